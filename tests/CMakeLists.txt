@@ -1,0 +1,17 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC sonde_internal PkgConfig::CHECK)
+
+# Each file in unit/ is one Check program.
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(unit IN LISTS units)
+  get_filename_component(name ${unit} NAME_WE)
+  add_executable(${name} ${unit})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit)
+endforeach()
