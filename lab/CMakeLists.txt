@@ -1,1 +1,5 @@
 # The emulated path: a model of links and cross traffic, shared by the simulations and the emulator.
+file(GLOB model CONFIGURE_DEPENDS model/*.c)
+add_library(lab_model STATIC ${model})
+target_include_directories(lab_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lab_model PUBLIC sonde_internal)
