@@ -1,0 +1,12 @@
+/* JSON text in and out. Use these, never jansson's own load and dump functions: those call
+ * localeconv, which is not thread-safe. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Refuses duplicate keys. `error` may be NULL. */
+json_t *json_from_text(const char *text, size_t length, json_error_t *error);
+
+/* For free(); NULL if memory ran out. */
+char *json_to_text(const json_t *value, bool indented);

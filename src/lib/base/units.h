@@ -1,0 +1,25 @@
+/* Quantities as people type and read them. Sizes are binary, rates decimal bits, times seconds.
+ * Parsing ignores the locale. */
+#pragma once
+
+#include "base/nanos.h"
+
+#include <stdbool.h>
+
+/* Each takes the whole of `text`, and gives a finite value that is not negative. */
+bool parse_count(const char *text, double *count);   /* whole; decimal, or hexadecimal after 0x */
+bool parse_number(const char *text, double *number); /* "0.5", or "50%" */
+bool parse_size(const char *text, double *bytes);
+bool parse_rate(const char *text, double *bps);
+bool parse_time(const char *text, double *seconds);
+
+/* Returned by value, for use inside one expression: printf("%s", rate_phrase(bps).text). */
+struct phrase {
+    char text[32];
+};
+
+/* Three significant digits and a unit, or "-" for NAN. */
+struct phrase rate_phrase(double bps);     /* "96.5 Mbit/s" */
+struct phrase size_phrase(double bytes);   /* "222 KB", binary as in the options */
+struct phrase time_phrase(double seconds); /* "40.1 ms" */
+struct phrase percent_phrase(double ratio);

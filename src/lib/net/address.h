@@ -1,0 +1,45 @@
+/* IPv4 and IPv6 socket addresses. On a dual-stack socket IPv4 peers appear as mapped IPv6
+ * addresses; these functions treat those as IPv4. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/socket.h>
+
+union address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+struct address_text {
+    char text[64];
+};
+
+socklen_t address_length(const union address *address);
+bool address_is_ipv4(const union address *address);
+int address_port(const union address *address);
+void address_set_port(union address *address, int port);
+bool address_same_host(const union address *a, const union address *b);
+
+/* Numeric, without the port. */
+struct address_text address_text(const union address *address);
+
+/* Numeric only, so it never blocks. */
+bool address_parse(const char *text, union address *address);
+
+/* What IP and UDP add to a payload: 28 or 48 bytes. */
+int address_udp_overhead(const union address *address);
+
+/* Splits "name", "name:port", "v6" or "[v6]:port". `*port` stays if none is given. */
+bool split_host_port(const char *text, char *host, size_t host_size, int *port);
+
+struct subnet {
+    struct in6_addr prefix; /* IPv4 is mapped */
+    int bits;
+};
+
+/* "192.0.2.0/24", "2001:db8::/32", or one address. */
+bool subnet_parse(const char *text, struct subnet *subnet);
+bool subnet_contains(const struct subnet *subnet, const union address *address);

@@ -1,0 +1,32 @@
+/* Datagrams with the time of their arrival. */
+#pragma once
+
+#include "base/nanos.h"
+#include "net/address.h"
+
+#include <sys/types.h>
+
+enum stamp_source { STAMP_USER, STAMP_KERNEL, STAMP_HARDWARE };
+
+/* As the record spells it. */
+const char *stamp_source_name(enum stamp_source source);
+
+struct arrival {
+    nanos time; /* on the wall clock */
+    enum stamp_source source;
+    size_t length; /* of the whole datagram, even if the buffer was shorter */
+    union address from;
+    union address to; /* without a port, and only after receive_ask_destination */
+};
+
+/* Asks for kernel receive timestamps (SO_TIMESTAMPNS, which leaves SO_TIMESTAMPING free for
+ * transmit stamps). They switch on a moment later. */
+void receive_ask_stamps(int fd);
+void receive_ask_destination(int fd);
+
+/* Reads one datagram without blocking, passing over errors that ICMP left on the socket. False if
+ * none waits. */
+bool receive_datagram(int fd, void *buffer, size_t size, struct arrival *arrival);
+
+/* Answers on an unconnected socket, from the address that was contacted. */
+bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *arrival);

@@ -1,0 +1,28 @@
+/* Sockets as every probe needs them: non-blocking and close-on-exec. */
+#pragma once
+
+#include "base/failure.h"
+#include "net/address.h"
+
+/* Where a client's sockets start from, and how their packets are marked. */
+struct origin {
+    union address address; /* family AF_UNSPEC: the kernel chooses */
+    const char *device;    /* or NULL */
+    int tos;
+};
+
+/* An unconnected socket for reaching `peer`; -1 after a failure. */
+int socket_open(const union address *peer, int type, int protocol, const struct origin *origin,
+                struct failure *failure);
+
+bool socket_set(int fd, int level, int name, int value);
+
+/* -1 if it cannot be read. */
+int socket_get(int fd, int level, int name);
+
+bool socket_set_tos(int fd, int tos);
+bool socket_local_address(int fd, union address *address);
+
+/* Sets the failure for a connection that errno `error` ended. `host` is as the user named it. */
+bool failure_set_connect(struct failure *failure, int error, const char *host,
+                         const union address *address);

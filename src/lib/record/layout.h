@@ -1,0 +1,40 @@
+/* What the output formats need to know of each probe's records. Formats work from the record
+ * alone, which may have been stored by any version: every key can be absent. */
+#pragma once
+
+#include "base/text.h"
+#include "record/record.h"
+
+enum metric_trait {
+    METRIC_AVERAGED = 1, /* repeated samples also carry a moving average, under "average" */
+    METRIC_LABEL = 2,    /* a string, such as "limited_by" */
+};
+
+/* One scalar in a direction's object. The key's ending gives the unit. */
+struct metric {
+    const char *key; /* a path inside the direction */
+    const char *help;
+    unsigned traits;
+};
+
+struct layout {
+    const char *probe;
+    const struct metric *metrics;
+    size_t metric_count;
+
+    /* The figures of one direction, with text_add_row. The heading, the idle RTT, the direction's
+     * own heading, the findings and the error are written for every probe alike. */
+    void (*describe)(struct text *text, const json_t *record, const json_t *direction);
+
+    /* The same in a few words and without a newline, for one of many repeated samples. */
+    void (*describe_briefly)(struct text *text, const json_t *direction);
+
+    /* Optional: an interval event as a line, under column headings if its "row" is 0. */
+    void (*describe_interval)(struct text *text, const json_t *event);
+};
+
+/* NULL for a probe that this version does not know. */
+const struct layout *layout_find(const char *probe);
+
+/* One indented line of a label and its value, aligned with the other rows. */
+void text_add_row(struct text *text, const char *label, const char *format, ...) PRINTF_LIKE(3);
