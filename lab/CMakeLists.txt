@@ -3,3 +3,7 @@ file(GLOB model CONFIGURE_DEPENDS model/*.c)
 add_library(lab_model STATIC ${model})
 target_include_directories(lab_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lab_model PUBLIC sonde_internal)
+
+file(GLOB emulator CONFIGURE_DEPENDS emulator/*.c)
+add_executable(lab-emulator ${emulator})
+target_link_libraries(lab-emulator PRIVATE lab_model)

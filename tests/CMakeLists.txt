@@ -15,3 +15,5 @@ foreach(unit IN LISTS units)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
+
+add_subdirectory(e2e)

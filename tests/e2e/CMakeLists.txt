@@ -1,0 +1,15 @@
+# Each test_*.py is one CTest test, so that they can run side by side.
+find_program(PYTEST NAMES pytest-3 pytest)
+if(NOT PYTEST)
+  message(WARNING "pytest was not found, so the end-to-end tests are left out")
+  return()
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS files)
+  get_filename_component(name ${file} NAME_WE)
+  string(REGEX REPLACE "^test_" "e2e_" name ${name})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q ${file})
+  set_tests_properties(${name} PROPERTIES
+    LABELS e2e TIMEOUT 300 ENVIRONMENT SONDE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()

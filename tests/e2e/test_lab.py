@@ -1,0 +1,188 @@
+"""The lab itself: other tests can trust it only as far as these go."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from sondelab import LabError
+
+SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "lab"
+
+# Prints [number, source address] for each datagram, until an empty one comes from its own host.
+RECEIVER = """
+import json, socket
+receiver = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)
+receiver.bind(("::", 7000))
+print(flush=True)
+seen = []
+while (datagram := receiver.recvfrom(65536))[0]:
+    seen.append([int(datagram[0]), datagram[1][0].removeprefix("::ffff:")])
+print(json.dumps(seen))
+"""
+
+SENDER = """
+import socket, sys, time
+family, kind, _, _, address = socket.getaddrinfo(sys.argv[1], 7000, type=socket.SOCK_DGRAM)[0]
+sender = socket.socket(family, kind)
+for number, length in enumerate(map(int, sys.argv[2:])):
+    sender.sendto(b"%*d" % (length, number) if length else b"", address)
+"""
+
+
+def send(host, target, lengths):
+    host.check([sys.executable, "-c", SENDER, target, *lengths])
+
+
+def carry(lab, lengths, target="far4"):
+    """Sends numbered datagrams; returns the numbers that arrived and the sources they showed."""
+    receiver = lab.far.start([sys.executable, "-c", RECEIVER])
+    receiver.stdout.readline()
+    send(lab.near, target, lengths)
+    lab.path.settle()
+    send(lab.far, "127.0.0.1", [0])
+    seen = json.loads(receiver.communicate(timeout=20)[0])
+    return [number for number, _ in seen], {source for _, source in seen}
+
+
+@pytest.mark.parametrize(("target", "headers"), [("far4", 28), ("far6", 48)])
+def test_a_clean_path_carries_everything_in_order(make_lab, target, headers):
+    lab = make_lab("rate=10M load=30% rtt=10ms queue=1s")
+    assert carry(lab, [100] * 100, target)[0] == list(range(100))
+    counters = lab.path.counters()
+    assert (counters.packets, counters.bytes) == (100, 100 * (100 + headers))
+    assert lab.path.counters("reverse").packets == 0
+    assert lab.path.truth["forward"].available_bps == pytest.approx(7e6)
+
+
+def test_losses_and_duplicates_are_those_counted(make_lab):
+    lab = make_lab("loss=20% duplicate=20%")
+    numbers, _ = carry(lab, [10] * 100)
+    counters = lab.path.counters()
+    assert 100 - len(set(numbers)) == counters.lost > 0
+    assert len(numbers) - len(set(numbers)) == counters.duplicated > 0
+
+
+def test_held_packets_are_overtaken(make_lab):
+    lab = make_lab("reorder=20% reorder-by=500ms")
+    numbers, _ = carry(lab, [10] * 100)
+    assert sorted(numbers) == list(range(100))
+    overtaken = sum(number < max(numbers[: index + 1]) for index, number in enumerate(numbers))
+    assert 0 < overtaken <= lab.path.counters().reordered
+
+
+def test_long_packets_vanish(make_lab):
+    lab = make_lab("mtu=4000", mtu=9000)
+    assert carry(lab, [3972, 3973, 100])[0] == [0, 2]
+    assert lab.path.counters().too_big == 1
+
+
+def test_a_full_queue_drops(make_lab):
+    lab = make_lab("rate=100k queue=100ms")
+    numbers, _ = carry(lab, [1000] * 50)
+    assert 50 - len(numbers) == lab.path.counters().overflowed > 0
+
+
+def test_a_path_can_be_cut_and_mended(make_lab):
+    lab = make_lab("")
+    lab.path.cut()
+    assert carry(lab, [10])[0] == []
+    lab.path.set_path("rate=1M")
+    assert carry(lab, [10])[0] == [0]
+    assert lab.path.counters().packets == 2
+
+
+def test_a_bad_spec_is_named(make_lab):
+    with pytest.raises(LabError, match=r"bad path setting los=1%$"):
+        make_lab("rate=1M los=1% rtt=1ms")
+
+
+def test_a_firewall_drops_what_matches(make_lab):
+    lab = make_lab("")
+    lab.far.drop("udp length 28")
+    assert carry(lab, [10, 20, 30])[0] == [0, 2]
+    lab.far.clear_rules()
+    assert carry(lab, [20])[0] == [0]
+
+
+CONNECT = """
+import socket, sys
+client = socket.create_connection((sys.argv[1], 7001), timeout=20)
+print(client.recv(100).decode())
+"""
+
+TELL_SOURCE = """
+import socket
+listener = socket.create_server(("::", 7001), family=socket.AF_INET6, dualstack_ipv6=True)
+print(flush=True)
+while True:
+    client, address = listener.accept()
+    client.sendall(address[0].removeprefix("::ffff:").encode())
+"""
+
+
+def source_seen_at(lab, target):
+    return lab.near.check([sys.executable, "-c", CONNECT, target]).strip()
+
+
+def test_routers_forward_and_translate(make_lab):
+    lab = make_lab(routers=2)
+    lab.far.start([sys.executable, "-c", TELL_SOURCE]).stdout.readline()
+    second_ipv4, second_ipv6 = lab.add_far_addresses()
+    assert source_seen_at(lab, "far4") == source_seen_at(lab, second_ipv4) == lab.near.ipv4
+    assert source_seen_at(lab, "far6") == source_seen_at(lab, second_ipv6) == lab.near.ipv6
+    lab.routers[0].masquerade()
+    assert source_seen_at(lab, "far4") == "192.0.2.9"
+
+
+def test_a_router_reports_its_mtu(make_lab):
+    lab = make_lab("", routers=2, mtu=9000)
+    lab.set_link_mtu(1, 1400)
+    send(lab.near, "far4", [5000])
+    lab.path.settle()
+    lab.path.settle("reverse")
+    assert "mtu 1400" in lab.near.ip(f"route get {lab.far.ipv4}")
+
+
+def test_hosts_keep_to_themselves(make_lab):
+    own_name = socket.gethostname()
+    lab = make_lab()
+    lab.far.sysctl({"net.ipv4.ip_default_ttl": 7})
+    assert lab.far.check(["sysctl", "-n", "net.ipv4.ip_default_ttl"]) == "7\n"
+    assert lab.near.check(["sysctl", "-n", "net.ipv4.ip_default_ttl"]) == "64\n"
+    assert lab.far.check(["uname", "-n"]) == "far\n"
+    assert socket.gethostname() == own_name
+    assert "default" not in lab.near.ip("route show table all")
+    assert "hosts: files\n" in lab.near.check(["cat", "/etc/nsswitch.conf"])
+
+
+def test_nobody_has_no_privileges(make_lab):
+    status = make_lab().near.run(["cat", "/proc/self/status"], nobody=True).stdout
+    assert "CapEff:\t0000000000000000" in status
+
+
+def is_in_namespace(pid, namespace):
+    try:
+        return os.readlink(f"/proc/{pid}/ns/net") == namespace
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_nothing_outlives_the_script(make_lab, bin_dir, end):
+    make_lab("").close()  # skips where there is no lab
+    line = "sleep 60 & echo $! $(readlink /proc/self/ns/net); wait"
+    command = [sys.executable, SCRIPT, "--bin-dir", bin_dir, "--path", "", "--", "sh", "-c", line]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as script:
+        pid, namespace = script.stdout.readline().split()
+        assert is_in_namespace(pid, namespace)
+        getattr(script, end)()
+    deadline = time.monotonic() + 20
+    while is_in_namespace(pid, namespace):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
