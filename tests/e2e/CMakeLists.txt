@@ -1,7 +1,7 @@
 # Each test_*.py is one CTest test, so that they can run side by side.
 find_program(PYTEST NAMES pytest-3 pytest)
 if(NOT PYTEST)
-  message(WARNING "pytest was not found, so the end-to-end tests are left out")
+  message(STATUS "pytest was not found, so the end-to-end tests are left out")
   return()
 endif()
 
