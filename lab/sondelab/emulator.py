@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,14 +72,20 @@ class Emulator:
     def counters(self, direction: str = "forward") -> Counters:
         return Counters(**self._ask(f"{direction} counters"))
 
-    def settle(self, direction: str = "forward", timeout: float = 10) -> Counters:
-        """Waits until no packet is under way, and returns the counters."""
+    def wait_until(
+        self, condition: Callable[[Counters], bool], direction: str = "forward", timeout: float = 20
+    ) -> Counters:
+        """Returns the first counters that meet the condition."""
         deadline = time.monotonic() + timeout
-        while (counters := self.counters(direction)).under_way:
+        while not condition(counters := self.counters(direction)):
             if time.monotonic() > deadline:
-                raise LabError(f"the path is still busy after {timeout} s")
-            time.sleep(0.01)
+                raise LabError(f"still waiting after {timeout} s, at {counters}")
+            time.sleep(0.005)
         return counters
+
+    def settle(self, direction: str = "forward") -> Counters:
+        """Waits until no packet is under way."""
+        return self.wait_until(lambda counters: counters.under_way == 0, direction)
 
     def _ask(self, command: str) -> Any:
         process = self._process
