@@ -7,3 +7,8 @@ target_link_libraries(lab_model PUBLIC sonde_internal)
 file(GLOB emulator CONFIGURE_DEPENDS emulator/*.c)
 add_executable(lab-emulator ${emulator})
 target_link_libraries(lab-emulator PRIVATE lab_model)
+
+add_library(lab_simulation STATIC simulation/abw_families.c simulation/abw_run.c)
+target_link_libraries(lab_simulation PUBLIC lab_model)
+add_executable(lab-simulate-abw simulation/abw_main.c)
+target_link_libraries(lab-simulate-abw PRIVATE lab_simulation)

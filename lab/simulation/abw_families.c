@@ -1,0 +1,220 @@
+#include "simulation/abw_families.h"
+
+#include "base/macros.h"
+
+#include <string.h>
+
+static double between(struct random *random, double low, double high)
+{
+    return low + (high - low) * random_uniform(random);
+}
+
+static double log_between(struct random *random, double low, double high)
+{
+    return exp(between(random, log(low), log(high)));
+}
+
+static nanos time_between(struct random *random, double low, double high)
+{
+    return nanos_from_seconds(log_between(random, low, high));
+}
+
+static struct hop_spec hop(double rate_bps, double load)
+{
+    return (struct hop_spec){
+        .rate_bps = rate_bps,
+        .queue = MAX(50 * MILLISECOND, nanos_from_seconds(8 * 12000 / rate_bps)),
+        .cross = {.kind = CROSS_POISSON, .load = load},
+    };
+}
+
+/* The sender's own link, then the narrow one. */
+static struct hop_spec *set_narrow(struct abw_scenario *scenario, struct random *random,
+                                   double slowest, double fastest)
+{
+    /* Gigabit paths, whose first link is no faster, are common. */
+    double rate = fmin(log_between(random, slowest, 1.5 * fastest), fastest);
+    scenario->path.hop_count = 2;
+    scenario->path.hops[0] = hop(fmax(1e9, rate), 0);
+    scenario->path.hops[1] = hop(rate, between(random, 0.05, 0.8));
+    return &scenario->path.hops[1];
+}
+
+static void one_link(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 8e6, 1e9);
+}
+
+static void idle(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 8e6, 1e9)->cross.load = 0;
+}
+
+static void constant_load(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 8e6, 1e9)->cross.kind = CROSS_CONSTANT;
+}
+
+static void slow(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 0.4e6, 4e6);
+}
+
+static void bursty(struct abw_scenario *scenario, struct random *random)
+{
+    struct cross_spec *cross = &set_narrow(scenario, random, 20e6, 1e9)->cross;
+    cross->kind = CROSS_BURSTY;
+    cross->load = between(random, 0.2, 0.6);
+    cross->duty = between(random, 0.65, 0.9);
+    cross->on = time_between(random, 0.01, 0.15);
+}
+
+/* A faster link has less free than the narrow one, before it or after it. */
+static void two_links(struct abw_scenario *scenario, struct random *random)
+{
+    struct hop_spec narrow = hop(log_between(random, 30e6, 300e6), between(random, 0, 0.3));
+    double available = narrow.rate_bps * (1 - narrow.cross.load) * between(random, 0.4, 0.9);
+    double rate = fmin(narrow.rate_bps * log_between(random, 1.5, 6), 1e9);
+    size_t narrow_at = 1 + random_next(random) % 2;
+    scenario->path.hop_count = 3;
+    scenario->path.hops[0] = hop(1e9, 0);
+    scenario->path.hops[narrow_at] = narrow;
+    scenario->path.hops[3 - narrow_at] = hop(rate, 1 - available / rate);
+}
+
+static void batched(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 200e6, 1e9)->cross.load = between(random, 0, 0.6);
+    scenario->path.batch = time_between(random, 50e-6, 300e-6);
+    scenario->path.batch_gap = time_between(random, 0.5e-6, 5e-6);
+}
+
+static void lossy(struct abw_scenario *scenario, struct random *random)
+{
+    one_link(scenario, random);
+    scenario->path.loss = log_between(random, 0.003, 0.05);
+}
+
+static void reordering(struct abw_scenario *scenario, struct random *random)
+{
+    one_link(scenario, random);
+    scenario->path.reorder = log_between(random, 0.003, 0.03);
+    scenario->path.reorder_by = time_between(random, 200e-6, 5e-3);
+    scenario->path.duplicate = 0.01;
+}
+
+static void shallow(struct abw_scenario *scenario, struct random *random)
+{
+    struct hop_spec *narrow = set_narrow(scenario, random, 8e6, 1e9);
+    narrow->queue = nanos_from_seconds(log_between(random, 8, 40) * 12000 / narrow->rate_bps);
+}
+
+static void small_mtu(struct abw_scenario *scenario, struct random *random)
+{
+    one_link(scenario, random);
+    scenario->path.mtu = (size_t)between(random, 1280, 1499);
+}
+
+static void stepped_clock(struct abw_scenario *scenario, struct random *random)
+{
+    one_link(scenario, random);
+    scenario->hosts.clock_step = time_between(random, 1e-3, 10);
+    scenario->hosts.skew = between(random, -500e-6, 500e-6);
+    scenario->hosts.fault_chance = 0.4;
+}
+
+static void paused(struct abw_scenario *scenario, struct random *random)
+{
+    one_link(scenario, random);
+    scenario->hosts.sender_pause = time_between(random, 100e-6, 50e-3);
+    scenario->hosts.receiver_pause = time_between(random, 100e-6, 50e-3);
+    scenario->hosts.cold_start = time_between(random, 5e-6, 30e-6);
+    scenario->hosts.fault_chance = 0.7;
+}
+
+static void shaped(struct abw_scenario *scenario, struct random *random)
+{
+    struct hop_spec *shaper = set_narrow(scenario, random, 2e6, 150e6);
+    shaper->cross.load = random_next(random) % 2 ? 0 : between(random, 0.1, 0.4);
+    shaper->bucket = (size_t)log_between(random, shaper->cross.load > 0 ? 16384 : 2048, 262144);
+    shaper->peak_bps = 1e9;
+    shaper->queue = MAX(shaper->queue, nanos_from_seconds(20 * 12000 / shaper->rate_bps));
+}
+
+static void fast(struct abw_scenario *scenario, struct random *random, size_t packet_size)
+{
+    static const double rates[] = {10e9, 25e9, 40e9, 100e9};
+    double rate = rates[random_next(random) % COUNT_OF(rates)];
+    scenario->path.hop_count = 2;
+    scenario->path.hops[0] = hop(rate, 0);
+    scenario->path.hops[1] = hop(rate, between(random, 0, 0.7));
+    /* Short queues keep the cross traffic cheap to simulate. */
+    scenario->path.hops[1].queue = 100 * MICROSECOND + nanos_from_seconds(8 * 600e3 / rate);
+    scenario->path.batch = time_between(random, 15e-6, 60e-6);
+    scenario->path.batch_gap = time_between(random, 0.2e-6, 0.4e-6);
+    scenario->hosts.send_cost = time_between(random, 1.3e-6, 2.5e-6) + (nanos)packet_size / 10;
+    scenario->hosts.stamp_jitter = 100;
+    scenario->limits.packet_size = packet_size;
+}
+
+static void fast_1500(struct abw_scenario *scenario, struct random *random)
+{
+    fast(scenario, random, 1500);
+}
+
+static void fast_9000(struct abw_scenario *scenario, struct random *random)
+{
+    fast(scenario, random, 9000);
+}
+
+static void pairs(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 0.4e6, 1e9)->cross.load = between(random, 0, 0.75);
+    scenario->limits.pairs = 20;
+}
+
+static const struct abw_family families[] = {
+    {"idle", idle},
+    {"one-link", one_link},
+    {"constant-load", constant_load},
+    {"bursty", bursty},
+    {"two-links", two_links},
+    {"batched", batched},
+    {"slow", slow},
+    {"lossy", lossy},
+    {"reordering", reordering},
+    {"shallow-queue", shallow},
+    {"small-mtu", small_mtu},
+    {"stepped-clock", stepped_clock},
+    {"paused", paused},
+    {"shaped", shaped},
+    {"fast-1500", fast_1500},
+    {"fast-9000", fast_9000},
+    {"pairs", pairs},
+};
+
+const struct abw_family *abw_family_at(size_t index)
+{
+    return index < COUNT_OF(families) ? &families[index] : NULL;
+}
+
+const struct abw_family *abw_family_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (strcmp(families[i].name, name) == 0)
+            return &families[i];
+    return NULL;
+}
+
+struct abw_scenario abw_family_member(const struct abw_family *family, uint64_t seed)
+{
+    struct random random = {seed};
+    struct abw_scenario scenario = {.limits.packet_size = 1500};
+    scenario.path.seed = random_next(&random);
+    scenario.path.delay = time_between(&random, 1e-3, 60e-3);
+    scenario.hosts.send_cost = time_between(&random, 1.5e-6, 5e-6);
+    scenario.hosts.stamp_jitter = time_between(&random, 0.1e-6, 1e-6);
+    scenario.hosts.skew = between(&random, -50e-6, 50e-6);
+    family->vary(&scenario, &random);
+    return scenario;
+}

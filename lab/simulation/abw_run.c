@@ -1,0 +1,126 @@
+#include "simulation/abw_run.h"
+
+#include "base/macros.h"
+#include "model/path_model.h"
+
+#include <stdlib.h>
+
+enum fault { NO_FAULT, SENDER_STEP, RECEIVER_STEP, SENDER_PAUSE, RECEIVER_PAUSE };
+
+struct simulation {
+    const struct host_spec *hosts;
+    struct path_model path;
+    struct random random;
+    nanos now;
+    nanos sender_offset, receiver_offset;
+    nanos last_arrival;
+    nanos receiver_free; /* when it can stamp the next packet, after being late */
+    struct train_plan plan;
+    struct train_samples samples;
+};
+
+static nanos jitter(struct simulation *sim)
+{
+    return llround(random_exponential(&sim->random, (double)sim->hosts->stamp_jitter));
+}
+
+static nanos stamp_arrival(struct simulation *sim, nanos arrival, nanos pause)
+{
+    if (arrival - sim->last_arrival > MILLISECOND)
+        pause += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
+    bool in_order = arrival >= sim->last_arrival;
+    sim->last_arrival = MAX(arrival, sim->last_arrival);
+    nanos stamped = in_order ? MAX(arrival + pause, sim->receiver_free) : arrival;
+    if (stamped > arrival)
+        sim->receiver_free = stamped + sim->hosts->send_cost / 2;
+    return stamped + llround((double)stamped * sim->hosts->skew) + sim->receiver_offset;
+}
+
+static struct packet_times send_packet(struct simulation *sim, size_t size, enum fault fault)
+{
+    const struct host_spec *hosts = sim->hosts;
+    nanos step = random_next(&sim->random) % 2 ? hosts->clock_step : -hosts->clock_step;
+    sim->sender_offset += fault == SENDER_STEP ? step : 0;
+    sim->receiver_offset += fault == RECEIVER_STEP ? step : 0;
+    sim->now += fault == SENDER_PAUSE ? hosts->sender_pause : 0;
+
+    struct packet_times times = {sim->now + sim->sender_offset, NO_TIME};
+    struct path_delivery delivery = path_model_send(&sim->path, sim->now, size);
+    if (delivery.count) {
+        nanos pause = fault == RECEIVER_PAUSE ? hosts->receiver_pause : 0;
+        times.arrived = stamp_arrival(sim, delivery.times[0], pause);
+    }
+    sim->now += hosts->send_cost + jitter(sim) / 4;
+    return times;
+}
+
+static enum fault pick_fault(struct simulation *sim)
+{
+    if (random_uniform(&sim->random) >= sim->hosts->fault_chance)
+        return NO_FAULT;
+    bool first = random_next(&sim->random) % 2;
+    if (sim->hosts->clock_step)
+        return first ? SENDER_STEP : RECEIVER_STEP;
+    return first ? SENDER_PAUSE : RECEIVER_PAUSE;
+}
+
+/* Jitter delays a stamp, but not past the next packet's. */
+static void add_jitter(struct simulation *sim, struct packet_times *times, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (times[i].arrived == NO_TIME)
+            continue;
+        nanos room = NEVER;
+        if (i + 1 < count && times[i + 1].arrived >= times[i].arrived)
+            room = (times[i + 1].arrived - times[i].arrived) / 2;
+        nanos error = jitter(sim);
+        times[i].arrived += MIN(error, room);
+    }
+}
+
+static void run_round(struct simulation *sim, const struct round *round)
+{
+    struct packet_times times[ROUND_MAX_PACKETS];
+    size_t sent = 0;
+    enum fault fault = pick_fault(sim);
+    size_t struck = random_next(&sim->random) % round_packets(round);
+    for (size_t i = 0; i < round->count; i++) {
+        const struct train *train = &round->trains[i];
+        nanos due = sim->now + train->pause;
+        for (size_t k = 0; k < train->count; k++, sent++) {
+            sim->now = MAX(sim->now, due);
+            times[sent] = send_packet(sim, train->size, sent == struck ? fault : NO_FAULT);
+            due = train_next_due(train, due, sim->now - sim->hosts->send_cost);
+        }
+    }
+    add_jitter(sim, times, sent);
+    samples_add(&sim->samples, round, times);
+    sim->now = MAX(sim->now + sim->path.spec.delay, sim->last_arrival) + sim->path.spec.delay;
+}
+
+struct abw_outcome abw_simulate(const struct abw_scenario *scenario)
+{
+    struct simulation *sim = calloc(1, sizeof *sim);
+    if (!sim)
+        abort();
+    sim->hosts = &scenario->hosts;
+    sim->random.state = ~scenario->path.seed;
+    sim->receiver_offset = 12345 * SECOND;
+    path_model_init(&sim->path, &scenario->path, 0);
+
+    struct plan_limits limits = scenario->limits;
+    limits.rtt = 2 * scenario->path.delay;
+    train_plan_init(&sim->plan, &limits, random_next(&sim->random));
+    while (train_plan_next(&sim->plan, &sim->samples))
+        run_round(sim, &sim->plan.round);
+
+    struct abw_outcome outcome = {
+        .bandwidth = sim->plan.analysis.bandwidth,
+        .bytes = sim->samples.bytes,
+        .packets = sim->samples.packet_count,
+        .packet_size = samples_packet_size(&sim->samples),
+        .seconds = nanos_to_seconds(sim->now),
+    };
+    free(sim);
+    return outcome;
+}

@@ -1,0 +1,31 @@
+/* A whole run of sonde-abw's plan over a modelled path, between modelled hosts. */
+#pragma once
+
+#include "estimate/abw/train_plan.h"
+#include "model/path_spec.h"
+
+/* Faults strike in the middle of a train, in each round with the chance `fault_chance`. */
+struct host_spec {
+    nanos send_cost;    /* of one packet */
+    nanos stamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
+    nanos cold_start;   /* the receiver is this late for a packet after a millisecond without any */
+    double skew;        /* the receiver's clock runs fast by this share */
+    nanos clock_step;   /* of either clock, either way */
+    nanos sender_pause, receiver_pause;
+    double fault_chance;
+};
+
+struct abw_scenario {
+    struct path_spec path;
+    struct host_spec hosts;
+    struct plan_limits limits; /* the RTT is taken from the path */
+};
+
+struct abw_outcome {
+    struct bandwidth bandwidth;
+    size_t bytes, packets, packet_size;
+    double seconds;
+};
+
+/* Everything random follows from the path's seed. Aborts if memory runs out. */
+struct abw_outcome abw_simulate(const struct abw_scenario *scenario);

@@ -1,0 +1,117 @@
+#include "estimate/abw/bandwidth.h"
+
+/* Of the capacity: a wider range is reported as not settled. */
+static const double WIDEST_SETTLED_RANGE = 0.35;
+/* Bursts outlast the pauses between trains, so the trains tell less than their number suggests.
+ * This much of the swing stays in the range however many there are. */
+static const double LASTING_SWING = 0.3;
+static const double LEAST_VISIBLE_SWING = 0.05;
+static const double NORMAL_95TH_PERCENTILE = 1.645;
+
+static void set_available(struct analysis *analysis, double bps, double below, double above)
+{
+    struct bandwidth *result = &analysis->bandwidth;
+    double capacity = result->capacity_bps;
+    double ceiling = result->bucket_bytes > 0 ? 1.02 * capacity : analysis->capacity.high_bps;
+    result->available_bps = fmin(fmax(bps, 0), capacity);
+    result->low_bps = fmax(0, fmin(bps - below, result->available_bps));
+    result->high_bps = fmax(result->available_bps, fmin(bps + above, fmax(ceiling, capacity)));
+    result->settled = result->high_bps - result->low_bps <= WIDEST_SETTLED_RANGE * capacity;
+    result->unsaturated = result->high_bps >= 0.9 * capacity;
+}
+
+void analyse_capacity(struct analysis *analysis, const struct train_samples *samples)
+{
+    struct batching *batching = &analysis->batching;
+    *batching = batching_detect(samples);
+    analysis->capacity = capacity_estimate(samples, batching);
+    analysis->bandwidth = (struct bandwidth){
+        .capacity_bps = analysis->capacity.bps,
+        .available_bps = NAN,
+        .low_bps = NAN,
+        .high_bps = NAN,
+        .swing_bps = NAN,
+        .send_bps = analysis->capacity.send_bps,
+        .batch_period = batching->found ? batching->period : NAN,
+        .bucket_bytes = batching->found ? NAN : shaper_small_bucket_bytes(samples),
+        .peak_bps = NAN,
+        .batched = batching->found,
+        .host_limited = analysis->capacity.host_limited,
+    };
+    rises_collect(&analysis->rises, samples, &analysis->capacity, batching);
+}
+
+void analyse_trains(struct analysis *analysis, const struct train_samples *samples)
+{
+    analyse_capacity(analysis, samples);
+    if (isnan(analysis->capacity.bps))
+        analysis->rises.count = 0;
+    if (analysis->rises.count == 0)
+        return;
+    struct belief *belief = &analysis->belief;
+    belief_form(belief, &analysis->rises, &analysis->capacity);
+    double capacity = belief_capacity_bps(belief);
+    double available = belief_available_bps(belief, 0.5);
+    double swing = belief_swing_bps(belief);
+    double unmodelled = hypot(LASTING_SWING * swing, 0.01 * capacity);
+    analysis->bandwidth.capacity_bps = capacity;
+    analysis->bandwidth.swing_bps = swing > LEAST_VISIBLE_SWING * capacity ? swing : NAN;
+    set_available(analysis, available,
+                  hypot(available - belief_available_bps(belief, 0.04), unmodelled),
+                  hypot(belief_available_bps(belief, 0.96) - available, unmodelled));
+}
+
+/* Whether packets sent well apart arrived together, which too few packets show of batching. */
+static bool paced_packets_merged(const struct train_samples *samples)
+{
+    size_t merged = 0;
+    size_t gaps = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        for (size_t i = 1; trace.train->gap > 0 && i < trace.count; i++, gaps++)
+            merged += arrival_gap(&trace, i) < 0.6 * mean_send_gap(&trace, i - 1, i);
+    }
+    return 2 * merged > gaps;
+}
+
+void analyse_pairs(struct analysis *analysis, const struct train_samples *samples)
+{
+    analyse_capacity(analysis, samples);
+    struct bandwidth *result = &analysis->bandwidth;
+    if (paced_packets_merged(samples)) {
+        result->batched = true;
+        result->host_limited = false;
+        result->capacity_bps = NAN;
+    }
+    double capacity = result->capacity_bps;
+    double duration = 0;
+    double rise = 0;
+    double bits = 0;
+    for (size_t i = 0; i < analysis->rises.count; i++) {
+        const struct rise *seen = &analysis->rises.items[i];
+        duration += seen->duration;
+        rise += seen->rise;
+        bits += seen->rate_bps * seen->duration;
+    }
+    if (isnan(capacity) || duration == 0)
+        return;
+    double available = (bits - capacity * rise) / duration;
+    /* Other traffic comes in whole packets, so a short look can meet none by chance. */
+    double packet = 8 * 1500 / duration;
+    double cross = fmax(capacity - available, 0);
+    double doubt = NORMAL_95TH_PERCENTILE * sqrt(packet * (cross + packet));
+    set_available(analysis, available, doubt + packet, doubt);
+    /* Its range is always wide, and says so itself. */
+    result->settled = true;
+}
+
+void analyse_shaper(struct analysis *analysis, const struct shaper *shaper)
+{
+    struct bandwidth *result = &analysis->bandwidth;
+    result->peak_bps = analysis->capacity.bps;
+    result->capacity_bps = shaper->sustained_bps;
+    result->bucket_bytes = shaper->bucket_bytes;
+    result->swing_bps = NAN;
+    result->host_limited = false;
+    set_available(analysis, shaper->available_bps, shaper->doubt_bps, shaper->doubt_bps);
+}

@@ -1,0 +1,191 @@
+/* Metropolis sampling in a unit cube, whose coordinates map to a `struct load` such that uniform
+ * coordinates are the prior. */
+#include "estimate/abw/belief.h"
+
+#include "base/random.h"
+#include "estimate/quantile.h"
+
+enum coordinate {
+    FREE,
+    CAPACITY,
+    TIGHT_FREE,
+    TIGHT_SPEED,
+    HAS_TIGHT,
+    SWING,
+    DIFFUSION,
+    DIMENSIONS
+};
+enum { CHAINS = 4, WARM_UP_STEPS = 300, STEPS_PER_DRAW = 24, START_TRIES = 48 };
+
+/* The prior. */
+static const double SECOND_LINK_CHANCE = 0.3;
+static const double FASTEST_SECOND_LINK = 10; /* times the narrow one */
+static const double STEADY_CHANCE = 0.6;
+static const double LEAST_SWING = 0.03; /* of the capacity */
+static const double MOST_SWING = 0.7;
+static const double DIFFUSION_DOUBT = 1.6; /* a factor, either way */
+
+struct guess {
+    double at[DIMENSIONS];
+    double log_likelihood;
+};
+
+struct sampler {
+    const struct rises *rises;
+    const struct capacity *capacity;
+    struct random random;
+};
+
+static double log_between(double low, double high, double share)
+{
+    return low * pow(high / low, share);
+}
+
+static struct load load_at(const struct sampler *sampler, const double *at)
+{
+    const struct capacity *known = sampler->capacity;
+    double side = 2 * at[CAPACITY] - 1;
+    double capacity =
+        known->bps + side * side * ((side < 0 ? known->low_bps : known->high_bps) - known->bps);
+    struct load load = {
+        .narrow = {capacity, fmin(at[FREE] * known->high_bps, capacity)},
+        .diffusion = sampler->rises->diffusion * pow(DIFFUSION_DOUBT, 2 * at[DIFFUSION] - 1),
+    };
+    load.tight = load.narrow;
+    /* A sender that cannot fill the path has not shown any link's speed. */
+    if (at[HAS_TIGHT] < (known->host_limited ? 0.9 : SECOND_LINK_CHANCE)) {
+        load.tight.capacity_bps *= pow(FASTEST_SECOND_LINK, at[TIGHT_SPEED]);
+        load.tight.available_bps *= at[TIGHT_FREE];
+    }
+    if (at[SWING] > STEADY_CHANCE) {
+        double share = (at[SWING] - STEADY_CHANCE) / (1 - STEADY_CHANCE);
+        load.swing_bps = capacity * log_between(LEAST_SWING, MOST_SWING, share);
+    }
+    return load;
+}
+
+static void weigh(const struct sampler *sampler, struct guess *guess)
+{
+    struct load load = load_at(sampler, guess->at);
+    guess->log_likelihood = load_log_likelihood(&load, sampler->rises);
+}
+
+/* Steps of every scale, since the evidence can be vague or very sharp. */
+static void nudge(struct sampler *sampler, double *coordinate)
+{
+    double scale = log_between(0.005, 1, random_uniform(&sampler->random));
+    double moved = fabs(*coordinate + scale * (2 * random_uniform(&sampler->random) - 1));
+    *coordinate = moved > 1 ? 2 - moved : moved;
+}
+
+static void step(struct sampler *sampler, struct guess *guess)
+{
+    struct random *random = &sampler->random;
+    struct guess next = *guess;
+    switch (random_next(random) % 8) {
+    case 0: /* another second link, or none */
+        next.at[HAS_TIGHT] = random_uniform(random);
+        /* fall through */
+    case 1:
+        next.at[TIGHT_FREE] = random_uniform(random);
+        next.at[TIGHT_SPEED] = random_uniform(random);
+        break;
+    case 2:
+        nudge(sampler, &next.at[TIGHT_FREE]);
+        nudge(sampler, &next.at[TIGHT_SPEED]);
+        break;
+    case 3:
+        next.at[SWING] = random_uniform(random);
+        break;
+    case 4:
+        next.at[DIFFUSION] = random_uniform(random);
+        next.at[CAPACITY] = random_uniform(random);
+        break;
+    case 5:
+        next.at[HAS_TIGHT] = random_uniform(random);
+        nudge(sampler, &next.at[TIGHT_FREE]);
+        /* fall through */
+    default:
+        nudge(sampler, &next.at[FREE]);
+    }
+    weigh(sampler, &next);
+    if (next.log_likelihood - guess->log_likelihood > -random_exponential(random, 1))
+        *guess = next;
+}
+
+static struct guess best_start(struct sampler *sampler)
+{
+    struct guess best = {.log_likelihood = -INFINITY};
+    for (int i = 0; i < START_TRIES; i++) {
+        struct guess guess;
+        for (int k = 0; k < DIMENSIONS; k++)
+            guess.at[k] = random_uniform(&sampler->random);
+        guess.at[FREE] = (i + 1.0) / START_TRIES;
+        weigh(sampler, &guess);
+        if (i == 0 || guess.log_likelihood > best.log_likelihood)
+            best = guess;
+    }
+    return best;
+}
+
+void belief_form(struct belief *belief, const struct rises *rises, const struct capacity *capacity)
+{
+    struct sampler sampler = {.rises = rises, .capacity = capacity, .random = {rises->count}};
+    struct load *draw = belief->draws;
+    for (int chain = 0; chain < CHAINS; chain++) {
+        struct guess guess = best_start(&sampler);
+        for (int i = 0; i < WARM_UP_STEPS; i++)
+            step(&sampler, &guess);
+        for (int i = 0; i < BELIEF_DRAWS / CHAINS; i++) {
+            for (int k = 0; k < STEPS_PER_DRAW; k++)
+                step(&sampler, &guess);
+            *draw++ = load_at(&sampler, guess.at);
+        }
+    }
+}
+
+/* Of the member of `struct load` at this offset. */
+static double member_quantile(const struct belief *belief, size_t offset, double share)
+{
+    double values[BELIEF_DRAWS];
+    for (size_t i = 0; i < BELIEF_DRAWS; i++)
+        values[i] = *(const double *)((const char *)&belief->draws[i] + offset);
+    return quantile(values, BELIEF_DRAWS, share);
+}
+
+double belief_available_bps(const struct belief *belief, double quantile_share)
+{
+    return member_quantile(belief, offsetof(struct load, tight.available_bps), quantile_share);
+}
+
+double belief_capacity_bps(const struct belief *belief)
+{
+    return member_quantile(belief, offsetof(struct load, narrow.capacity_bps), 0.5);
+}
+
+double belief_swing_bps(const struct belief *belief)
+{
+    return member_quantile(belief, offsetof(struct load, swing_bps), 0.5);
+}
+
+double belief_gain(const struct belief *belief, const struct rises *rises, double rate_bps,
+                   double duration, double trains)
+{
+    double available = 0;
+    double rise = 0;
+    double rise_squared = 0;
+    double product = 0;
+    double noise = rises->stamp_noise * rises->stamp_noise;
+    for (size_t i = 0; i < BELIEF_DRAWS; i++) {
+        const struct load *load = &belief->draws[i];
+        struct expected_rise expected = load_expected_rise(load, rate_bps, duration);
+        available += load->tight.available_bps / BELIEF_DRAWS;
+        rise += expected.mean / BELIEF_DRAWS;
+        rise_squared += expected.mean * expected.mean / BELIEF_DRAWS;
+        product += load->tight.available_bps * expected.mean / BELIEF_DRAWS;
+        noise += expected.variance / BELIEF_DRAWS;
+    }
+    /* The variance that a linear regression on the mean rise would explain. */
+    double covariance = product - available * rise;
+    return covariance * covariance / (rise_squared - rise * rise + noise / trains);
+}

@@ -1,0 +1,263 @@
+#include "estimate/abw/rounds.h"
+
+#include "base/macros.h"
+
+enum {
+    SCOUT_PACKETS = 4,
+    BURST_PACKETS = 5,
+    BURSTS = 14,
+    FEWEST_BURSTS = 5,
+    SPACED_PACKETS = 8,  /* --pairs: four pairs end to end, which gives seven gaps */
+    SHORTEST_TRAIN = 10, /* paced */
+    ROUND_PACKETS = 112,
+    LONG_TRAIN = 216, /* outlasts a bucket of 256 KB */
+    BATCHES_PER_TRAIN = 6,
+    RATE_STEPS = 24,
+};
+
+/* Seconds. */
+static const double BURST_SPACING = 0.008;
+static const double LONGEST_TRAIN = 0.25;
+static const double STEADY_ROUND = 0.15; /* trains are spread out, to see more of the load... */
+static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
+
+static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
+{
+    size_t arrived = samples_packet_size(samples);
+    return arrived ? MIN(arrived, plan->limits.packet_size) : plan->limits.packet_size;
+}
+
+size_t plan_budget_packets(const struct train_plan *plan, const struct train_samples *samples)
+{
+    if (plan->limits.pairs)
+        return 2 * plan->limits.pairs;
+    size_t bytes = plan->limits.budget_bytes;
+    return bytes ? bytes / packet_size(plan, samples) : PLAN_DEFAULT_PACKETS;
+}
+
+static size_t packets_left(const struct train_plan *plan, const struct train_samples *samples)
+{
+    size_t size = packet_size(plan, samples);
+    /* The search for a size that arrives is not taken from the few packets of --pairs. */
+    size_t spent = samples->bytes;
+    if (plan->limits.pairs && plan->rounds[STAGE_SIZES])
+        spent = (plan->rounds[STAGE_BURSTS] ? plan->limits.pairs * 4 / 5 : SCOUT_PACKETS) * size;
+    size_t used = (spent + round_bytes(&plan->round) + size - 1) / size;
+    size_t budget = plan_budget_packets(plan, samples);
+    return budget > used ? budget - used : 0;
+}
+
+static size_t count_between(double count, size_t fewest, size_t most)
+{
+    return (size_t)fmin(fmax(count, (double)fewest), (double)most);
+}
+
+/* Seconds that a packet takes at the capacity. */
+static double packet_time(const struct train_plan *plan, const struct train_samples *samples)
+{
+    return 8 * (double)packet_size(plan, samples) / plan->analysis.capacity.bps;
+}
+
+/* Pauses vary, so that trains do not fall in step with periodic traffic. */
+static void add_train(struct train_plan *plan, const struct train_samples *samples, size_t count,
+                      double gap, double pause)
+{
+    struct round *round = &plan->round;
+    count = MIN(count, packets_left(plan, samples));
+    count = MIN(count, MIN(TRAIN_MAX_PACKETS, ROUND_MAX_PACKETS - round_packets(round)));
+    if (count < 2 || round->count == ROUND_MAX_TRAINS)
+        return;
+    pause *= 0.85 + 0.3 * random_uniform(&plan->random);
+    round->trains[round->count++] = (struct train){
+        .count = count,
+        .size = packet_size(plan, samples),
+        .gap = nanos_from_seconds(fmin(gap, 10)),
+        .pause = nanos_from_seconds(fmin(pause, 10)),
+    };
+}
+
+/* Waiting for the receiver's report has been a pause already. */
+static double after_report(const struct train_plan *plan, double pause)
+{
+    return plan->round.count ? pause : fmax(0, pause - nanos_to_seconds(plan->limits.rtt));
+}
+
+void plan_scout(struct train_plan *plan, const struct train_samples *samples)
+{
+    add_train(plan, samples, SCOUT_PACKETS, 0, 0);
+}
+
+void plan_sizes(struct train_plan *plan)
+{
+    /* What is left of common MTUs inside common tunnels. */
+    static const size_t sizes[] = {9000,
+                                   4352,
+                                   1500,
+                                   1492,
+                                   1480,
+                                   1450,
+                                   1420,
+                                   1400,
+                                   1360,
+                                   1280,
+                                   1000,
+                                   576,
+                                   PLAN_SMALLEST_PACKET};
+    struct round *round = &plan->round;
+    /* The second search is slow enough for the slowest links. */
+    nanos pause = (plan->rounds[STAGE_SIZES] ? 100 : 10) * MILLISECOND;
+    round->trains[round->count++] = (struct train){1, plan->limits.packet_size, 0, 0};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i] < plan->limits.packet_size)
+            round->trains[round->count++] = (struct train){1, sizes[i], 0, pause};
+}
+
+void plan_bursts(struct train_plan *plan, const struct train_samples *samples)
+{
+    double gap = packet_time(plan, samples);
+    size_t length = BURST_PACKETS;
+    size_t bursts = count_between(0.1 / gap, FEWEST_BURSTS, BURSTS);
+    bursts = MIN(bursts, MAX(2, packets_left(plan, samples) / 4 / length));
+    if (plan->limits.pairs) {
+        length = SCOUT_PACKETS;
+        bursts = MAX(2, plan->limits.pairs / 5) - 1;
+    }
+    double pause = fmax(BURST_SPACING, 2 * (double)length * gap);
+    for (size_t i = 0; i < bursts; i++)
+        add_train(plan, samples, length, 0, i ? pause : 0);
+    /* Batching shows only in a train that spans several batches. */
+    if (!plan->limits.pairs && gap < 1e-3) {
+        size_t count = count_between(400e-6 / gap, gap < 200e-6 ? 28 : 16, 96);
+        add_train(plan, samples, MIN(count, packets_left(plan, samples) / 4), 0, pause);
+    }
+}
+
+void plan_pairs(struct train_plan *plan, const struct train_samples *samples)
+{
+    double pause = fmax(BURST_SPACING / 3, 6 * packet_time(plan, samples));
+    size_t pairs = count_between(0.5 / pause, FEWEST_BURSTS, ROUND_MAX_TRAINS);
+    for (size_t i = 0; i < MIN(pairs, 1 + packets_left(plan, samples) / 4); i++)
+        add_train(plan, samples, 2, 0, after_report(plan, pause));
+}
+
+void plan_batches(struct train_plan *plan, const struct train_samples *samples)
+{
+    double per_batch = plan->analysis.batching.period / packet_time(plan, samples);
+    size_t total = MIN(160, packets_left(plan, samples) / 4);
+    size_t count = count_between(BATCHES_PER_TRAIN * per_batch, 16, MAX(total, 16));
+    for (size_t i = 0; i < MAX(1, total / count); i++)
+        add_train(plan, samples, count, 0, after_report(plan, 2 * BURST_SPACING));
+}
+
+struct choice {
+    double rate_bps;
+    size_t count, trains;
+};
+
+/* Trains are sized in time too: long enough for several batches, short enough for a slow link and
+ * for a queue that has overflowed before. */
+static struct choice shape_trains(const struct train_plan *plan, double bits, double rate_bps,
+                                  size_t packets, size_t trains)
+{
+    const struct analysis *analysis = &plan->analysis;
+    double gap = bits / rate_bps;
+    double drift = (rate_bps - analysis->bandwidth.available_bps) / analysis->capacity.bps;
+    double longest =
+        fmin(LONGEST_TRAIN, drift > 0 ? analysis->rises.queue_limit / drift : INFINITY);
+    double shortest = fmax(100e-6, BATCHES_PER_TRAIN * analysis->batching.period);
+    size_t fewest = count_between(shortest / gap, SHORTEST_TRAIN, LONG_TRAIN);
+    size_t count = count_between(fmin((double)packets / (double)trains, longest / gap), fewest,
+                                 TRAIN_MAX_PACKETS);
+    size_t most_trains = count_between(2 * LONGEST_TRAIN / (gap * (double)count), 2, 8);
+    return (struct choice){rate_bps, count, MIN(MAX(packets / count, 1), most_trains)};
+}
+
+/* The trains that should narrow the belief most. */
+static struct choice choose_trains(const struct train_plan *plan, double bits, size_t packets,
+                                   size_t fewest_trains, size_t most_trains)
+{
+    const struct analysis *analysis = &plan->analysis;
+    double capacity = analysis->bandwidth.capacity_bps;
+    struct choice best = shape_trains(plan, bits, capacity, packets, most_trains);
+    double best_gain = 0;
+    for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
+        for (size_t trains = fewest_trains; trains <= most_trains;
+             trains = 2 * trains + trains % 2) {
+            double rate = capacity * step / RATE_STEPS;
+            struct choice choice = shape_trains(plan, bits, rate, packets, trains);
+            double duration = (double)(choice.count - 1) * bits / rate;
+            double gain = belief_gain(&analysis->belief, &analysis->rises, rate, duration,
+                                      (double)choice.trains);
+            if (gain > best_gain) {
+                best = choice;
+                best_gain = gain;
+            }
+        }
+    }
+    return best;
+}
+
+static void add_paced(struct train_plan *plan, const struct train_samples *samples,
+                      struct choice choice)
+{
+    const struct bandwidth *known = &plan->analysis.bandwidth;
+    double gap = 8 * (double)packet_size(plan, samples) / choice.rate_bps;
+    double duration = gap * (double)choice.count;
+    /* The queue that a train built drains at the available rate. */
+    double available = isnan(known->available_bps) ? choice.rate_bps / 3 : known->available_bps;
+    double drain = duration * fmin(3, 0.3 + 1.3 * fmax(0, choice.rate_bps / available - 1));
+    double spread = isnan(known->swing_bps) ? STEADY_ROUND : BURSTY_ROUND;
+    double pause = fmax(drain, spread / (double)choice.trains - duration);
+    for (size_t i = 0; i < choice.trains && packets_left(plan, samples) >= SHORTEST_TRAIN; i++)
+        add_train(plan, samples, choice.count, gap, after_report(plan, pause));
+}
+
+void plan_load(struct train_plan *plan, const struct train_samples *samples)
+{
+    double bits = 8 * (double)packet_size(plan, samples);
+    size_t left = packets_left(plan, samples);
+    if (plan->rounds[STAGE_LOAD] > 0 && !plan->sent_long_train && left >= LONG_TRAIN) {
+        /* It runs at the available rate or more, which a shaper that matters cannot sustain. */
+        plan->sent_long_train = true;
+        double rate = fmax(choose_trains(plan, bits, LONG_TRAIN, 1, 1).rate_bps,
+                           plan->analysis.bandwidth.available_bps);
+        rate = fmin(rate, 1.15 * plan->analysis.bandwidth.available_bps +
+                              0.05 * plan->analysis.capacity.bps);
+        size_t count = count_between(LONGEST_TRAIN * rate / bits, SHORTEST_TRAIN, LONG_TRAIN);
+        add_paced(plan, samples, (struct choice){rate, count, 1});
+        return;
+    }
+    size_t packets = MAX(ROUND_PACKETS, MIN(plan_budget_packets(plan, samples) / 12, 400));
+    packets = left < packets * 3 / 2 ? left : packets;
+    add_paced(plan, samples, choose_trains(plan, bits, packets, 1, 6));
+}
+
+void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samples)
+{
+    double gap = packet_time(plan, samples);
+    /* Gaps as short as the hosts' own may be those inside a batch. Wider ones would merge too. */
+    if (gap < 8e-6)
+        add_train(plan, samples, SPACED_PACKETS * 2, 4 * gap, 0);
+    size_t trains = MAX(1, packets_left(plan, samples) / SPACED_PACKETS);
+    double pause = fmax(0.6 / (double)trains, 2 * SPACED_PACKETS * gap);
+    for (; trains > 0; trains--)
+        add_train(plan, samples, packets_left(plan, samples) / trains, gap,
+                  after_report(plan, pause));
+}
+
+/* The same kind of train again once the bucket has filled, but slower, so that other traffic has
+ * the time to get between its packets. */
+void plan_shaper(struct train_plan *plan, const struct train_samples *samples,
+                 const struct shaper *shaper)
+{
+    double size = (double)packet_size(plan, samples);
+    double sustained_gap = 8 * size / shaper->sustained_bps;
+    double rate = fmin(shaper->train_bps, 4 * shaper->sustained_bps);
+    double refill = fmin(1, fmax(shaper->bucket_bytes / size, 12) * sustained_gap);
+    double credit = (refill + nanos_to_seconds(plan->limits.rtt) + 0.01) / sustained_gap;
+    credit = fmin(1.2 * credit, fmax(1.5 * shaper->bucket_bytes / size, 24));
+    double tail = fmin(fmax(0.5 / sustained_gap, 20), 60);
+    size_t count = (size_t)(credit / fmax(0.2, 1 - shaper->sustained_bps / rate) + tail);
+    if (packets_left(plan, samples) >= MIN(count, TRAIN_MAX_PACKETS) / 2)
+        add_train(plan, samples, count, 8 * size / rate, refill);
+}
