@@ -25,6 +25,7 @@ enum cause {
     CAUSE_BUSY,
     CAUSE_VERSION,
     CAUSE_UNSUPPORTED, /* a setting that this host cannot give, such as a congestion control */
+    CAUSE_DECLINED,    /* the same at the far end */
     CAUSE_SILENCE,
     CAUSE_CLOSED,
     CAUSE_PROTOCOL,
@@ -53,6 +54,9 @@ static inline bool has_failed(const struct failure *failure)
 
 sonde_status cause_status(enum cause cause);
 const char *cause_code(enum cause cause);
+
+/* CAUSE_NONE for an unknown code. */
+enum cause cause_from_code(const char *code);
 
 /* What a cause that the peer reported means at this end. Unknown codes are CAUSE_FAR_END. */
 enum cause cause_from_peer(const char *code);

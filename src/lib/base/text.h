@@ -25,6 +25,7 @@ char *text_finish(struct text *text);
 
 /* Replaces, with '?', each byte of a control character or of invalid UTF-8. */
 void text_make_printable(char *string);
+bool text_is_printable(const char *string);
 
 /* Copies as much as fits, made printable. NULL copies as "". */
 void text_copy_printable(char *to, size_t size, const char *from);

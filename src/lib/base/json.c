@@ -1,0 +1,30 @@
+#include "base/json.h"
+
+#include <pthread.h>
+
+/* Fifteen digits print a rounded figure as it was meant: 0.1, not 0.10000000000000001. */
+#define DIGITS JSON_REAL_PRECISION(15)
+
+static pthread_mutex_t localeconv_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* jansson seeds its hash tables on first use, which would be a race between threads. */
+__attribute__((constructor)) static void seed_hash_tables(void)
+{
+    json_object_seed(0);
+}
+
+json_t *json_from_text(const char *text, size_t length, json_error_t *error)
+{
+    pthread_mutex_lock(&localeconv_lock);
+    json_t *value = json_loadb(text, length, JSON_REJECT_DUPLICATES, error);
+    pthread_mutex_unlock(&localeconv_lock);
+    return value;
+}
+
+char *json_to_text(const json_t *value, bool indented)
+{
+    pthread_mutex_lock(&localeconv_lock);
+    char *text = json_dumps(value, DIGITS | (indented ? JSON_INDENT(2) : JSON_COMPACT));
+    pthread_mutex_unlock(&localeconv_lock);
+    return text;
+}
