@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/json.h"
+#include "base/nanos.h"
 #include "base/option.h"
 
 #include <stdint.h>
@@ -21,6 +22,9 @@ json_t *record_new(const char *probe);
 /* Sets "status", and "error" after a failure: "partial" if anything was measured. */
 void record_set_outcome(json_t *record, const struct failure *failure);
 
+/* The exit status that a finished record stands for. */
+sonde_status record_status(const json_t *record);
+
 /* Adds the recorded options in effect, each key ending in its unit. */
 void record_add_options(json_t *record, const struct options *options);
 
@@ -31,6 +35,10 @@ void record_add_options(json_t *record, const struct options *options);
 void record_set(json_t *object, const char *path, double value);
 void record_set_count(json_t *object, const char *path, int64_t count);
 void record_set_flag(json_t *object, const char *path, bool flag);
+
+/* ISO 8601 in UTC, to the millisecond. */
+void record_set_time(json_t *object, const char *path, nanos since_epoch);
+void record_set_new_id(json_t *object, const char *path);
 
 /* Made printable; NULL is left out. */
 void record_set_text(json_t *object, const char *path, const char *text);
@@ -60,6 +68,9 @@ double record_number(const json_t *object, const char *path);
 const char *record_text(const json_t *object, const char *path);
 
 bool record_flag(const json_t *object, const char *path);
+
+/* Whether the last word of a key is `unit`, such as "bps". */
+bool key_has_unit(const char *key, const char *unit);
 
 /* DIRECTIONS matches any direction. NULL if there is none. */
 json_t *record_finding(const json_t *record, const char *code, enum direction direction);

@@ -1,0 +1,15 @@
+#include "record/layout.h"
+
+#include <string.h>
+
+static const struct layout *const layouts[] = {
+    NULL,
+};
+
+const struct layout *layout_find(const char *probe)
+{
+    for (size_t i = 0; probe && layouts[i]; i++)
+        if (strcmp(layouts[i]->probe, probe) == 0)
+            return layouts[i];
+    return NULL;
+}
