@@ -1,5 +1,4 @@
-/* IPv4 and IPv6 socket addresses. On a dual-stack socket IPv4 peers appear as mapped IPv6
- * addresses; these functions treat those as IPv4. */
+/* IPv4 and IPv6 socket addresses. No socket is dual-stack, so none is IPv4 mapped into IPv6. */
 #pragma once
 
 #include <netinet/in.h>
@@ -23,11 +22,18 @@ int address_port(const union address *address);
 void address_set_port(union address *address, int port);
 bool address_same_host(const union address *a, const union address *b);
 
+/* The host part in one form for both families: IPv4 is mapped. */
+struct in6_addr address_as_ipv6(const union address *address);
+
 /* Numeric, without the port. */
 struct address_text address_text(const union address *address);
 
+/* Turns a mapped IPv6 address into IPv4. */
+union address address_from_socket(const struct sockaddr *raw, socklen_t length);
+
 /* Numeric only, so it never blocks. */
 bool address_parse(const char *text, union address *address);
+bool address_is_valid(const char *text);
 
 /* What IP and UDP add to a payload: 28 or 48 bytes. */
 int address_udp_overhead(const union address *address);

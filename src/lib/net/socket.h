@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/failure.h"
+#include "base/nanos.h"
 #include "net/address.h"
 
 /* Where a client's sockets start from, and how their packets are marked. */
@@ -22,6 +23,9 @@ int socket_get(int fd, int level, int name);
 
 bool socket_set_tos(int fd, int tos);
 bool socket_local_address(int fd, union address *address);
+
+/* The kernel's smoothed RTT of a TCP connection; 0 if it has none. */
+nanos socket_rtt(int fd);
 
 /* Sets the failure for a connection that errno `error` ended. `host` is as the user named it. */
 bool failure_set_connect(struct failure *failure, int error, const char *host,

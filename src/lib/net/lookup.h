@@ -1,0 +1,25 @@
+/* Name resolution that can be abandoned: getaddrinfo cannot, so it runs on a thread of its own. */
+#pragma once
+
+#include "net/address.h"
+
+enum { LOOKUP_ADDRESSES = 8 };
+
+struct lookup;
+
+struct addresses {
+    union address list[LOOKUP_ADDRESSES];
+    size_t count;
+};
+
+/* `family` may be AF_UNSPEC. NULL with errno set. */
+struct lookup *lookup_start(const char *name, int family);
+
+/* Readable once the answer is in. */
+int lookup_fd(const struct lookup *lookup);
+
+/* Only once the answer is in. Returns NULL, or why there is no address. */
+const char *lookup_answer(struct lookup *lookup, struct addresses *addresses);
+
+/* At any time. */
+void lookup_release(struct lookup *lookup);

@@ -1,0 +1,82 @@
+#include "net/socket.h"
+
+#include "net/thread.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <string.h>
+
+bool socket_set(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof value) == 0;
+}
+
+int socket_get(int fd, int level, int name)
+{
+    int value = 0;
+    socklen_t length = sizeof value;
+    return getsockopt(fd, level, name, &value, &length) == 0 ? value : -1;
+}
+
+bool socket_set_tos(int fd, int tos)
+{
+    if (tos == 0)
+        return true;
+    return socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET
+               ? socket_set(fd, IPPROTO_IP, IP_TOS, tos)
+               : socket_set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
+}
+
+bool socket_local_address(int fd, union address *address)
+{
+    socklen_t length = sizeof *address;
+    return getsockname(fd, &address->any, &length) == 0;
+}
+
+nanos socket_rtt(int fd)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof info;
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length);
+    return info.tcpi_rtt * MICROSECOND;
+}
+
+static bool apply_origin(int fd, const struct origin *origin, struct failure *failure)
+{
+    const char *device = origin->device;
+    if (device && setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, device, (socklen_t)strlen(device)))
+        return failure_set_errno(failure, "cannot use the interface %s", device);
+    const union address *from = &origin->address;
+    if (from->any.sa_family != AF_UNSPEC && bind(fd, &from->any, address_length(from)) != 0)
+        return failure_set_errno(failure, "cannot send from %s", address_text(from).text);
+    return socket_set_tos(fd, origin->tos) ||
+           failure_set_errno(failure, "cannot set the TOS to %d", origin->tos);
+}
+
+int socket_open(const union address *peer, int type, int protocol, const struct origin *origin,
+                struct failure *failure)
+{
+    int fd = socket(peer->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+    if (fd < 0)
+        failure_set_errno(failure, "cannot open an IPv%d socket", address_is_ipv4(peer) ? 4 : 6);
+    else if (!apply_origin(fd, origin, failure))
+        close_fd(&fd);
+    return fd;
+}
+
+bool failure_set_connect(struct failure *failure, int error, const char *host,
+                         const union address *address)
+{
+    int port = address_port(address);
+    if (error == ECONNREFUSED)
+        return failure_set(failure, CAUSE_CONNECTION_REFUSED,
+                           "%s refused the connection to TCP port %d; is the server running there?",
+                           host, port);
+    if (error == ETIMEDOUT)
+        return failure_set(failure, CAUSE_NO_ANSWER,
+                           "no answer from %s on TCP port %d; the host is down, or a firewall "
+                           "drops that port",
+                           host, port);
+    return failure_set(failure, CAUSE_NO_ROUTE, "cannot reach %s on port %d: %s", host, port,
+                       strerror(error));
+}
