@@ -39,7 +39,12 @@ struct session {
     nanos deadline;
     session_listener *listener;
     void *listener_context;
+    int64_t intervals_reported;
 };
+
+/* A session without a connection, which `cancel_fd` ends by becoming readable. */
+void session_init(struct session *session, const struct settings *settings, bool is_client,
+                  int cancel_fd);
 
 /* Whether this end is the one that sends in `direction`. */
 static inline bool session_sends(const struct session *session, enum direction direction)
@@ -72,7 +77,7 @@ const json_t *session_expect(struct session *session, const char *type, nanos de
 
 /* Queues a message and never blocks. Takes over the object `body`. At most 256 KB as JSON, but it
  * travels in 536-byte segments, so more than 5 KB can cost another round trip. The session's own
- * types are hello, request, queued, start, end, heartbeat and udp-up. */
+ * types are hello, request, refused, queued, start, end, heartbeat and udp-up. */
 bool session_send(struct session *session, const char *type, json_t *body);
 
 /* Fails the session if `fields` met a bad one. */

@@ -1,0 +1,20 @@
+#include "probe/engine.h"
+
+#include <string.h>
+
+static const struct engine *const engines[] = {
+    NULL,
+};
+
+const struct engine *engine_at(size_t index)
+{
+    return index < COUNT_OF(engines) ? engines[index] : NULL;
+}
+
+const struct engine *engine_find(const char *name)
+{
+    for (size_t i = 0; name && engines[i]; i++)
+        if (strcmp(engines[i]->name, name) == 0)
+            return engines[i];
+    return NULL;
+}

@@ -1,0 +1,85 @@
+#include "probe/job.h"
+
+#include "net/clock.h"
+#include "session/lifecycle.h"
+#include "session/request.h"
+
+#include <stdio.h>
+#include <string.h>
+
+bool job_init(struct job *job, const struct engine *engine)
+{
+    *job = (struct job){.engine = engine};
+    return options_init(&job->sets[JOB_SETTINGS], &settings_table) &&
+           options_init(&job->sets[JOB_OWN], &engine->options);
+}
+
+void job_free(struct job *job)
+{
+    for (size_t i = 0; i < JOB_SETS; i++)
+        options_free(&job->sets[i]);
+}
+
+bool job_validate(const struct job *job, struct failure *failure)
+{
+    const struct engine *engine = job->engine;
+    return settings_validate(job_settings(job), failure) &&
+           (!engine->validate || engine->validate(job_options(job), job_settings(job), failure));
+}
+
+static void add_labels(json_t *record, const struct option_list *labels)
+{
+    json_t *object = record_object(record, "labels");
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *label = labels->items[i];
+        size_t length = strcspn(label, "=");
+        char name[80];
+        snprintf(name, sizeof name, "%.*s", (int)length, label);
+        record_set_text(object, name, label + length + 1);
+    }
+}
+
+json_t *job_record(const struct job *job)
+{
+    const struct settings *settings = job_settings(job);
+    json_t *record = record_new(job->engine->name);
+    char host[HOST_NAME_BYTES];
+    int port = 0;
+    if (settings->target && split_host_port(settings->target, host, sizeof host, &port))
+        record_set_text(record, "target", host);
+    add_labels(record, &settings->labels);
+    for (size_t i = 0; i < JOB_SETS; i++)
+        record_add_options(record, &job->sets[i]);
+    return record;
+}
+
+void job_run_test(const struct job *job, struct session *session, json_t *record)
+{
+    json_t *request = request_new(job->engine->name, job->sets, JOB_SETS);
+    if (session_begin_test(session, request, record)) {
+        session_report_progress(session, "measuring %s", session->peer_name);
+        job->engine->run(session, job_options(job), record);
+    }
+    session_end_test(session, record);
+}
+
+/* The time in the queue is no part of the measurement. */
+static void set_times(json_t *record, nanos elapsed)
+{
+    double queued_s = fmax(record_number(record, "queued_s"), 0);
+    double elapsed_s = nanos_to_seconds(elapsed) - queued_s;
+    record_set(record, "elapsed_s", elapsed_s);
+    record_set_time(record, "time", clock_wall() - nanos_from_seconds(elapsed_s));
+}
+
+json_t *job_measure(const struct job *job, const struct keyring *keys, struct session *session)
+{
+    nanos began = clock_monotonic();
+    json_t *record = job_record(job);
+    if (job_validate(job, &session->failure) && session_connect(session, keys, record))
+        job_run_test(job, session, record);
+    session_disconnect(session);
+    set_times(record, clock_monotonic() - began);
+    record_set_outcome(record, &session->failure);
+    return record;
+}

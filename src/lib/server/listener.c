@@ -1,0 +1,145 @@
+#include "server/listener.h"
+
+#include "net/receive.h"
+#include "net/thread.h"
+#include "server/connection.h"
+#include "server/reflector.h"
+
+#include <errno.h>
+
+enum { ACCEPTS_PER_TURN = 64, FREE_PORT_TRIES = 20, UDP_BUFFER_BYTES = 1 << 20 };
+
+void listeners_init(struct server *server)
+{
+    for (size_t i = 0; i < LISTENERS; i++)
+        server->listeners[i] = (struct listener){.tcp = -1, .udp = -1};
+}
+
+void listeners_close(struct server *server)
+{
+    for (struct listener *each = server->listeners; each != server->listeners + LISTENERS; each++) {
+        if (each->accepting)
+            event_free(each->accepting);
+        if (each->receiving)
+            event_free(each->receiving);
+        close_fd(&each->tcp);
+        close_fd(&each->udp);
+    }
+    listeners_init(server);
+}
+
+void listeners_resume(struct server *server)
+{
+    for (size_t i = 0; i < LISTENERS; i++)
+        if (server->listeners[i].accepting)
+            event_add(server->listeners[i].accepting, NULL);
+}
+
+/* The connection stays in the backlog, and would spin the loop until a descriptor is free. */
+static void pause_accepting(struct server *server, int fd)
+{
+    for (size_t i = 0; i < LISTENERS; i++)
+        if (server->listeners[i].tcp == fd)
+            event_del(server->listeners[i].accepting);
+    server_need_tick(server);
+}
+
+static void on_connection(evutil_socket_t listening, short events, void *argument)
+{
+    (void)events;
+    struct server *server = argument;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        union address peer;
+        socklen_t length = sizeof peer;
+        int fd = accept4(listening, &peer.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (errno != EAGAIN && errno != ECONNABORTED)
+                pause_accepting(server, listening);
+            return;
+        }
+        connection_open(server, fd, &peer);
+    }
+}
+
+static void on_datagram(evutil_socket_t fd, short events, void *server)
+{
+    (void)events;
+    reflector_serve(server, fd);
+}
+
+int listener_socket(const union address *address, int type)
+{
+    int fd = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
+    if (!address_is_ipv4(address))
+        socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    /* Tests' own UDP sockets share the port; unlike SO_REUSEADDR, this keeps other users out.
+     * TCP goes without it, so that a second server fails. */
+    socket_set(fd, SOL_SOCKET, type == SOCK_DGRAM ? SO_REUSEPORT : SO_REUSEADDR, 1);
+    if (bind(fd, &address->any, address_length(address)) != 0)
+        close_fd(&fd);
+    return fd;
+}
+
+static struct event *watch(struct server *server, int fd, event_callback_fn callback)
+{
+    struct event *event = event_new(server->base, fd, EV_READ | EV_PERSIST, callback, server);
+    if (event && event_add(event, NULL) != 0) {
+        event_free(event);
+        return NULL;
+    }
+    return event;
+}
+
+/* Returns 0 or an errno. */
+static int open_listener(struct server *server, struct listener *listener, union address address)
+{
+    address_set_port(&address, server->port);
+    listener->tcp = listener_socket(&address, SOCK_STREAM);
+    if (listener->tcp < 0 || listen(listener->tcp, SOMAXCONN) != 0 ||
+        !socket_local_address(listener->tcp, &address))
+        return errno;
+    server->port = address_port(&address);
+    listener->udp = listener_socket(&address, SOCK_DGRAM);
+    if (listener->udp < 0)
+        return errno;
+    receive_ask_stamps(listener->udp);
+    receive_ask_destination(listener->udp);
+    socket_set(listener->udp, SOL_SOCKET, SO_RCVBUF, UDP_BUFFER_BYTES);
+    listener->accepting = watch(server, listener->tcp, on_connection);
+    listener->receiving = watch(server, listener->udp, on_datagram);
+    return listener->accepting && listener->receiving ? 0 : ENOMEM;
+}
+
+static int open_all(struct server *server)
+{
+    const struct server_config *config = server_config(server);
+    server->port = (int)config->port;
+    union address address;
+    const char *only = config->bind ? config->bind : config->ipv6 ? "::" : "0.0.0.0";
+    address_parse(only, &address);
+    int error = open_listener(server, &server->listeners[0], address);
+    if (error || config->bind || config->ipv4 || config->ipv6)
+        return error;
+    address_parse("::", &address);
+    error = open_listener(server, &server->listeners[1], address);
+    return error == EAFNOSUPPORT || error == EADDRNOTAVAIL ? 0 : error;
+}
+
+bool listeners_open(struct server *server, struct failure *failure)
+{
+    const struct server_config *config = server_config(server);
+    if (config->ipv4 && config->ipv6)
+        return failure_set(failure, CAUSE_USAGE, "-4 and -6 contradict each other; give one");
+    int error = open_all(server);
+    /* The port that the kernel picked for one socket can be taken for the other three. */
+    for (int i = 0; error == EADDRINUSE && config->port == 0 && i < FREE_PORT_TRIES; i++) {
+        listeners_close(server);
+        error = open_all(server);
+    }
+    errno = error;
+    return !error || failure_set_errno(failure, "cannot listen on %s%sport %d",
+                                       config->bind ? config->bind : "", config->bind ? " " : "",
+                                       (int)config->port);
+}

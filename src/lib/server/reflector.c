@@ -1,0 +1,88 @@
+#include "server/reflector.h"
+
+#include "base/bytes.h"
+#include "net/clock.h"
+#include "net/receive.h"
+#include "net/thread.h"
+#include "server/test.h"
+#include "wire/datagram.h"
+
+#include <sodium.h>
+#include <string.h>
+
+enum { DATAGRAMS_PER_TURN = 64 };
+
+static void answer_echo(int fd, struct test *test, struct datagram datagram,
+                        const struct arrival *arrival)
+{
+    uint8_t bytes[DATAGRAM_ECHO_BYTES];
+    if (arrival->length < sizeof bytes)
+        return;
+    nanos held = clock_wall() - arrival->time;
+    datagram.kind = DATAGRAM_ECHO_REPLY;
+    datagram.time = arrival->time;
+    datagram.tag = held >= 0 && held <= UINT32_MAX ? (uint32_t)held : 0;
+    datagram_encode(bytes, &datagram);
+    put_big_endian(bytes + DATAGRAM_HEADER_BYTES, 8, ++test->echoes);
+    send_reply(fd, bytes, sizeof bytes, arrival);
+}
+
+/* Known only to someone who receives at `from`. */
+static uint64_t cookie_for(const struct server *server, uint64_t token, const union address *from)
+{
+    uint8_t input[16 + 2 + 8];
+    memcpy(input, address_as_ipv6(from).s6_addr, 16);
+    put_big_endian(input + 16, 2, (uint64_t)address_port(from));
+    put_big_endian(input + 18, 8, token);
+    uint8_t hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, input, sizeof input, server->cookie_key.bytes);
+    return get_big_endian(hash, sizeof hash);
+}
+
+static void open_link(struct server *server, struct test *test, size_t stream,
+                      const struct arrival *arrival)
+{
+    union address local = arrival->to;
+    address_set_port(&local, server->port);
+    int fd = listener_socket(&local, SOCK_DGRAM);
+    if (fd >= 0 && connect(fd, &arrival->from.any, address_length(&arrival->from)) == 0)
+        mailbox_put(&test->mailbox, LINK_UDP, stream, fd);
+    else
+        close_fd(&fd);
+}
+
+static void answer_hello(struct server *server, int fd, struct test *test, struct datagram datagram,
+                         const struct arrival *arrival)
+{
+    if (!mailbox_wants(&test->mailbox, LINK_UDP, datagram.stream))
+        return;
+    /* TCP has shown that the client receives at its own address. Any other, such as a second one
+     * of its NAT, could be forged to aim the test at a stranger. */
+    uint64_t cookie = cookie_for(server, datagram.token, &arrival->from);
+    if (address_same_host(&arrival->from, &test->client) || datagram.sequence == cookie) {
+        open_link(server, test, datagram.stream, arrival);
+        return;
+    }
+    uint8_t bytes[DATAGRAM_HEADER_BYTES];
+    datagram.kind = DATAGRAM_CHALLENGE;
+    datagram.sequence = cookie;
+    datagram_encode(bytes, &datagram);
+    send_reply(fd, bytes, sizeof bytes, arrival);
+}
+
+void reflector_serve(struct server *server, int fd)
+{
+    uint8_t bytes[DATAGRAM_HEADER_BYTES];
+    struct arrival arrival;
+    for (int i = 0; i < DATAGRAMS_PER_TURN && receive_datagram(fd, bytes, sizeof bytes, &arrival);
+         i++) {
+        struct datagram datagram;
+        struct test *test = datagram_decode(bytes, arrival.length, &datagram)
+                                ? test_find(server, datagram.token)
+                                : NULL;
+        if (test && datagram.kind == DATAGRAM_ECHO)
+            answer_echo(fd, test, datagram, &arrival);
+        else if (test && datagram.kind == DATAGRAM_HELLO)
+            answer_hello(server, fd, test, datagram, &arrival);
+    }
+}

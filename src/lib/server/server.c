@@ -1,0 +1,160 @@
+#include "server/server.h"
+
+#include "base/text.h"
+#include "net/thread.h"
+#include "server/connection.h"
+#include "server/test.h"
+
+#include <sodium.h>
+#include <stdio.h>
+
+enum { TICK_US = 100000, BASE_DESCRIPTORS = 4 };
+
+bool server_init(struct server *server)
+{
+    *server =
+        (struct server){.bell = bell_open(), .stop_bell = bell_open(), .find_engine = engine_find};
+    TAILQ_INIT(&server->connections);
+    TAILQ_INIT(&server->tests);
+    listeners_init(server);
+    randombytes_buf(server->cookie_key.bytes, KEY_BYTES);
+    return server->bell >= 0 && server->stop_bell >= 0 &&
+           options_init(&server->options, &server_config_table);
+}
+
+void server_log(const struct server *server, const union address *client, const char *format, ...)
+{
+    if (!server->log)
+        return;
+    char line[600];
+    int length = client ? snprintf(line, sizeof line, "%s: ", address_text(client).text) : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - (size_t)length, format, arguments);
+    va_end(arguments);
+    text_make_printable(line);
+    server->log(server->log_context, line);
+}
+
+void server_need_tick(struct server *server)
+{
+    if (!evtimer_pending(server->tick, NULL))
+        evtimer_add(server->tick, &(struct timeval){.tv_usec = TICK_US});
+}
+
+static void on_tick(evutil_socket_t fd, short events, void *argument)
+{
+    (void)fd, (void)events;
+    struct server *server = argument;
+    listeners_resume(server);
+    connections_tick(server);
+    if (!TAILQ_EMPTY(&server->connections))
+        server_need_tick(server);
+}
+
+static void on_bell(evutil_socket_t fd, short events, void *argument)
+{
+    (void)events;
+    struct server *server = argument;
+    bell_clear(fd);
+    connections_reap_tests(server);
+    if (!atomic_load(&server->stopping))
+        connections_advance_queue(server);
+    else if (TAILQ_EMPTY(&server->tests))
+        event_base_loopbreak(server->base);
+}
+
+static void close_loop(struct server *server)
+{
+    connections_close_all(server);
+    listeners_close(server);
+    if (server->tick)
+        event_free(server->tick);
+    if (server->bell_event)
+        event_free(server->bell_event);
+    if (server->base)
+        event_base_free(server->base);
+    server->tick = server->bell_event = NULL;
+    server->base = NULL;
+}
+
+static void run_loop(void *argument)
+{
+    struct server *server = argument;
+    server_log(server, NULL, "listening on port %d", server->port);
+    event_base_dispatch(server->base);
+    server_stop(server);
+    close_loop(server);
+}
+
+/* libevent exits the process if it cannot make a base's pipe, so look first. */
+static bool descriptors_are_free(void)
+{
+    int fds[BASE_DESCRIPTORS];
+    bool are_free = true;
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        fds[i] = bell_open();
+        are_free &= fds[i] >= 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        close_fd(&fds[i]);
+    return are_free;
+}
+
+static struct event_base *new_base(void)
+{
+    struct event_config *config = event_config_new();
+    if (!config)
+        return NULL;
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+    struct event_base *base = descriptors_are_free() ? event_base_new_with_config(config) : NULL;
+    event_config_free(config);
+    return base;
+}
+
+static bool open_loop(struct server *server)
+{
+    server->base = new_base();
+    if (!server->base)
+        return false;
+    server->tick = evtimer_new(server->base, on_tick, server);
+    server->bell_event =
+        event_new(server->base, server->bell, EV_READ | EV_PERSIST, on_bell, server);
+    return server->tick && server->bell_event && event_add(server->bell_event, NULL) == 0;
+}
+
+bool server_start(struct server *server, struct failure *failure)
+{
+    queue_init(&server->queue, (size_t)server_config(server)->concurrent);
+    server->started = open_loop(server) && listeners_open(server, failure) &&
+                      thread_start(&server->thread, run_loop, server);
+    if (server->started)
+        return true;
+    failure_set_errno(failure, "cannot start the server");
+    close_loop(server);
+    return false;
+}
+
+void server_stop(struct server *server)
+{
+    atomic_store(&server->stopping, true);
+    bell_ring(server->stop_bell);
+    bell_ring(server->bell);
+}
+
+void server_wait(struct server *server)
+{
+    if (server->started && !server->joined)
+        pthread_join(server->thread, NULL);
+    server->joined = server->started;
+}
+
+void server_free(struct server *server)
+{
+    server_stop(server);
+    server_wait(server);
+    close_fd(&server->bell);
+    close_fd(&server->stop_bell);
+    options_free(&server->options);
+    sodium_memzero(&server->keys, sizeof server->keys);
+}

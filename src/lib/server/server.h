@@ -1,0 +1,57 @@
+/* The far end. One thread runs the event loop, which owns everything here; each running test
+ * has a thread of its own, which borrows its control connection. */
+#pragma once
+
+#include "server/config.h"
+#include "server/listener.h"
+#include "server/queue.h"
+#include "wire/framing.h"
+
+#include <event2/event.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct server {
+    struct options options;
+    struct keyring keys;
+    sonde_log_function *log;
+    void *log_context;
+    const struct engine *(*find_engine)(const char *name);
+
+    int port;
+    struct listener listeners[LISTENERS];
+    TAILQ_HEAD(, connection) connections;
+    TAILQ_HEAD(, test) tests; /* those that are running */
+    struct queue queue;
+    struct key cookie_key;
+
+    struct event_base *base;
+    struct event *tick, *bell_event;
+    int bell;      /* a test has ended, or the queue has changed */
+    int stop_bell; /* stays rung: it cancels every test */
+    atomic_bool stopping;
+    pthread_t thread;
+    bool started, joined;
+};
+
+/* server_free is safe after a failure. */
+bool server_init(struct server *server);
+void server_free(struct server *server);
+
+bool server_start(struct server *server, struct failure *failure);
+
+/* From any thread or a signal handler. */
+void server_stop(struct server *server);
+void server_wait(struct server *server);
+
+static inline const struct server_config *server_config(const struct server *server)
+{
+    return server->options.values;
+}
+
+/* `client` may be NULL. */
+void server_log(const struct server *server, const union address *client, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* The tick runs only while there is something to time. */
+void server_need_tick(struct server *server);
