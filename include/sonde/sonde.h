@@ -92,6 +92,10 @@ SONDE_API sonde_event sonde_probe_next(sonde_probe *probe, const sonde_record **
 /* Ends a run early, with a partial result. Safe from any thread and from a signal handler. */
 SONDE_API void sonde_probe_cancel(sonde_probe *probe);
 
+/* For a wrapper that fails before it can run the probe: makes the result a record of that error,
+ * so that it is stored like any other. `code` is one of sonde(7). Returns the code's status. */
+SONDE_API sonde_status sonde_probe_fail(sonde_probe *probe, const char *code, const char *message);
+
 /* How the last run ended; under "every", SONDE_PARTIAL if only some samples failed. */
 SONDE_API sonde_status sonde_probe_status(const sonde_probe *probe);
 

@@ -9,3 +9,28 @@ target_link_libraries(sonde_objects PUBLIC PkgConfig::SONDE_DEPS Threads::Thread
 # For tests and the larger tools, which reach past the public header.
 add_library(sonde_internal STATIC)
 target_link_libraries(sonde_internal PUBLIC sonde_objects)
+
+# nodelete: a name lookup that was given up can outlive its handle, and so a dlclose.
+set(version_map ${CMAKE_CURRENT_SOURCE_DIR}/api/libsonde.map)
+add_library(sonde SHARED)
+target_link_libraries(sonde PRIVATE sonde_objects)
+target_link_options(sonde PRIVATE LINKER:--version-script=${version_map} LINKER:-z,nodelete)
+target_include_directories(sonde INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(sonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_map})
+
+# One object with its hidden names made local, so that they cannot clash with a program's own.
+set(merged ${CMAKE_CURRENT_BINARY_DIR}/sonde.o)
+add_custom_command(
+  OUTPUT ${merged}
+  COMMAND ${CMAKE_LINKER} -r -o ${merged} $<TARGET_OBJECTS:sonde_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+  DEPENDS sonde_objects $<TARGET_OBJECTS:sonde_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(sonde_static STATIC ${merged})
+target_link_libraries(sonde_static INTERFACE PkgConfig::SONDE_DEPS Threads::Threads m)
+target_include_directories(sonde_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(sonde_static PROPERTIES OUTPUT_NAME sonde LINKER_LANGUAGE C
+                      ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+install(TARGETS sonde sonde_static)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sonde TYPE INCLUDE)

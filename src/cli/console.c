@@ -1,0 +1,44 @@
+#include "console.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static int progress_width;
+
+void console_open(void)
+{
+    /* Read-only, so that writing to a closed output still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return;
+}
+
+void console_clear_progress(void)
+{
+    if (progress_width > 0)
+        fprintf(stderr, "\r%*s\r", progress_width, "");
+    progress_width = 0;
+}
+
+void console_progress(const char *line)
+{
+    struct winsize window;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+        return;
+    console_clear_progress();
+    progress_width = fprintf(stderr, "%.*s", window.ws_col > 0 ? window.ws_col - 1 : 79, line);
+}
+
+void console_message(const char *tool, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    console_clear_progress();
+    fprintf(stderr, "%s: %s\n", tool, message);
+}

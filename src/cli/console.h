@@ -1,0 +1,13 @@
+/* Messages and progress, which go to stderr. */
+#pragma once
+
+/* Keeps sockets from taking the place of a standard stream that was closed. */
+void console_open(void);
+
+/* "tool: message", on a line of its own. */
+void console_message(const char *tool, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* One line that the next replaces, and only on a terminal. */
+void console_progress(const char *line);
+void console_clear_progress(void);

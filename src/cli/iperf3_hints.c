@@ -1,0 +1,51 @@
+#include "iperf3_hints.h"
+
+#include <stddef.h>
+#include <string.h>
+
+static const char bulk_only[] = "it belongs to sonde-tcp";
+
+static const struct {
+    const char *letter, *name, *hint;
+} hints[] = {
+    {"-s", "--server", "the server is the program sonded"},
+    {"-D", "--daemon", "run sonded under a service manager"},
+    {"-I", "--pidfile", "run sonded under a service manager"},
+    {"-1", "--one-off", "sonded serves until it is stopped"},
+    {"-u", "--udp", "sonde-abw measures what UDP can have"},
+    {"-f", "--units", "units scale by themselves, and -J gives plain bit/s"},
+    {"-V", "--verbose", "-J gives every detail"},
+    {"-d", "--debug", "-J gives every detail"},
+    {"-T", "--title", "use --label title=TEXT"},
+    {"-k", "--blockcount", "give the amount in bytes, with sonde-tcp -n"},
+    {"-F", "--file", "Sonde sends random bytes from memory"},
+    {"-L", "--flowlabel", "the kernel picks the flow label; --tos and --dscp mark packets"},
+    {"-X", "--xbind", "Sonde does not measure SCTP"},
+    {"-m", "--mptcp", "Sonde does not measure Multipath TCP"},
+    {"", "--logfile", "use --output"},
+    {"", "--json-stream", "use --format jsonl"},
+    {"", "--connect-timeout", "use --silence"},
+    {"", "--rcv-timeout", "use --silence"},
+    {"", "--extra-data", "use --label KEY=VALUE"},
+    {"", "--get-server-output", "the result always has both ends' figures"},
+    {"-t", "--time", bulk_only},
+    {"-n", "--bytes", bulk_only},
+    {"-i", "--interval", bulk_only},
+    {"-O", "--omit", bulk_only},
+    {"-P", "--parallel", bulk_only},
+    {"-w", "--window", bulk_only},
+    {"-C", "--congestion", bulk_only},
+    {"-M", "--set-mss", "use sonde-tcp --mss"},
+    {"-A", "--affinity", bulk_only},
+    {"-b", "--bitrate", "use sonde-tcp --rate"},
+    {"-N", "--no-delay", bulk_only},
+    {"-Z", "--zerocopy", "sonde-tcp always sends that way"},
+};
+
+const char *iperf3_hint(const char *option)
+{
+    for (size_t i = 0; i < sizeof hints / sizeof *hints; i++)
+        if (strcmp(option, hints[i].letter) == 0 || strcmp(option, hints[i].name) == 0)
+            return hints[i].hint;
+    return NULL;
+}
