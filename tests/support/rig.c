@@ -145,8 +145,8 @@ void client_init(struct client *client, int port, const char *const *options)
     ck_assert(sodium_init() >= 0 && job_init(&client->job, &engine_rig));
     char target[32];
     snprintf(target, sizeof target, "127.0.0.1:%d", port);
-    set_all(client->job.sets, JOB_SETS, &client->keys, OPTIONS("target", target));
-    set_all(client->job.sets, JOB_SETS, &client->keys, options);
+    set_all(client->job.sets, JOB_SETS, &client->job.keys, OPTIONS("target", target));
+    set_all(client->job.sets, JOB_SETS, &client->job.keys, options);
     session_init(&client->session, job_settings(&client->job), true, client->cancel_bell);
     client->session.listener = note_event;
     client->session.listener_context = client;
@@ -154,7 +154,7 @@ void client_init(struct client *client, int port, const char *const *options)
 
 void client_run(struct client *client)
 {
-    client->record = job_measure(&client->job, &client->keys, &client->session);
+    client->record = job_measure(&client->job, &client->session);
 }
 
 static void run_on_thread(void *client)

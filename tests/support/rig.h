@@ -14,7 +14,6 @@ void rig_serve(struct server *server, const char *const *options);
 
 struct client {
     struct job job;
-    struct keyring keys;
     struct session session;
     int cancel_bell;
     json_t *record;

@@ -146,20 +146,25 @@ START_TEST(a_test_that_meets_a_load_says_overlapped)
     client_free(&first);
 }
 
-START_TEST(one_connection_carries_tests_in_turn)
+START_TEST(one_connection_carries_several_tests_on_one_turn)
 {
     rig_serve(&server, OPTIONS("key", KEY_A));
     struct client client;
     client_init(&client, server.port, OPTIONS("key", KEY_A));
     client.record = json_object();
-    ck_assert(session_connect(&client.session, &client.keys, client.record));
+    client.session.holds_turn = true;
+    ck_assert(session_connect(&client.session, &client.job.keys, client.record));
     for (int i = 0; i < 3; i++) {
         json_object_clear(client.record);
         job_run_test(&client.job, &client.session, client.record);
         ck_assert_str_eq(client.session.failure.message, "");
         ck_assert_double_eq(record_number(client.record, "forward.udp"), 2);
+        json_t *other = rig_measure(server.port, OPTIONS("key", KEY_A, "max-wait", "20ms"));
+        assert_error(other, "busy");
+        json_decref(other);
     }
     session_disconnect(&client.session);
+    assert_serves(OPTIONS("key", KEY_A));
     client_free(&client);
 }
 
@@ -181,7 +186,7 @@ START_TEST(a_request_from_another_version_is_served_or_refused_by_name)
     struct client client;
     client_init(&client, server.port, NO_OPTIONS);
     const char *text = requests[_i].request;
-    ck_assert(session_connect(&client.session, &client.keys, NULL));
+    ck_assert(session_connect(&client.session, &client.job.keys, NULL));
     session_begin_test(&client.session, json_from_text(text, strlen(text), NULL), NULL);
     ck_assert_str_eq(cause_code(client.session.failure.cause), requests[_i].code);
     session_end_test(&client.session, NULL);
@@ -216,7 +221,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tests_wait_their_turn_and_are_told_their_place);
     tcase_add_test(tests, the_wait_ends_at_max_wait);
     tcase_add_loop_test(tests, a_test_that_meets_a_load_says_overlapped, 0, 2);
-    tcase_add_test(tests, one_connection_carries_tests_in_turn);
+    tcase_add_test(tests, one_connection_carries_several_tests_on_one_turn);
     tcase_add_loop_test(tests, a_request_from_another_version_is_served_or_refused_by_name, 0,
                         COUNT_OF(requests));
     tcase_add_test(tests, strays_are_dropped_and_hold_up_nobody);

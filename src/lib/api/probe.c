@@ -15,7 +15,6 @@ struct outcome {
 
 struct sonde_probe {
     struct job job;
-    struct keyring keys;
     struct events events;
     int cancel_bell;
     pthread_t thread;
@@ -57,7 +56,6 @@ void sonde_probe_free(sonde_probe *probe)
     close_fd(&probe->cancel_bell);
     json_decref(probe->event);
     json_decref(probe->result);
-    sodium_memzero(probe, sizeof *probe);
     free(probe);
 }
 
@@ -92,7 +90,7 @@ static bool load_key(sonde_probe *probe,
     struct keyring keys = {.count = 0};
     bool loaded = add(&keys, source, failure);
     if (loaded)
-        probe->keys = keys;
+        probe->job.keys = keys;
     sodium_memzero(&keys, sizeof keys);
     return loaded;
 }
@@ -134,7 +132,7 @@ static void post(void *context, sonde_event kind, json_t *event)
 static void run(void *argument)
 {
     sonde_probe *probe = argument;
-    struct series series = {&probe->job, &probe->keys, probe->cancel_bell, post, probe};
+    struct series series = {&probe->job, probe->cancel_bell, post, probe};
     probe->of_thread.status = series_run(&series, &probe->of_thread.failure);
     events_finish(&probe->events);
 }

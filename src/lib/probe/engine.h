@@ -4,6 +4,8 @@
 
 #include "session/session.h"
 
+struct job;
+
 /* What a test will take, which the server holds against its limits before it starts. */
 struct demand {
     nanos duration;  /* the longest it can run; 0 if unknown, and the limit then ends it */
@@ -31,6 +33,10 @@ struct engine {
 
     /* The server's half, on a thread of its own. */
     void (*serve)(struct session *session, const void *options);
+
+    /* Optional: the client's whole measurement, on a session with no connection yet, for a probe
+     * that can do without a sonded or is made of others. It may call job_run_with_sonded. */
+    void (*conduct)(const struct job *job, struct session *session, json_t *record);
 };
 
 /* NULL if there is none. */

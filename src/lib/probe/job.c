@@ -4,6 +4,7 @@
 #include "session/lifecycle.h"
 #include "session/request.h"
 
+#include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ void job_free(struct job *job)
 {
     for (size_t i = 0; i < JOB_SETS; i++)
         options_free(&job->sets[i]);
+    sodium_memzero(&job->keys, sizeof job->keys);
 }
 
 bool job_validate(const struct job *job, struct failure *failure)
@@ -63,6 +65,13 @@ void job_run_test(const struct job *job, struct session *session, json_t *record
     session_end_test(session, record);
 }
 
+void job_run_with_sonded(const struct job *job, struct session *session, json_t *record)
+{
+    if (session_connect(session, &job->keys, record))
+        job_run_test(job, session, record);
+    session_disconnect(session);
+}
+
 /* The time in the queue is no part of the measurement. */
 static void set_times(json_t *record, nanos elapsed)
 {
@@ -72,13 +81,12 @@ static void set_times(json_t *record, nanos elapsed)
     record_set_time(record, "time", clock_wall() - nanos_from_seconds(elapsed_s));
 }
 
-json_t *job_measure(const struct job *job, const struct keyring *keys, struct session *session)
+json_t *job_measure(const struct job *job, struct session *session)
 {
     nanos began = clock_monotonic();
     json_t *record = job_record(job);
-    if (job_validate(job, &session->failure) && session_connect(session, keys, record))
-        job_run_test(job, session, record);
-    session_disconnect(session);
+    if (job_validate(job, &session->failure))
+        (job->engine->conduct ? job->engine->conduct : job_run_with_sonded)(job, session, record);
     set_times(record, clock_monotonic() - began);
     record_set_outcome(record, &session->failure);
     return record;

@@ -9,6 +9,7 @@ enum { JOB_SETTINGS, JOB_OWN, JOB_SETS };
 struct job {
     const struct engine *engine;
     struct options sets[JOB_SETS];
+    struct keyring keys; /* a client uses the first */
 };
 
 /* job_free is safe after a failure, and on a zeroed struct. */
@@ -33,5 +34,8 @@ json_t *job_record(const struct job *job);
 /* One test on the session's connection, from the request to its end. */
 void job_run_test(const struct job *job, struct session *session, json_t *record);
 
+/* Connects, runs one test and disconnects. */
+void job_run_with_sonded(const struct job *job, struct session *session, json_t *record);
+
 /* One whole measurement, from the name to the outcome, on a fresh session. */
-json_t *job_measure(const struct job *job, const struct keyring *keys, struct session *session);
+json_t *job_measure(const struct job *job, struct session *session);

@@ -19,7 +19,7 @@ static void open_session(struct session *session, const struct series *series, n
 
 static void take_sample(const struct series *series, struct session *session, struct tally *tally)
 {
-    json_t *record = job_measure(series->job, series->keys, session);
+    json_t *record = job_measure(series->job, session);
     tally->taken++;
     if (tally->averages && session->failure.cause != CAUSE_USAGE) {
         record_set_count(record, "sample", tally->taken);

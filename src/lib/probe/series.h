@@ -5,7 +5,6 @@
 
 struct series {
     const struct job *job;
-    const struct keyring *keys;
     int cancel_fd;
     session_listener *listener; /* is given each record as SONDE_EVENT_RECORD */
     void *context;

@@ -34,6 +34,8 @@ struct connection {
     struct test *test;
     struct turn turn;
     size_t place_told;
+    bool holds_turn;     /* between its tests too */
+    nanos turn_deadline; /* so that it cannot do so for ever */
 };
 
 static void enter_stage(struct connection *connection, enum stage stage, nanos allowed)
@@ -46,9 +48,10 @@ static void drop_test(struct connection *connection)
 {
     test_free(connection->test);
     connection->test = NULL;
-    if (connection->turn.state == TURN_NONE)
+    struct turn *turn = &connection->turn;
+    if (turn->state == TURN_NONE || (turn->state == TURN_ACTIVE && connection->holds_turn))
         return;
-    queue_leave(&connection->server->queue, &connection->turn);
+    queue_leave(&connection->server->queue, turn);
     bell_ring(connection->server->bell);
 }
 
@@ -56,6 +59,7 @@ static void free_if_gone(struct connection *connection)
 {
     if (connection->stage != STAGE_GONE)
         return;
+    connection->holds_turn = false;
     drop_test(connection);
     TAILQ_REMOVE(&connection->server->connections, connection, entry);
     if (connection->readable)
@@ -100,7 +104,9 @@ static void take_request(struct connection *connection, const json_t *request)
     struct failure failure = {0};
     int64_t max_queue = server_config(server)->max_queue;
     connection->test = test_admit(server, request, &connection->peer, &failure);
-    bool queues = connection->test && connection->test->demand.queues;
+    connection->holds_turn = record_flag(request, "hold");
+    bool queues = connection->test && connection->turn.state != TURN_ACTIVE &&
+                  (connection->test->demand.queues || connection->holds_turn);
     if (queues && queue_length_after_join(&server->queue) > (size_t)max_queue)
         failure_set(&failure, CAUSE_QUEUE_FULL,
                     "its queue is full (--max-queue %" PRId64 "); try again later", max_queue);
@@ -243,7 +249,8 @@ static void tick(struct connection *connection, nanos now)
         connection->deadline = control->last_heard + silence;
     }
     control_flush(control);
-    if (now >= connection->deadline)
+    bool overstays = connection->turn.state == TURN_ACTIVE && now >= connection->turn_deadline;
+    if (now >= connection->deadline || overstays)
         connection->stage = STAGE_GONE;
     free_if_gone(connection);
 }
@@ -260,7 +267,8 @@ void connections_tick(struct server *server)
 
 static void take_back(struct connection *connection)
 {
-    bool broke = has_failed(&connection->test->session.failure);
+    bool broke = !connection->control.test.peer_ended;
+    connection->holds_turn &= clock_monotonic() < connection->turn_deadline;
     drop_test(connection);
     control_reset_test(&connection->control);
     enter_stage(connection, STAGE_IDLE, broke ? LINGER_TIME : HANDSHAKE_TIME);
@@ -282,8 +290,11 @@ void connections_reap_tests(struct server *server)
 void connections_advance_queue(struct server *server)
 {
     struct turn *turn = NULL;
-    while ((turn = queue_admit(&server->queue)))
-        start_test(turn->owner);
+    while ((turn = queue_admit(&server->queue))) {
+        struct connection *connection = turn->owner;
+        connection->turn_deadline = clock_monotonic() + server_config(server)->max_time;
+        start_test(connection);
+    }
     size_t place = 0;
     TAILQ_FOREACH (turn, &server->queue.waiting, entry) {
         struct connection *connection = turn->owner;

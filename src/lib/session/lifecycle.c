@@ -114,6 +114,8 @@ bool session_begin_test(struct session *session, json_t *request, json_t *record
     control_reset_test(session->control);
     session->control->test.requested = true;
     session->intervals_reported = 0;
+    if (session->holds_turn)
+        record_set_flag(request, "hold", true);
     return session_send(session, "request", request) && await_start(session, record) &&
            read_start(session, record) && links_create(session, NULL);
 }

@@ -24,6 +24,7 @@ struct session {
     const struct settings *settings; /* the server sees only the shared ones */
     struct failure failure;          /* an engine sets it to fail; the peer is told */
     bool is_client;
+    bool holds_turn; /* a client sets it to run several tests on one turn in the queue */
 
     char local_name[HOST_NAME_BYTES]; /* for messages: this host's name */
     char peer_name[HOST_NAME_BYTES];  /* the target as the user named it; or the client's address */
