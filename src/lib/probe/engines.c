@@ -1,8 +1,11 @@
 #include "probe/engine.h"
 
+#include "probe/abw/abw.h"
+
 #include <string.h>
 
 static const struct engine *const engines[] = {
+    &engine_abw,
     NULL,
 };
 

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+extern const struct layout layout_abw;
+
 static const struct layout *const layouts[] = {
+    &layout_abw,
     NULL,
 };
 

@@ -25,6 +25,12 @@ void analyse_capacity(struct analysis *analysis, const struct train_samples *sam
     struct batching *batching = &analysis->batching;
     *batching = batching_detect(samples);
     analysis->capacity = capacity_estimate(samples, batching);
+    struct shaper small = shaper_detect_small(samples);
+    bool shaped = small.verdict == SHAPER_FOUND && !batching->found;
+    if (shaped)
+        analysis->capacity = (struct capacity){small.sustained_bps, 0.98 * small.sustained_bps,
+                                               1.02 * small.sustained_bps,
+                                               analysis->capacity.send_bps, .sharp = true};
     analysis->bandwidth = (struct bandwidth){
         .capacity_bps = analysis->capacity.bps,
         .available_bps = NAN,
@@ -33,7 +39,7 @@ void analyse_capacity(struct analysis *analysis, const struct train_samples *sam
         .swing_bps = NAN,
         .send_bps = analysis->capacity.send_bps,
         .batch_period = batching->found ? batching->period : NAN,
-        .bucket_bytes = batching->found ? NAN : shaper_small_bucket_bytes(samples),
+        .bucket_bytes = shaped ? small.bucket_bytes : NAN,
         .peak_bps = NAN,
         .batched = batching->found,
         .host_limited = analysis->capacity.host_limited,

@@ -26,6 +26,7 @@ static struct batching examine(const struct trace *trace)
     double periods[TRAIN_MAX_PACKETS];
     size_t inside_count = 0;
     size_t batches = 0;
+    size_t lone = 0; /* batches of one packet */
     double mean = mean_arrival_gap(trace, 0, trace->count - 1);
     double batch_start = trace->points[0].arrived;
     for (size_t i = 1; i < trace->count; i++) {
@@ -34,6 +35,7 @@ static struct batching examine(const struct trace *trace)
             inside[inside_count++] = gap;
             continue;
         }
+        lone += trace->points[i - 1].arrived == batch_start;
         between[batches] = gap;
         periods[batches++] = trace->points[i].arrived - batch_start;
         batch_start = trace->points[i].arrived;
@@ -42,7 +44,7 @@ static struct batching examine(const struct trace *trace)
     double long_gap = quantile(between, batches, 0.5);
     double period = regular_period(periods, batches);
     return (struct batching){
-        .found = isfinite(period) && short_gap < 0.7 * mean &&
+        .found = isfinite(period) && 2 * lone <= batches && short_gap < 0.7 * mean &&
                  long_gap > LEAST_CONTRAST * short_gap &&
                  (double)inside_count >= LEAST_INSIDE_SHARE * (double)trace->count,
         .period = period,
@@ -57,7 +59,6 @@ struct batching batching_detect(const struct train_samples *samples)
     long votes = 0;
     long fast_votes = 0;
     struct batching clearest = {0};
-    size_t clearest_count = 0;
     struct trace trace;
     for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
         if (trace.count < SHORTEST_TRAIN)
@@ -66,10 +67,9 @@ struct batching batching_detect(const struct train_samples *samples)
         long vote = seen.found ? (long)trace.count : -(long)trace.count;
         votes += vote;
         fast_votes += trace.train->gap == 0 ? vote : 0;
-        if (seen.found && trace.count > clearest_count) {
+        /* A slow train stretches the period by the wait for its next packet. */
+        if (seen.found && (!clearest.found || seen.period < clearest.period))
             clearest = seen;
-            clearest_count = trace.count;
-        }
     }
     return votes > 0 || fast_votes > 0 ? clearest : (struct batching){0};
 }

@@ -15,13 +15,14 @@ enum coordinate {
     DIFFUSION,
     DIMENSIONS
 };
-enum { CHAINS = 4, WARM_UP_STEPS = 300, STEPS_PER_DRAW = 24, START_TRIES = 48 };
+enum { CHAINS = 4, WARM_UP_STEPS = 300, STEPS_PER_DRAW = 14, START_TRIES = 48 };
 
 /* The prior. */
 static const double SECOND_LINK_CHANCE = 0.3;
 static const double FASTEST_SECOND_LINK = 10; /* times the narrow one */
 static const double STEADY_CHANCE = 0.6;
 static const double LEAST_SWING = 0.03; /* of the capacity */
+static const double LEAST_INTERMITTENT_SWING = 0.15;
 static const double MOST_SWING = 0.7;
 static const double DIFFUSION_DOUBT = 1.6; /* a factor, either way */
 
@@ -57,10 +58,15 @@ static struct load load_at(const struct sampler *sampler, const double *at)
         load.tight.capacity_bps *= pow(FASTEST_SECOND_LINK, at[TIGHT_SPEED]);
         load.tight.available_bps *= at[TIGHT_FREE];
     }
-    if (at[SWING] > STEADY_CHANCE) {
+    if (sampler->rises->intermittent) {
+        load.swing_bps = capacity * log_between(LEAST_INTERMITTENT_SWING, MOST_SWING, at[SWING]);
+    } else if (at[SWING] > STEADY_CHANCE) {
         double share = (at[SWING] - STEADY_CHANCE) / (1 - STEADY_CHANCE);
         load.swing_bps = capacity * log_between(LEAST_SWING, MOST_SWING, share);
     }
+    /* Other traffic cannot swing by much more than its own mean. */
+    load.swing_bps =
+        fmin(load.swing_bps, 1.5 * (load.tight.capacity_bps - load.tight.available_bps));
     return load;
 }
 

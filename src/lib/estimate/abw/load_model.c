@@ -1,6 +1,6 @@
 #include "estimate/abw/load_model.h"
 
-static const double OUTLIER_WEIGHT = 0.02;
+static const double OUTLIER_WEIGHT = 0.004;
 static const double NORMAL_DENSITY_AT_0 = 0.3989422804;
 
 static double square(double value)

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "estimate/quantile.h"
 
-enum { FEWEST_PACKETS = 5, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
+enum { FEWEST_PACKETS = 3, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
 
 struct collector {
     struct rises *rises;
@@ -20,37 +20,57 @@ static size_t packets_between(const struct trace *trace, size_t from, size_t to)
     return trace->points[to].position - trace->points[from].position;
 }
 
-/* The delay just before the losses, if they came with the delay at its highest; else NAN. Random
- * loss falls anywhere. */
-static double overflow_delay(const struct trace *trace)
+struct delay_range {
+    double lowest, highest;
+};
+
+static struct delay_range delay_range(const struct trace *trace)
 {
-    double before_loss[TRAIN_MAX_PACKETS];
-    size_t count = 0;
-    double lowest = point_delay(&trace->points[0]);
-    double highest = lowest;
+    struct delay_range range = {INFINITY, -INFINITY};
     for (size_t i = 0; i < trace->count; i++) {
-        double delay = point_delay(&trace->points[i]);
-        lowest = fmin(lowest, delay);
-        highest = fmax(highest, delay);
-        size_t next = i + 1 < trace->count ? trace->points[i + 1].position : trace->train->count;
-        if (next > trace->points[i].position + 1)
-            before_loss[count++] = delay;
+        range.lowest = fmin(range.lowest, point_delay(&trace->points[i]));
+        range.highest = fmax(range.highest, point_delay(&trace->points[i]));
     }
-    double level = quantile(before_loss, count, 0.25);
-    return trace->lost >= 2 && level > lowest + 0.7 * (highest - lowest) ? level : NAN;
+    return range;
 }
 
-/* Once the queue is full the delay cannot rise, so the train ends there. */
-static void cut_at_overflow(struct rises *rises, struct trace *trace)
+/* How far the delay can rise before a queue overflows; infinite unless the losses came with the
+ * delay at its highest. Random loss falls anywhere. */
+static double find_queue_limit(const struct train_samples *samples, double packet_time)
 {
-    double level = overflow_delay(trace);
-    if (isnan(level))
+    double limit = 0;
+    size_t losses = 0;
+    size_t at_top = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        if (trace.lost == 0 || trace.train->count < 8)
+            continue;
+        struct delay_range range = delay_range(&trace);
+        double height = range.highest - range.lowest;
+        double top = range.highest - fmax(0.2 * height, fmin(0.4 * height, 2 * packet_time));
+        limit = fmax(limit, height);
+        for (size_t i = 0; i < trace.count; i++) {
+            const struct point *point = &trace.points[i];
+            size_t next = i + 1 < trace.count ? point[1].position : trace.train->count;
+            losses += next > point->position + 1;
+            at_top += next > point->position + 1 && point_delay(point) >= top;
+        }
+    }
+    return at_top >= 3 && 4 * at_top >= 3 * losses ? limit : INFINITY;
+}
+
+/* A queue that is nearly full drops other traffic as well, and its delay stops rising. A fast train
+ * is cut there. A slow one gets there by chance, and cutting it would keep only the bad luck. */
+static void cut_before_overflow(const struct collector *collector, struct trace *trace)
+{
+    double limit = collector->rises->queue_limit;
+    if (isinf(limit) || nanos_to_seconds(trace->train->gap) > 1.4 * collector->packet_time)
         return;
-    size_t last = 0;
-    while (last + 1 < trace->count && point_delay(&trace->points[last]) < level)
-        last++;
-    trace->count = last + 1;
-    rises->queue_limit = fmin(rises->queue_limit, level - point_delay(&trace->points[0]));
+    double level = trace->lost ? delay_range(trace).highest - 0.25 * limit
+                               : point_delay(&trace->points[0]) + 0.7 * limit;
+    for (size_t i = 0; i < trace->count; i++)
+        if (point_delay(&trace->points[i]) > level)
+            trace->count = i + 1;
 }
 
 /* A receiver that was cold or paused stamps a run of packets late, closer together than the path
@@ -83,6 +103,14 @@ static void add_steps(struct collector *collector, const struct trace *trace, si
     }
 }
 
+static size_t count_lost(const struct collector *collector, const struct trace *trace, size_t from,
+                         size_t to)
+{
+    if (collector->batching->found)
+        return trace->lost * packets_between(trace, from, to) / trace->train->count;
+    return packets_between(trace, from, to) - (to - from);
+}
+
 static void add_piece(struct collector *collector, const struct trace *trace, size_t from,
                       size_t to)
 {
@@ -97,9 +125,16 @@ static void add_piece(struct collector *collector, const struct trace *trace, si
     };
     if (rise.duration <= 0 || rise.rate_bps > collector->fastest_bps)
         return;
+    double lost = (double)count_lost(collector, trace, from, to);
     /* A packet lost at random may or may not have loaded the tight link. */
-    double unsure = (double)trace->lost / (double)trace->train->count / 2;
-    rise.doubt = unsure * rise.duration / 2;
+    rise.doubt = collector->packet_time * lost / 2;
+    if (isfinite(rises->queue_limit)) {
+        /* A full queue dropped the same share of all traffic, which would have added to the rise.
+         */
+        double dropped = rise.duration * lost / (double)packets_between(trace, from, to);
+        rise.rise += dropped;
+        rise.doubt = hypot(dropped, 0.15 * fmin(rises->queue_limit, fabs(rise.rise)));
+    }
     rises->items[rises->count++] = rise;
     add_steps(collector, trace, from, to, rise.rise / rise.duration);
 }
@@ -119,8 +154,7 @@ static bool is_break(const struct collector *collector, const struct trace *trac
 
 static void add_train(struct collector *collector, struct trace *trace)
 {
-    size_t before = collector->rises->count;
-    cut_at_overflow(collector->rises, trace);
+    cut_before_overflow(collector, trace);
     batching_thin(collector->batching, trace);
     for (size_t i = 1, from = 0; i <= trace->count; i++) {
         if (i == trace->count || is_break(collector, trace, i)) {
@@ -128,17 +162,36 @@ static void add_train(struct collector *collector, struct trace *trace)
             from = i;
         }
     }
-    collector->rises->spoiled += collector->rises->count == before;
 }
 
 /* A mean in which no pause of a host can count for more than a large step of the path. */
 static double capped_mean(double *values, size_t count)
 {
-    double cap = 4 * quantile(values, count, 0.85);
+    double cap = 3 * quantile(values, count, 0.95);
     double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += fmin(values[i], cap);
     return count ? sum / (double)count : 0;
+}
+
+/* Whether some trains passed as if the path were empty, and others met heavy traffic. */
+static bool is_intermittent(const struct train_samples *samples, double packet_time)
+{
+    double calmest = INFINITY;
+    double roughness[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        if (trace.train->gap == 0 || trace.count < 16)
+            continue;
+        double sum = 0;
+        for (size_t i = 2; i < trace.count; i++)
+            sum += fabs(point_delay(&trace.points[i]) - point_delay(&trace.points[i - 1]));
+        roughness[count++] = sum / (double)(trace.count - 2);
+        calmest = fmin(calmest, roughness[count - 1]);
+    }
+    double rough = quantile(roughness, count, 0.8);
+    return rough > 0.3 * packet_time && calmest < rough / 10;
 }
 
 void rises_collect(struct rises *rises, const struct train_samples *samples,
@@ -152,11 +205,12 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
         /* A faster train may have been slowed by an earlier link, to a rate that we cannot know. */
         .fastest_bps = 1.1 * capacity->bps,
     };
-    rises->count = rises->spoiled = 0;
-    rises->queue_limit = INFINITY;
+    rises->count = 0;
+    rises->queue_limit = find_queue_limit(samples, collector.packet_time);
     for (struct trace trace; trace_next(&walk, &trace);)
         if (trace.train->gap > 0)
             add_train(&collector, &trace);
+    rises->intermittent = !batching->found && is_intermittent(samples, collector.packet_time);
     rises->diffusion = capped_mean(collector.steps, collector.step_count);
     rises->stamp_noise = 3e-6 + 0.25 * collector.packet_time + 0.05 * batching->period;
 }

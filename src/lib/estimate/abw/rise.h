@@ -7,15 +7,15 @@ struct rise {
     double rate_bps; /* as really sent */
     double duration; /* seconds, at the sender */
     double rise;     /* seconds */
-    double doubt;    /* a known error of `rise`, such as from an overflowing queue */
+    double doubt;    /* a known error of `rise`, from lost packets */
 };
 
 struct rises {
     struct rise items[SAMPLES_MAX_TRAINS];
     size_t count;
-    size_t spoiled;     /* trains of which nothing could be used */
     double diffusion;   /* how fast the delay wanders inside a train: variance per second */
     double stamp_noise; /* seconds, on each rise */
+    bool intermittent;  /* the other traffic was seen to stop and start */
     double queue_limit; /* the rise at which a queue overflowed; infinite if none did */
 };
 

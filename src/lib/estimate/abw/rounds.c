@@ -21,6 +21,8 @@ static const double LONGEST_TRAIN = 0.25;
 static const double STEADY_ROUND = 0.15; /* trains are spread out, to see more of the load... */
 static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
 
+static const double WIDE_SWING = 0.1; /* of the capacity */
+
 static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
 {
     size_t arrived = samples_packet_size(samples);
@@ -122,7 +124,8 @@ void plan_bursts(struct train_plan *plan, const struct train_samples *samples)
         length = SCOUT_PACKETS;
         bursts = MAX(2, plan->limits.pairs / 5) - 1;
     }
-    double pause = fmax(BURST_SPACING, 2 * (double)length * gap);
+    /* A pause or a step of a clock can make the scout look very slow. */
+    double pause = fmin(fmax(BURST_SPACING, 2 * (double)length * gap), 0.4);
     for (size_t i = 0; i < bursts; i++)
         add_train(plan, samples, length, 0, i ? pause : 0);
     /* Batching shows only in a train that spans several batches. */
@@ -179,6 +182,9 @@ static struct choice choose_trains(const struct train_plan *plan, double bits, s
     const struct analysis *analysis = &plan->analysis;
     double capacity = analysis->bandwidth.capacity_bps;
     struct choice best = shape_trains(plan, bits, capacity, packets, most_trains);
+    /* Slower trains would see only the peaks of a load that swings widely. */
+    if (analysis->bandwidth.swing_bps > WIDE_SWING * capacity)
+        return best;
     double best_gain = 0;
     for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
         for (size_t trains = fewest_trains; trains <= most_trains;

@@ -4,7 +4,9 @@
 
 enum { SHORTEST_TAIL = 10, BURST_PACKETS = 5, FEWEST_BURSTS = 5 };
 
+/* How much slower a tail is than the start of its train, and than the path at its fastest. */
 static const double LEAST_SLOWDOWN = 1.3;
+static const double LEAST_SHORTFALL = 1.7;
 /* Less than this can be a receiver that was slow to wake for the first packet. */
 static const double LEAST_HEAD_START = 25e-6;
 
@@ -65,16 +67,20 @@ static bool find_tail(const struct trace *trace, double capacity_bps, struct tai
     if (bend >= 2 && last - bend > SHORTEST_TAIL) {
         *tail = tail_from(trace, bend + 1);
         double unevenness = tail->error * (double)(last - bend - 1); /* in packets */
+        double head_gap = mean_arrival_gap(trace, 0, bend);
+        bool slow =
+            tail->gap > LEAST_SLOWDOWN * head_gap &&
+            tail->gap > LEAST_SHORTFALL * fmin(head_gap, train_bits(trace->train) / capacity_bps);
         /* Without a rise in delay it was the sender that slowed down. */
-        if (tail->gap > LEAST_SLOWDOWN * mean_arrival_gap(trace, 0, bend) && tail->credit > 2 &&
-            unevenness < tail->credit / 4 && tail->error < 0.1 && rise > 2 * tail->gap)
+        if (slow && tail->credit > 2 && unevenness < tail->credit / 5 && tail->error < 0.1 &&
+            rise > 2 * tail->gap)
             return true;
     }
     /* The bucket may have been empty already. A link that is not overloaded without us passes half
      * of a train at its capacity. */
     *tail = tail_from(trace, 0);
     double offered_gap = fmax(tail->send_gap, train_bits(trace->train) / capacity_bps);
-    return trace->train->gap > 0 && tail->gap > 3 * offered_gap && tail->error < 0.1;
+    return trace->train->gap > 0 && tail->gap > 2.6 * offered_gap && tail->error < 0.1;
 }
 
 /* While the queue is never empty, gap = (bits + cross rate * send gap) / sustained rate. Two send
@@ -110,7 +116,8 @@ struct shaper shaper_detect(const struct train_samples *samples, size_t first, d
         /* The same slowdown twice, allowing for as much other traffic as the bucket can pass. */
         double excess = tail.gap - suspect.gap;
         if (shaper.verdict == SHAPER_SUSPECTED && walk.next == samples->train_count &&
-            tail.credit > 2 && excess > -0.07 * tail.gap &&
+            (tail.credit > 2 || tail.send_gap > 2 * suspect.send_gap) &&
+            excess > -0.07 * tail.gap &&
             excess < 0.07 * tail.gap + 0.9 * fmax(0, tail.send_gap - suspect.send_gap)) {
             solve(&shaper, suspect, tail, bits);
         } else if (shaper.verdict == SHAPER_NONE) {
@@ -126,9 +133,10 @@ struct shaper shaper_detect(const struct train_samples *samples, size_t first, d
     return shaper;
 }
 
-double shaper_small_bucket_bytes(const struct train_samples *samples)
+struct shaper shaper_detect_small(const struct train_samples *samples)
 {
     double credits[SAMPLES_MAX_TRAINS];
+    double gaps[SAMPLES_MAX_TRAINS];
     size_t count = 0;
     size_t bursts = 0;
     struct trace_walk walk = trace_walk(samples);
@@ -140,12 +148,18 @@ double shaper_small_bucket_bytes(const struct train_samples *samples)
             continue;
         double gap = mean_arrival_gap(&trace, 2, 4);
         double early = 2 * (gap - mean_arrival_gap(&trace, 0, 2));
-        if (fabs(arrival_gap(&trace, 4) - gap) < 0.1 * gap && early > LEAST_HEAD_START)
+        if (fabs(arrival_gap(&trace, 4) - gap) < 0.1 * gap && early > LEAST_HEAD_START) {
+            gaps[count] = gap;
             credits[count++] = early / gap;
+        }
     }
     double credit = quantile(credits, count, 0.5);
     bool alike =
         quantile_of_sorted(credits, count, 0.8) - quantile_of_sorted(credits, count, 0.2) < 0.2;
     bool found = count >= FEWEST_BURSTS && 3 * count >= 2 * bursts && alike && credit > 0.15;
-    return found ? (1 + credit) * (double)walk.size : NAN;
+    return (struct shaper){
+        .verdict = found ? SHAPER_FOUND : SHAPER_NONE,
+        .sustained_bps = 8 * (double)walk.size / quantile(gaps, count, 0.5),
+        .bucket_bytes = (1 + credit) * (double)walk.size,
+    };
 }

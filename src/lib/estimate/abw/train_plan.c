@@ -42,7 +42,8 @@ static enum plan_stage after_trains(struct train_plan *plan, const struct train_
     struct analysis *analysis = &plan->analysis;
     if (isnan(analysis->capacity.bps))
         return STAGE_DONE;
-    *shaper = shaper_detect(samples, plan->shaper_from, analysis->capacity.bps);
+    if (isnan(analysis->bandwidth.bucket_bytes))
+        *shaper = shaper_detect(samples, plan->shaper_from, analysis->capacity.bps);
     if (plan->stage == STAGE_SHAPER) {
         if (shaper->verdict == SHAPER_FOUND) {
             analyse_shaper(analysis, shaper);

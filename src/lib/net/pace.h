@@ -1,0 +1,22 @@
+/* Sending on time. A sleep ends tens of microseconds late, and a packet at 1 Gbit/s takes 12, so a
+ * sender sleeps until PACE_MARGIN before the time and spins for the rest. */
+#pragma once
+
+#include "net/clock.h"
+
+#define PACE_MARGIN (250 * MICROSECOND)
+
+/* Until when to sleep, for a send that is due at this monotonic time. */
+static inline nanos pace_wake_time(nanos due)
+{
+    return due - PACE_MARGIN;
+}
+
+/* Returns the time at which it stopped. */
+static inline nanos pace_spin_until(nanos due)
+{
+    nanos now = clock_monotonic();
+    while (now < due)
+        now = clock_monotonic();
+    return now;
+}

@@ -1,0 +1,22 @@
+/* Datagrams that leave whole, and the times at which they left. */
+#pragma once
+
+#include "base/nanos.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A datagram that the path is known not to carry then fails with EMSGSIZE. */
+void transmit_forbid_fragments(int fd);
+
+/* The largest IP packet that this host believes can reach a connected socket's peer; 0 if unknown.
+ */
+size_t transmit_path_mtu(int fd);
+
+/* Asks the kernel to stamp each datagram as it enters the device's queue, which is before any
+ * shaper of this host. Their numbers start again from 0. */
+void transmit_ask_stamps(int fd);
+
+/* Takes one stamp, on the wall clock, without blocking. A stamp can come late or never, and a send
+ * that failed may have used up a number. */
+bool transmit_next_stamp(int fd, size_t *number, nanos *time);

@@ -1,0 +1,72 @@
+#include "probe/abw/abw.h"
+
+#include "estimate/abw/train_plan.h"
+#include "probe/abw/station.h"
+
+enum { ETHERNET_MTU = 1500, IPV6_UDP_OVERHEAD = 48, FEWEST_PACKETS = 64 };
+
+static const struct sonde_option rows[] = {
+    {.name = "pairs",
+     .type = OPTION_COUNT,
+     .offset = offsetof(struct abw_options, pairs),
+     .min = PLAN_FEWEST_PAIRS,
+     .max = PLAN_MOST_PAIRS,
+     .example = "20",
+     .traits = OPTION_MEASUREMENT,
+     .help = "send only this many pairs of packets: quick, light and rough"},
+    {.name = "budget",
+     .type = OPTION_SIZE,
+     .offset = offsetof(struct abw_options, budget),
+     .min = 100 << 10,
+     .max = 128 << 20,
+     .example = "4M",
+     .traits = OPTION_MEASUREMENT,
+     .help = "send at most this much in each direction (default: 940 packets, 1.4 million bytes)"},
+    {.name = "length",
+     .letter = "l",
+     .type = OPTION_SIZE,
+     .offset = offsetof(struct abw_options, length),
+     .min = PLAN_SMALLEST_PACKET,
+     .max = ABW_LARGEST_PACKET - IPV6_UDP_OVERHEAD,
+     .example = "8972",
+     .traits = OPTION_MEASUREMENT,
+     .help = "UDP payload of each packet (default: what fills 1500 bytes, or the path's MTU)"},
+};
+
+size_t abw_packet_size(const struct abw_options *options, size_t overhead)
+{
+    return options->length ? (size_t)options->length + overhead : ETHERNET_MTU;
+}
+
+static bool validate(const void *values, const struct settings *settings, struct failure *failure)
+{
+    (void)settings;
+    const struct abw_options *options = values;
+    if (options->pairs && options->budget)
+        return failure_set(failure, CAUSE_USAGE,
+                           "--pairs and --budget both set how much to send: give one of them");
+    size_t least = FEWEST_PACKETS * abw_packet_size(options, IPV6_UDP_OVERHEAD);
+    if (options->budget && (size_t)options->budget < least)
+        return failure_set(failure, CAUSE_USAGE,
+                           "--budget must hold %d packets of this --length: give %zuK or more",
+                           FEWEST_PACKETS, least / 1024 + 1);
+    return true;
+}
+
+static struct demand demand(const void *values, const struct settings *settings)
+{
+    (void)settings;
+    const struct abw_options *options = values;
+    /* Its bytes are few and bounded, so no rate is sustained. */
+    return (struct demand){.streams = 1, .queues = !options->pairs, .loads = !options->pairs};
+}
+
+const struct engine engine_abw = {
+    .name = "abw",
+    .summary = "capacity, cross traffic and available bandwidth, from packet trains",
+    .options = OPTION_TABLE(rows, struct abw_options),
+    .validate = validate,
+    .demand = demand,
+    .run = abw_run,
+    .serve = abw_serve,
+};

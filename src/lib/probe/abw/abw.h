@@ -1,0 +1,18 @@
+/* Capacity and available bandwidth. The client runs the plan for either direction, so it holds
+ * whatever was measured if the test breaks off; the server only sends or collects what it is told.
+ */
+#pragma once
+
+#include "probe/engine.h"
+
+struct abw_options {
+    int64_t pairs, budget, length; /* 0 if not given */
+};
+
+/* The IP size of the packets to try first. */
+size_t abw_packet_size(const struct abw_options *options, size_t overhead);
+
+void abw_run(struct session *session, const void *options, json_t *record);
+void abw_serve(struct session *session, const void *options);
+
+extern const struct engine engine_abw;

@@ -1,0 +1,88 @@
+#include "base/units.h"
+#include "record/layout.h"
+
+#include <math.h>
+
+static const struct metric metrics[] = {
+    {"capacity_bps", "Rate of the slowest link, in IP bits", METRIC_AVERAGED},
+    {"available_bps", "Rate that other traffic leaves free", METRIC_AVERAGED},
+    {"available_low_bps", "Lower end of the range of the available bandwidth", 0},
+    {"available_high_bps", "Upper end of the range of the available bandwidth", 0},
+    {"cross_bps", "Capacity less available bandwidth", METRIC_AVERAGED},
+    {"swing_bps", "Standard deviation of the available bandwidth under bursty load", 0},
+    {"bucket_bytes", "Least size of a shaper's token bucket", 0},
+    {"peak_bps", "Rate at which that bucket passes", 0},
+    {"batch_s", "Time between batches of arrivals", 0},
+    {"sent", "Probe packets sent", 0},
+    {"received", "Probe packets received", 0},
+    {"bytes", "IP bytes of the probe packets sent", 0},
+    {"packet_bytes", "IP size of the probe packets", 0},
+    {"timestamps", "Who read the clock: kernel or user", METRIC_LABEL},
+};
+
+static struct phrase rate(const json_t *direction, const char *key)
+{
+    return rate_phrase(record_number(direction, key));
+}
+
+/* A range with no upper end is a lower bound. */
+static const char *at_least(const json_t *direction)
+{
+    bool open =
+        record_get(direction, "available_bps") && !record_get(direction, "available_high_bps");
+    return open ? "at least " : "";
+}
+
+static void describe(struct text *text, const json_t *record, const json_t *direction)
+{
+    (void)record;
+    double capacity = record_number(direction, "capacity_bps");
+    if (isnan(capacity))
+        text_add_row(text, "capacity", "unknown");
+    else
+        text_add_row(text, "capacity", "%s%s",
+                     record_flag(direction, "lower_bound") ? "at least " : "",
+                     rate_phrase(capacity).text);
+
+    if (record_get(direction, "available_high_bps"))
+        text_add_row(text, "available", "%s (%s to %s)", rate(direction, "available_bps").text,
+                     rate(direction, "available_low_bps").text,
+                     rate(direction, "available_high_bps").text);
+    else if (record_get(direction, "available_bps"))
+        text_add_row(text, "available", "at least %s", rate(direction, "available_bps").text);
+    else
+        text_add_row(text, "available", "unknown");
+
+    double cross = record_number(direction, "cross_bps");
+    if (cross < capacity / 200)
+        text_add_row(text, "cross traffic", "none seen");
+    else if (isfinite(cross))
+        text_add_row(text, "cross traffic", "%s, %.0f%% of the capacity%s", rate_phrase(cross).text,
+                     100 * cross / capacity,
+                     record_get(direction, "swing_bps") ? ", in bursts" : "");
+
+    double sent = record_number(direction, "sent");
+    if (isfinite(sent))
+        text_add_row(text, "probes", "%.0f packets of %.0f bytes, %s in all, %.0f lost", sent,
+                     record_number(direction, "packet_bytes"),
+                     size_phrase(record_number(direction, "bytes")).text,
+                     sent - record_number(direction, "received"));
+}
+
+static void describe_briefly(struct text *text, const json_t *direction)
+{
+    text_add(text, "%s%s available of %s%s", at_least(direction),
+             rate(direction, "available_bps").text,
+             record_flag(direction, "lower_bound") ? "at least " : "",
+             rate(direction, "capacity_bps").text);
+    if (record_get(direction, "average.available_bps"))
+        text_add(text, ", average %s", rate(direction, "average.available_bps").text);
+}
+
+const struct layout layout_abw = {
+    .probe = "abw",
+    .metrics = metrics,
+    .metric_count = COUNT_OF(metrics),
+    .describe = describe,
+    .describe_briefly = describe_briefly,
+};
