@@ -1,0 +1,189 @@
+#include "net/bulk.h"
+
+#include "net/clock.h"
+#include "net/cpu.h"
+#include "net/payload.h"
+#include "net/socket.h"
+#include "net/thread.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, BATCH_BYTES_MAX = 4 << 20 };
+
+/* A receiver is woken about this often at most, and looks again at its batches this often. */
+#define BATCH_TIME MILLISECOND
+#define REVIEW_TIME (20 * MILLISECOND)
+
+struct stream {
+    uint64_t moved, quota;
+    uint64_t moved_at_review;
+    int batch_bytes;
+};
+
+struct worker {
+    struct bulk *bulk;
+    pthread_t thread;
+    size_t first, count; /* its streams */
+    struct payload payload;
+    struct thread_times times;
+};
+
+struct bulk {
+    struct bulk_plan plan;
+    int fds[BULK_STREAMS_MAX];
+    struct stream streams[BULK_STREAMS_MAX];
+    struct worker workers[THREADS_MAX];
+    size_t running;
+    int stop_bell, file;
+    atomic_int error;
+    nanos started_at;
+};
+
+/* One system call. Returns whether the stream goes on. */
+static bool move(struct worker *worker, int fd, struct stream *stream)
+{
+    const struct bulk_plan *plan = &worker->bulk->plan;
+    size_t most = (size_t)MIN(plan->call_bytes, stream->quota - stream->moved);
+    if (!most)
+        return false;
+    ssize_t moved = plan->sends ? payload_send(&worker->payload, fd, stream->moved, most)
+                                : payload_discard(&worker->payload, fd, most);
+    if (moved >= 0) {
+        stream->moved += (uint64_t)moved;
+        return moved > 0;
+    }
+    if (errno == EAGAIN || errno == EINTR)
+        return true;
+    if (plan->sends || errno != ECONNRESET)
+        atomic_compare_exchange_strong(&worker->bulk->error, &(int){0}, errno);
+    return false;
+}
+
+/* Has a fast stream wake its reader once a batch, not once a packet. Unread data narrows the
+ * window, and a large mark would enlarge the buffer, so a batch is a small part of that. */
+static void review_batch(int fd, struct stream *stream, nanos span)
+{
+    uint64_t arriving = (stream->moved - stream->moved_at_review) * BATCH_TIME / (uint64_t)span;
+    stream->moved_at_review = stream->moved;
+    int batch = (int)MIN(arriving, BATCH_BYTES_MAX);
+    if (batch <= 2 * stream->batch_bytes && batch >= stream->batch_bytes)
+        return;
+    batch = MAX(1, MIN(batch * 3 / 4, socket_get(fd, SOL_SOCKET, SO_RCVBUF) / 16));
+    if (batch != stream->batch_bytes && socket_set(fd, SOL_SOCKET, SO_RCVLOWAT, batch))
+        stream->batch_bytes = batch;
+}
+
+static void pump(struct worker *worker, struct pollfd *fds)
+{
+    const bool sends = worker->bulk->plan.sends;
+    struct stream *streams = &worker->bulk->streams[worker->first];
+    const size_t count = worker->count;
+    nanos reviewed = clock_monotonic();
+    while (!fds[count].revents) {
+        poll_until(fds, count + 1, sends ? NEVER : reviewed + REVIEW_TIME);
+        for (size_t i = 0; i < count; i++)
+            if (fds[i].revents && !move(worker, fds[i].fd, &streams[i]))
+                fds[i].fd = -1;
+        nanos span = sends ? 0 : clock_monotonic() - reviewed;
+        if (span < REVIEW_TIME)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            if (fds[i].fd >= 0)
+                review_batch(fds[i].fd, &streams[i], span);
+        reviewed += span;
+    }
+}
+
+static void work(void *argument)
+{
+    struct worker *worker = argument;
+    const struct bulk *bulk = worker->bulk;
+    if (bulk->plan.cpu >= 0)
+        cpu_pin(bulk->plan.cpu);
+    struct pollfd fds[BULK_STREAMS_MAX + 1];
+    for (size_t i = 0; i < worker->count; i++)
+        fds[i] = (struct pollfd){.fd = bulk->fds[worker->first + i],
+                                 .events = bulk->plan.sends ? POLLOUT : POLLIN};
+    fds[worker->count] = (struct pollfd){.fd = bulk->stop_bell, .events = POLLIN};
+    pump(worker, fds);
+    worker->times = cpu_thread_times();
+}
+
+static void lay_out_streams(struct bulk *bulk, const struct bulk_plan *plan)
+{
+    bulk->plan = *plan;
+    bulk->plan.call_bytes = plan->call_bytes ? plan->call_bytes : CALL_BYTES;
+    for (size_t i = 0; i < plan->count; i++) {
+        uint64_t share = plan->total_bytes / plan->count + (i < plan->total_bytes % plan->count);
+        bulk->fds[i] = plan->fds[i];
+        bulk->streams[i].quota = plan->sends && plan->total_bytes ? share : UINT64_MAX;
+        bulk->streams[i].batch_bytes = 1;
+    }
+}
+
+static bool start_workers(struct bulk *bulk)
+{
+    const struct bulk_plan *plan = &bulk->plan;
+    size_t threads = plan->cpu >= 0 ? 1 : MIN(MIN(plan->count, cpu_count()), THREADS_MAX);
+    bulk->started_at = clock_monotonic();
+    for (; bulk->running < threads; bulk->running++) {
+        size_t first = plan->count * bulk->running / threads;
+        struct worker *worker = &bulk->workers[bulk->running];
+        *worker = (struct worker){
+            .bulk = bulk,
+            .first = first,
+            .count = plan->count * (bulk->running + 1) / threads - first,
+            .payload = {.file = bulk->file, .copies = plan->copies},
+        };
+        if (!thread_start(&worker->thread, work, worker))
+            return false;
+    }
+    return true;
+}
+
+struct bulk *bulk_start(const struct bulk_plan *plan, struct failure *failure)
+{
+    struct bulk *bulk = calloc(1, sizeof *bulk);
+    if (bulk) {
+        lay_out_streams(bulk, plan);
+        bulk->file = plan->sends && !plan->copies ? payload_file_open() : -1;
+        bulk->stop_bell = bell_open();
+        if (bulk->stop_bell >= 0 && start_workers(bulk))
+            return bulk;
+    }
+    failure_set_errno(failure, "cannot start the transfer");
+    if (bulk)
+        bulk_stop(bulk);
+    return NULL;
+}
+
+nanos bulk_started_at(const struct bulk *bulk)
+{
+    return bulk->started_at;
+}
+
+int bulk_error(const struct bulk *bulk)
+{
+    return atomic_load(&bulk->error);
+}
+
+struct bulk_usage bulk_stop(struct bulk *bulk)
+{
+    struct bulk_usage usage = {.threads = bulk->running};
+    if (bulk->running)
+        bell_ring(bulk->stop_bell);
+    for (size_t i = 0; i < bulk->running; i++) {
+        struct worker *worker = &bulk->workers[i];
+        pthread_join(worker->thread, NULL);
+        usage.cpu_s += worker->times.running_s;
+        usage.busiest_s = fmax(usage.busiest_s, worker->times.running_s + worker->times.waiting_s);
+        usage.copied |= worker->payload.copies;
+        payload_free(&worker->payload);
+    }
+    close_fd(&bulk->stop_bell);
+    close_fd(&bulk->file);
+    free(bulk);
+    return usage;
+}
