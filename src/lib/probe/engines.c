@@ -1,11 +1,13 @@
 #include "probe/engine.h"
 
 #include "probe/abw/abw.h"
+#include "probe/tcp/tcp.h"
 
 #include <string.h>
 
 static const struct engine *const engines[] = {
     &engine_abw,
+    &engine_tcp,
     NULL,
 };
 

@@ -3,9 +3,11 @@
 #include <string.h>
 
 extern const struct layout layout_abw;
+extern const struct layout layout_tcp;
 
 static const struct layout *const layouts[] = {
     &layout_abw,
+    &layout_tcp,
     NULL,
 };
 

@@ -1,0 +1,72 @@
+#include "diagnose/tcp_limit.h"
+
+#include <math.h>
+
+/* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
+
+#define BUSY 0.85 /* of a thread's time */
+
+const char *tcp_limit_name(enum tcp_limit limit)
+{
+    static const char *const names[] = {
+        [LIMIT_PATH] = "path",
+        [LIMIT_RECEIVE_WINDOW] = "receive-window",
+        [LIMIT_SEND_BUFFER] = "send-buffer",
+        [LIMIT_SENDER] = "sender",
+        [LIMIT_RECEIVER] = "receiver",
+        [LIMIT_OFFERED_RATE] = "offered-rate",
+    };
+    return names[limit];
+}
+
+/* Then a link is full, and more window or more processor would only lengthen its queue. The
+ * hosts' own batching adds some delay too. */
+static bool has_standing_queue(const json_t *figures)
+{
+    double empty = record_number(figures, "rtt_min_s");
+    return record_number(figures, "rtt_mean_s") > 1.15 * empty + 0.002;
+}
+
+static enum tcp_limit busy_host(const json_t *figures)
+{
+    double sender = record_number(figures, "sender.busiest_thread_ratio");
+    double receiver = record_number(figures, "receiver.busiest_thread_ratio");
+    if (receiver >= BUSY && !(sender > receiver))
+        return LIMIT_RECEIVER;
+    return sender >= BUSY ? LIMIT_SENDER : LIMIT_UNKNOWN;
+}
+
+/* The kernel's shares of time mislead alone: a pacing sender such as BBR seldom meets the window
+ * that bounds it. So the data in flight is held against each buffer too. */
+static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
+{
+    double duration = record_number(figures, "duration_s");
+    double in_flight =
+        record_number(figures, "throughput_bps") / 8 * record_number(figures, "rtt_mean_s");
+    double window_share = record_number(figures, "receive_window_limited_s") / duration;
+    double buffer_share = record_number(figures, "send_buffer_limited_s") / duration;
+    if (in_flight >= 0.8 * record_number(figures, "receive_window_bytes"))
+        return LIMIT_RECEIVE_WINDOW;
+    /* A writer is woken when a third of its buffer is free, and the rest includes overhead. */
+    if (in_flight >= 0.55 * (double)streams * record_number(figures, "sender.buffer_bytes"))
+        return LIMIT_SEND_BUFFER;
+    if (window_share >= 0.5)
+        return LIMIT_RECEIVE_WINDOW;
+    return buffer_share >= 0.5 ? LIMIT_SEND_BUFFER : LIMIT_UNKNOWN;
+}
+
+enum tcp_limit tcp_limit_find(const json_t *figures, const struct tcp_context *context)
+{
+    double offered = context->offered_bps * (double)context->streams;
+    if (offered > 0 && record_number(figures, "throughput_bps") >= 0.95 * offered)
+        return LIMIT_OFFERED_RATE;
+    if (has_standing_queue(figures))
+        return LIMIT_PATH;
+    enum tcp_limit limit = busy_host(figures);
+    /* A transfer that ended in slow start had not met its limit yet. */
+    if (limit != LIMIT_UNKNOWN || !record_get(figures, "slow_start_s"))
+        return limit;
+    limit = full_buffer(figures, context->streams);
+    /* Only the sender can rule out the others. */
+    return limit == LIMIT_UNKNOWN && record_get(figures, "cwnd_bytes") ? LIMIT_PATH : limit;
+}

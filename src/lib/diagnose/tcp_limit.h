@@ -1,0 +1,19 @@
+/* What held a TCP transfer back. */
+#pragma once
+
+#include "diagnose/tcp.h"
+
+enum tcp_limit {
+    LIMIT_UNKNOWN,
+    LIMIT_PATH,
+    LIMIT_RECEIVE_WINDOW,
+    LIMIT_SEND_BUFFER,
+    LIMIT_SENDER,
+    LIMIT_RECEIVER,
+    LIMIT_OFFERED_RATE,
+};
+
+enum tcp_limit tcp_limit_find(const json_t *figures, const struct tcp_context *context);
+
+/* As "limited_by" spells it; NULL if unknown. */
+const char *tcp_limit_name(enum tcp_limit limit);

@@ -1,0 +1,57 @@
+#include "probe/tcp/tcp.h"
+
+#include "probe/tcp/exchange.h"
+
+#define LEAST_INTERVAL (10 * MILLISECOND)
+#define LEAST_RATE_BPS 8e3 /* below it, segments come so seldom that the stream seems dead */
+
+static bool validate(const void *values, const struct settings *settings, struct failure *failure)
+{
+    (void)settings;
+    const struct tcp_options *options = values;
+    if (options->time && options->bytes)
+        return failure_set(failure, CAUSE_USAGE, "give either --time or --bytes, not both");
+    if (options->omit && tcp_is_quick(options))
+        return failure_set(failure, CAUSE_USAGE,
+                           "--omit needs --time or --bytes; without them slow start is left out "
+                           "already");
+    if (options->interval && options->interval < LEAST_INTERVAL)
+        return failure_set(failure, CAUSE_USAGE, "--interval is 0 or at least 10ms, such as 0.5");
+    if (options->tuning.rate_bps > 0 && options->tuning.rate_bps < LEAST_RATE_BPS)
+        return failure_set(failure, CAUSE_USAGE, "--rate is 0 or at least 8k, such as 100M");
+    if (options->copy && options->zerocopy)
+        return failure_set(failure, CAUSE_USAGE, "give either --copy or --zerocopy, not both");
+    return true;
+}
+
+static struct demand demand(const void *values, const struct settings *settings)
+{
+    (void)settings;
+    const struct tcp_options *options = values;
+    return (struct demand){
+        .duration = options->time ? options->omit + options->time : 0,
+        .streams = options->streams,
+        .queues = true,
+        .loads = true,
+    };
+}
+
+static void run(struct session *session, const void *options, json_t *record)
+{
+    tcp_exchange(session, options, record);
+}
+
+static void serve(struct session *session, const void *options)
+{
+    tcp_exchange(session, options, NULL);
+}
+
+const struct engine engine_tcp = {
+    .name = "tcp",
+    .summary = "achievable TCP throughput, with delay under load",
+    .options = OPTION_TABLE(tcp_option_rows, struct tcp_options),
+    .validate = validate,
+    .demand = demand,
+    .run = run,
+    .serve = serve,
+};

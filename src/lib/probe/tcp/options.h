@@ -1,0 +1,27 @@
+/* The options of sonde-tcp. */
+#pragma once
+
+#include "base/nanos.h"
+#include "base/option.h"
+#include "net/tcp_tuning.h"
+
+struct tcp_options {
+    struct tcp_tuning tuning;
+    nanos time, interval, omit;
+    int64_t bytes, streams, length;
+    const char *affinity;
+    bool zerocopy, copy;
+};
+
+enum { TCP_OPTION_COUNT = 14 };
+
+extern const struct sonde_option tcp_option_rows[TCP_OPTION_COUNT];
+
+/* Whether the test stops by itself, once its rate is steady. */
+static inline bool tcp_is_quick(const struct tcp_options *options)
+{
+    return !options->time && !options->bytes;
+}
+
+/* The processor that --affinity gives that end, or -1. */
+int tcp_affinity(const struct tcp_options *options, bool is_client);

@@ -1,0 +1,101 @@
+#include "diagnose/tcp.h"
+#include "support/suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A healthy transfer, as "key=value" words. Later words replace earlier ones; "key=" removes. */
+static const char healthy[] =
+    "throughput_bps=96e6 duration_s=6 measured_s=4 slow_start_s=2 rtt_min_s=.25 rtt_mean_s=.26 "
+    "cwnd_bytes=3.2e6 receive_window_bytes=9e6 receive_window_limited_s=.7 send_buffer_limited_s=0 "
+    "sender.buffer_bytes=12e6 sender.buffer_min_bytes=4096 sender.buffer_default_bytes=16384 "
+    "sender.buffer_max_bytes=64e6 sender.busiest_thread_ratio=.02 sender.cpu_ratio=.02 "
+    "receiver.buffer_bytes=11e6 receiver.buffer_min_bytes=4096 receiver.buffer_max_bytes=64e6 "
+    "receiver.buffer_default_bytes=131072 receiver.busiest_thread_ratio=.03 receiver.cpu_ratio=.03";
+
+#define SMALL_WINDOW                                                                               \
+    "throughput_bps=7.2e6 rtt_mean_s=.25 receive_window_bytes=227328 "                             \
+    "receiver.buffer_bytes=262144 "
+
+static const struct example {
+    const char *figures, *limited_by, *code, *says;
+    double offered_bps;
+} examples[] = {
+    {"", .limited_by = "path"},
+    {"", "path", .offered_bps = 200e6},
+    {"", "offered-rate", .offered_bps = 97e6},
+    /* BBR seldom meets the window that bounds it */
+    {SMALL_WINDOW "receiver.buffer_max_bytes=262144 receive_window_limited_s=2", "receive-window",
+     "window-limited",
+     .says = "The receive window on far stopped at 222 KB; at 250 ms that allows 7.27"},
+    {SMALL_WINDOW "receiver.buffer_max_bytes=262144", "receive-window", "window-limited",
+     .says = "net.ipv4.tcp_rmem='4096 131072 8388608'"},
+    {SMALL_WINDOW, "receive-window", "window-limited", .says = "stayed below"},
+    {SMALL_WINDOW "receiver=", "receive-window", "window-limited",
+     .says = "on Linux, net.ipv4.tcp_rmem"},
+    {SMALL_WINDOW "receiver.autotuning_off=true", "receive-window", "window-limited",
+     .says = "tcp_moderate_rcvbuf=1"},
+    {SMALL_WINDOW "sender.scaling_off=true", "receive-window", "window-limited",
+     .says = "scaling on at near"},
+    {SMALL_WINDOW "receiver.requested_bytes=131072 receiver.granted_bytes=131072", "receive-window",
+     "window-limited", .says = "Leave out --window"},
+    /* The window is full, but so is the link */
+    {"rtt_mean_s=.45 receive_window_bytes=5.4e6 receive_window_limited_s=5.5",
+     .limited_by = "path"},
+    {"sender.buffer_bytes=4194304 sender.buffer_max_bytes=4194304", "send-buffer", "window-limited",
+     .says = "Raise net.ipv4.tcp_wmem on near"},
+    {"receiver.requested_bytes=33554432 receiver.granted_bytes=8e6", "path", "window-clamped",
+     .says = "on far run: sysctl -w net.core.rmem_max=33554432"},
+    {"sender.busiest_thread_ratio=.99 sender.cpu_ratio=1", "sender", "host-limited",
+     .says = "--streams"},
+    {"receiver.busiest_thread_ratio=.97 receive_window_limited_s=5", "receiver", "host-limited",
+     .says = "Free a processor on far"},
+    /* A busy host that still keeps the link's queue full */
+    {"sender.busiest_thread_ratio=.99 rtt_mean_s=.4", .limited_by = "path"},
+    {"settled=false", "path", "not-settled", .says = "still changing"},
+    {"slow_start_s= measured_s=6", NULL, "not-settled", .says = "includes slow start"},
+    /* Seen from the receiver alone */
+    {"cwnd_bytes= sender= receive_window_bytes= rtt_min_s=", .limited_by = NULL},
+};
+
+static void apply(json_t *figures, const char *words)
+{
+    char *copy = strdup(words), *rest = copy;
+    for (char *key; (key = strsep(&rest, " ")) && *key;) {
+        char *value = key;
+        strsep(&value, "=");
+        if (!*value)
+            json_object_del(figures, key);
+        else if (*value == 't' || *value == 'f')
+            record_set_flag(figures, key, *value == 't');
+        else
+            record_set(figures, key, strtod(value, NULL));
+    }
+    free(copy);
+}
+
+START_TEST(names_the_limit_and_nothing_else)
+{
+    const struct example *example = &examples[_i];
+    json_t *record = json_object(), *figures = record_object(record, "reverse");
+    apply(figures, healthy);
+    apply(figures, example->figures);
+    diagnose_tcp(record, REVERSE,
+                 &(struct tcp_context){"near", "far", 1, example->offered_bps, false});
+
+    ck_assert_pstr_eq(record_text(figures, "limited_by"), example->limited_by);
+    ck_assert_uint_eq(json_array_size(record_get(record, "findings")), example->code != NULL);
+    ck_assert(record_flag(figures, "lower_bound") ==
+              !!record_finding(record, "host-limited", REVERSE));
+    if (example->code) {
+        char *finding = json_to_text(record_finding(record, example->code, REVERSE), false);
+        ck_assert_msg(finding && strstr(finding, example->says), "%s", finding);
+        free(finding);
+    }
+    json_decref(record);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, names_the_limit_and_nothing_else, 0, COUNT_OF(examples));
+}
