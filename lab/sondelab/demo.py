@@ -49,7 +49,8 @@ def print_row(label: str, truth: float, measured: float | None, unit: str) -> No
     if measured is None:
         figures = f"{'unknown':>10}{'':8}"
     else:
-        figures = f"{measured * scale:10.1f}{(measured - truth) * scale:+8.1f}"
+        error = round(measured * scale, 1) - round(truth * scale, 1)  # so that the row adds up
+        figures = f"{measured * scale:10.1f}{error:+8.1f}"
     print(f"{label:21}{truth * scale:7.1f}{figures}  {unit}")
 
 
