@@ -1,6 +1,7 @@
 #include "diagnose/tcp.h"
 
 #include "base/units.h"
+#include "diagnose/buffer.h"
 #include "diagnose/tcp_limit.h"
 
 /* One end of the transfer, and the settings that size its buffer. */
@@ -22,12 +23,6 @@ struct transfer {
 static double next_goal_bps(double bps)
 {
     return pow(10, ceil(log10(4 * fmax(bps, 1))));
-}
-
-/* Twice the data in flight, since the kernel's own overhead can take half of a buffer. */
-static double buffer_for(double bps, double rtt)
-{
-    return fmin(exp2(ceil(log2(2 * bps / 8 * rtt))), 0x1p30);
 }
 
 static bool is_clamped(const struct end *end)

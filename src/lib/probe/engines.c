@@ -1,6 +1,7 @@
 #include "probe/engine.h"
 
 #include "probe/abw/abw.h"
+#include "probe/host.h"
 #include "probe/tcp/tcp.h"
 
 #include <string.h>
@@ -8,6 +9,7 @@
 static const struct engine *const engines[] = {
     &engine_abw,
     &engine_tcp,
+    &engine_host,
     NULL,
 };
 

@@ -26,8 +26,14 @@ struct layout {
      * own heading, the findings and the error are written for every probe alike. */
     void (*describe)(struct text *text, const json_t *record, const json_t *direction);
 
-    /* The same in a few words and without a newline, for one of many repeated samples. */
+    /* Optional: what belongs to no direction, written before them in place of the idle RTT. */
+    void (*describe_whole)(struct text *text, const json_t *record);
+
+    /* One direction in a few words and without a newline, for one of many repeated samples. */
     void (*describe_briefly)(struct text *text, const json_t *direction);
+
+    /* Optional: last words, after the findings. */
+    void (*conclude)(struct text *text, const json_t *record);
 
     /* Optional: an interval event as a line, under column headings if its "row" is 0. */
     void (*describe_interval)(struct text *text, const json_t *event);

@@ -3,11 +3,13 @@
 #include <string.h>
 
 extern const struct layout layout_abw;
+extern const struct layout layout_host;
 extern const struct layout layout_tcp;
 
 static const struct layout *const layouts[] = {
     &layout_abw,
     &layout_tcp,
+    &layout_host,
     NULL,
 };
 

@@ -68,7 +68,7 @@ static void add_idle_rtt(struct text *text, const json_t *rtt)
 
 static void add_directions(struct text *text, const json_t *record, const struct layout *layout)
 {
-    const char *hosts[] = {text_or(record, "source", "?"), text_or(record, "target", "?")};
+    const char *hosts[] = {text_or(record, "source", "?"), text_or(record, "target", "any host")};
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
         const json_t *figures = record_get(record, direction_name(direction));
         if (!figures)
@@ -129,9 +129,14 @@ static void write_sample(struct text *text, const json_t *record, const struct l
 static void write_whole(struct text *text, const json_t *record, const struct layout *layout)
 {
     add_heading(text, record);
-    add_idle_rtt(text, record_get(record, "rtt"));
+    if (layout && layout->describe_whole)
+        layout->describe_whole(text, record);
+    else
+        add_idle_rtt(text, record_get(record, "rtt"));
     add_directions(text, record, layout);
     add_findings(text, record_get(record, "findings"));
+    if (layout && layout->conclude)
+        layout->conclude(text, record);
     add_error(text, record, "");
     if (record_get(record, "error"))
         text_add(text, "\n");

@@ -80,8 +80,10 @@ static void prepare_session(struct test *test)
     session->peer = test->client;
     socket_local_address(test->control->fd, &session->local);
     session->token = test->token;
-    if (!config->no_limits)
-        session->deadline = test->started_at + config->max_time + GRACE;
+    if (config->no_limits)
+        return;
+    session->limits = (struct test_limits){config->max_time, config->max_streams, config->max_rate};
+    session->deadline = test->started_at + config->max_time + GRACE;
 }
 
 bool test_start(struct test *test, struct control *control, struct failure *failure)

@@ -20,6 +20,13 @@ struct links;
 /* Takes over the reference to `event`. */
 typedef void session_listener(void *context, sonde_event kind, json_t *event);
 
+/* The server's limits on one test; 0 where there is none. */
+struct test_limits {
+    nanos time;
+    int64_t streams;
+    double udp_bps;
+};
+
 struct session {
     const struct settings *settings; /* the server sees only the shared ones */
     struct failure failure;          /* an engine sets it to fail; the peer is told */
@@ -32,6 +39,8 @@ struct session {
     struct origin origin;
     nanos rtt;      /* the least seen so far; rough until session_measure_idle_rtt */
     uint64_t token; /* in every datagram of this test */
+
+    struct test_limits limits; /* in the server */
 
     /* The rest belongs to the session layer. */
     struct control *control; /* NULL while there is no connection to a sonded */

@@ -1,0 +1,115 @@
+#include "net/host_settings.h"
+
+#include "net/netlink.h"
+#include "net/thread.h"
+
+#include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+struct route_search {
+    bool wants_default;
+    double interface; /* its index; NAN until found */
+};
+
+static void take_route(struct netlink_span body, void *context)
+{
+    struct route_search *search = context;
+    struct rtmsg route;
+    if (body.length < sizeof route || !isnan(search->interface))
+        return;
+    memcpy(&route, body.bytes, sizeof route);
+    bool is_default =
+        route.rtm_dst_len == 0 && route.rtm_type == RTN_UNICAST && route.rtm_table == RT_TABLE_MAIN;
+    if (is_default || !search->wants_default)
+        search->interface = netlink_number(netlink_find(body, sizeof route, RTA_OIF));
+}
+
+/* 0 if there is none. */
+static int routed_interface(const union address *peer, const union address *from)
+{
+    struct rtmsg route = {.rtm_family = (unsigned char)(peer ? peer->any.sa_family : AF_UNSPEC)};
+    struct netlink_request request =
+        netlink_request(NETLINK_ROUTE, RTM_GETROUTE, &route, sizeof route);
+    request.is_dump = !peer;
+    if (peer)
+        netlink_add(&request, RTA_DST, address_bytes(peer).bytes, address_bytes(peer).length);
+    if (peer && from->any.sa_family == peer->any.sa_family)
+        netlink_add(&request, RTA_SRC, address_bytes(from).bytes, address_bytes(from).length);
+    struct route_search search = {.wants_default = !peer, .interface = NAN};
+    netlink_ask(&request, take_route, &search);
+    return isnan(search.interface) ? 0 : (int)search.interface;
+}
+
+static void take_link(struct netlink_span body, void *interface)
+{
+    size_t header = sizeof(struct ifinfomsg);
+    char text[32];
+    netlink_text(netlink_find(body, header, IFLA_IFNAME), text, sizeof text);
+    record_set_text(interface, "name", text);
+    netlink_text(netlink_find(body, header, IFLA_QDISC), text, sizeof text);
+    record_set_text(interface, "qdisc", *text ? text : NULL);
+    record_set(interface, "mtu_bytes", netlink_number(netlink_find(body, header, IFLA_MTU)));
+    double packets = netlink_number(netlink_find(body, header, IFLA_TXQLEN));
+    if (!isnan(packets))
+        record_set_count(interface, "txqueuelen", (int64_t)packets);
+}
+
+static bool ask_driver(int fd, const char *name, void *command)
+{
+    struct ifreq request = {.ifr_data = command};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    return ioctl(fd, SIOCETHTOOL, &request) == 0;
+}
+
+/* These have no wire, and report a made-up speed. */
+static bool is_software(const char *driver)
+{
+    return !strcmp(driver, "veth") || !strcmp(driver, "tun") || !strcmp(driver, "bridge");
+}
+
+static void read_driver(json_t *interface, const char *name)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ethtool_drvinfo about = {.cmd = ETHTOOL_GDRVINFO};
+    if (ask_driver(fd, name, &about))
+        record_set_text(interface, "driver", about.driver);
+    struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+    uint32_t megabits = ask_driver(fd, name, &link) ? ethtool_cmd_speed(&link) : 0;
+    if (megabits != 0 && megabits != (uint32_t)SPEED_UNKNOWN && !is_software(about.driver))
+        record_set(interface, "speed_bps", megabits * 1e6);
+
+    static const struct {
+        const char *key;
+        uint32_t command;
+    } offloads[] = {{"offloads.tso", ETHTOOL_GTSO},
+                    {"offloads.gso", ETHTOOL_GGSO},
+                    {"offloads.gro", ETHTOOL_GGRO},
+                    {"offloads.tx", ETHTOOL_GTXCSUM},
+                    {"offloads.rx", ETHTOOL_GRXCSUM}};
+    for (size_t i = 0; i < COUNT_OF(offloads); i++) {
+        struct ethtool_value value = {.cmd = offloads[i].command};
+        if (ask_driver(fd, name, &value))
+            record_set_flag(interface, offloads[i].key, value.data != 0);
+    }
+    close_fd(&fd);
+}
+
+void host_read_interface(json_t *host, const union address *peer, const struct origin *origin)
+{
+    struct ifinfomsg link = {.ifi_index = origin->device
+                                              ? (int)if_nametoindex(origin->device)
+                                              : routed_interface(peer, &origin->address)};
+    if (link.ifi_index == 0)
+        return;
+    json_t *interface = record_object(host, "interface");
+    struct netlink_request request =
+        netlink_request(NETLINK_ROUTE, RTM_GETLINK, &link, sizeof link);
+    netlink_ask(&request, take_link, interface);
+    if (record_text(interface, "name"))
+        read_driver(interface, record_text(interface, "name"));
+}
