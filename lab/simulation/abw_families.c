@@ -120,16 +120,16 @@ static void stepped_clock(struct abw_scenario *scenario, struct random *random)
     one_link(scenario, random);
     scenario->hosts.clock_step = time_between(random, 1e-3, 10);
     scenario->hosts.skew = between(random, -500e-6, 500e-6);
-    scenario->hosts.fault_chance = 0.4;
 }
 
 static void paused(struct abw_scenario *scenario, struct random *random)
 {
     one_link(scenario, random);
-    scenario->hosts.sender_pause = time_between(random, 100e-6, 50e-3);
-    scenario->hosts.receiver_pause = time_between(random, 100e-6, 50e-3);
+    if (random_next(random) % 4 == 0)
+        scenario->path.hops[1].cross.load = 0;
+    scenario->hosts.pause = time_between(random, 200e-6, 5e-3);
+    scenario->hosts.pause_share = log_between(random, 0.01, 0.2);
     scenario->hosts.cold_start = time_between(random, 5e-6, 30e-6);
-    scenario->hosts.fault_chance = 0.7;
 }
 
 static void shaped(struct abw_scenario *scenario, struct random *random)

@@ -5,7 +5,9 @@
 
 #include <stdlib.h>
 
-enum fault { NO_FAULT, SENDER_STEP, RECEIVER_STEP, SENDER_PAUSE, RECEIVER_PAUSE };
+struct pauses {
+    nanos start, end; /* of the current or the next one */
+};
 
 struct simulation {
     const struct host_spec *hosts;
@@ -13,6 +15,7 @@ struct simulation {
     struct random random;
     nanos now;
     nanos sender_offset, receiver_offset;
+    struct pauses sender, virtual_switch, receiver;
     nanos last_arrival;
     nanos receiver_free; /* when it can stamp the next packet, after being late */
     struct train_plan plan;
@@ -24,44 +27,49 @@ static nanos jitter(struct simulation *sim)
     return llround(random_exponential(&sim->random, (double)sim->hosts->stamp_jitter));
 }
 
-static nanos stamp_arrival(struct simulation *sim, nanos arrival, nanos pause)
+/* When something that is due at `time` gets done. */
+static nanos after_pause(struct simulation *sim, struct pauses *pauses, nanos time)
 {
+    const struct host_spec *hosts = sim->hosts;
+    if (!hosts->pause)
+        return time;
+    while (pauses->end <= time) {
+        double running = (double)hosts->pause / hosts->pause_share;
+        pauses->start = pauses->end + llround(random_exponential(&sim->random, running));
+        pauses->end =
+            pauses->start + llround(random_exponential(&sim->random, (double)hosts->pause));
+    }
+    return time >= pauses->start ? pauses->end : time;
+}
+
+static nanos stamp_arrival(struct simulation *sim, nanos arrival)
+{
+    nanos stamped = after_pause(sim, &sim->receiver, arrival);
     if (arrival - sim->last_arrival > MILLISECOND)
-        pause += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
-    bool in_order = arrival >= sim->last_arrival;
+        stamped += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
+    if (arrival >= sim->last_arrival)
+        stamped = MAX(stamped, sim->receiver_free);
     sim->last_arrival = MAX(arrival, sim->last_arrival);
-    nanos stamped = in_order ? MAX(arrival + pause, sim->receiver_free) : arrival;
     if (stamped > arrival)
         sim->receiver_free = stamped + sim->hosts->send_cost / 2;
     return stamped + llround((double)stamped * sim->hosts->skew) + sim->receiver_offset;
 }
 
-static struct packet_times send_packet(struct simulation *sim, size_t size, enum fault fault)
+static struct packet_times send_packet(struct simulation *sim, size_t size)
 {
-    const struct host_spec *hosts = sim->hosts;
-    nanos step = random_next(&sim->random) % 2 ? hosts->clock_step : -hosts->clock_step;
-    sim->sender_offset += fault == SENDER_STEP ? step : 0;
-    sim->receiver_offset += fault == RECEIVER_STEP ? step : 0;
-    sim->now += fault == SENDER_PAUSE ? hosts->sender_pause : 0;
-
     struct packet_times times = {sim->now + sim->sender_offset, NO_TIME};
-    struct path_delivery delivery = path_model_send(&sim->path, sim->now, size);
-    if (delivery.count) {
-        nanos pause = fault == RECEIVER_PAUSE ? hosts->receiver_pause : 0;
-        times.arrived = stamp_arrival(sim, delivery.times[0], pause);
-    }
-    sim->now += hosts->send_cost + jitter(sim) / 4;
+    nanos entry = after_pause(sim, &sim->virtual_switch, sim->now);
+    struct path_delivery delivery = path_model_send(&sim->path, entry, size);
+    if (delivery.count)
+        times.arrived = stamp_arrival(sim, delivery.times[0]);
+    sim->now += sim->hosts->send_cost + jitter(sim) / 4;
     return times;
 }
 
-static enum fault pick_fault(struct simulation *sim)
+static void step_a_clock(struct simulation *sim)
 {
-    if (random_uniform(&sim->random) >= sim->hosts->fault_chance)
-        return NO_FAULT;
-    bool first = random_next(&sim->random) % 2;
-    if (sim->hosts->clock_step)
-        return first ? SENDER_STEP : RECEIVER_STEP;
-    return first ? SENDER_PAUSE : RECEIVER_PAUSE;
+    nanos *offset = random_next(&sim->random) % 2 ? &sim->sender_offset : &sim->receiver_offset;
+    *offset += random_next(&sim->random) % 2 ? sim->hosts->clock_step : -sim->hosts->clock_step;
 }
 
 /* Jitter delays a stamp, but not past the next packet's. */
@@ -82,15 +90,16 @@ static void run_round(struct simulation *sim, const struct round *round)
 {
     struct packet_times times[ROUND_MAX_PACKETS];
     size_t sent = 0;
-    enum fault fault = pick_fault(sim);
-    size_t struck = random_next(&sim->random) % round_packets(round);
+    size_t step_at = random_next(&sim->random) % (3 * round_packets(round));
     for (size_t i = 0; i < round->count; i++) {
         const struct train *train = &round->trains[i];
         nanos due = sim->now + train->pause;
         for (size_t k = 0; k < train->count; k++, sent++) {
-            sim->now = MAX(sim->now, due);
-            times[sent] = send_packet(sim, train->size, sent == struck ? fault : NO_FAULT);
-            due = train_next_due(train, due, sim->now - sim->hosts->send_cost);
+            if (sent == step_at)
+                step_a_clock(sim);
+            sim->now = after_pause(sim, &sim->sender, MAX(sim->now, due));
+            due = train_next_due(train, due, sim->now);
+            times[sent] = send_packet(sim, train->size);
         }
     }
     add_jitter(sim, times, sent);

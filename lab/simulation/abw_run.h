@@ -4,15 +4,15 @@
 #include "estimate/abw/train_plan.h"
 #include "model/path_spec.h"
 
-/* Faults strike in the middle of a train, in each round with the chance `fault_chance`. */
 struct host_spec {
     nanos send_cost;    /* of one packet */
     nanos stamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
     nanos cold_start;   /* the receiver is this late for a packet after a millisecond without any */
     double skew;        /* the receiver's clock runs fast by this share */
-    nanos clock_step;   /* of either clock, either way */
-    nanos sender_pause, receiver_pause;
-    double fault_chance;
+    nanos clock_step;   /* of either clock, either way, inside a train of every third round */
+    /* The sender, a virtual switch behind it and the receiver each pause at random. */
+    nanos pause;        /* mean length */
+    double pause_share; /* of the time */
 };
 
 struct abw_scenario {

@@ -1,10 +1,11 @@
-/* Sending on time. A sleep ends tens of microseconds late, and a packet at 1 Gbit/s takes 12, so a
- * sender sleeps until PACE_MARGIN before the time and spins for the rest. */
+/* Sending on time. A sleep ends tens of microseconds late, in a virtual machine often a
+ * millisecond, and a packet at 1 Gbit/s takes 12 microseconds. So a sender sleeps until PACE_MARGIN
+ * before the time and spins for the rest. */
 #pragma once
 
 #include "net/clock.h"
 
-#define PACE_MARGIN (250 * MICROSECOND)
+#define PACE_MARGIN (1500 * MICROSECOND)
 
 /* Until when to sleep, for a send that is due at this monotonic time. */
 static inline nanos pace_wake_time(nanos due)

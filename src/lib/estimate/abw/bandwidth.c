@@ -63,8 +63,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     analysis->bandwidth.capacity_bps = capacity;
     analysis->bandwidth.swing_bps = swing > LEAST_VISIBLE_SWING * capacity ? swing : NAN;
     set_available(analysis, available,
-                  hypot(available - belief_available_bps(belief, 0.04), unmodelled),
-                  hypot(belief_available_bps(belief, 0.96) - available, unmodelled));
+                  hypot(available - belief_available_bps(belief, 0.05), unmodelled),
+                  hypot(belief_available_bps(belief, 0.95) - available, unmodelled));
 }
 
 /* Whether packets sent well apart arrived together, which too few packets show of batching. */

@@ -56,7 +56,7 @@ static struct load load_at(const struct sampler *sampler, const double *at)
     /* A sender that cannot fill the path has not shown any link's speed. */
     if (at[HAS_TIGHT] < (known->host_limited ? 0.9 : SECOND_LINK_CHANCE)) {
         load.tight.capacity_bps *= pow(FASTEST_SECOND_LINK, at[TIGHT_SPEED]);
-        load.tight.available_bps *= at[TIGHT_FREE];
+        load.tight.available_bps *= sqrt(at[TIGHT_FREE]);
     }
     if (sampler->rises->intermittent) {
         load.swing_bps = capacity * log_between(LEAST_INTERMITTENT_SWING, MOST_SWING, at[SWING]);

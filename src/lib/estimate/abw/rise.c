@@ -1,91 +1,30 @@
 #include "estimate/abw/rise.h"
 
 #include "base/macros.h"
+#include "estimate/abw/faults.h"
 #include "estimate/quantile.h"
 
-enum { FEWEST_PACKETS = 3, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
+enum { FEWEST_PACKETS = 3, LONG_PIECE = 16, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
+
+static const double CALM_BREAK_SHARE = 0.06;
 
 struct collector {
     struct rises *rises;
     const struct batching *batching;
-    double packet_time; /* at the capacity */
+    struct faults faults;
+    double break_share; /* of the train in hand */
     double fastest_bps;
     /* Squared changes of the delay over a few packets, each divided by the time that it took. */
     double steps[MOST_STEPS];
     size_t step_count;
+    /* The mean change of the delay from packet to packet, in each long piece of a train. */
+    double roughness[SAMPLES_MAX_TRAINS];
+    size_t long_pieces;
 };
 
 static size_t packets_between(const struct trace *trace, size_t from, size_t to)
 {
     return trace->points[to].position - trace->points[from].position;
-}
-
-struct delay_range {
-    double lowest, highest;
-};
-
-static struct delay_range delay_range(const struct trace *trace)
-{
-    struct delay_range range = {INFINITY, -INFINITY};
-    for (size_t i = 0; i < trace->count; i++) {
-        range.lowest = fmin(range.lowest, point_delay(&trace->points[i]));
-        range.highest = fmax(range.highest, point_delay(&trace->points[i]));
-    }
-    return range;
-}
-
-/* How far the delay can rise before a queue overflows; infinite unless the losses came with the
- * delay at its highest. Random loss falls anywhere. */
-static double find_queue_limit(const struct train_samples *samples, double packet_time)
-{
-    double limit = 0;
-    size_t losses = 0;
-    size_t at_top = 0;
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (trace.lost == 0 || trace.train->count < 8)
-            continue;
-        struct delay_range range = delay_range(&trace);
-        double height = range.highest - range.lowest;
-        double top = range.highest - fmax(0.2 * height, fmin(0.4 * height, 2 * packet_time));
-        limit = fmax(limit, height);
-        for (size_t i = 0; i < trace.count; i++) {
-            const struct point *point = &trace.points[i];
-            size_t next = i + 1 < trace.count ? point[1].position : trace.train->count;
-            losses += next > point->position + 1;
-            at_top += next > point->position + 1 && point_delay(point) >= top;
-        }
-    }
-    return at_top >= 3 && 4 * at_top >= 3 * losses ? limit : INFINITY;
-}
-
-/* A queue that is nearly full drops other traffic as well, and its delay stops rising. A fast train
- * is cut there. A slow one gets there by chance, and cutting it would keep only the bad luck. */
-static void cut_before_overflow(const struct collector *collector, struct trace *trace)
-{
-    double limit = collector->rises->queue_limit;
-    if (isinf(limit) || nanos_to_seconds(trace->train->gap) > 1.4 * collector->packet_time)
-        return;
-    double level = trace->lost ? delay_range(trace).highest - 0.25 * limit
-                               : point_delay(&trace->points[0]) + 0.7 * limit;
-    for (size_t i = 0; i < trace->count; i++)
-        if (point_delay(&trace->points[i]) > level)
-            trace->count = i + 1;
-}
-
-/* A receiver that was cold or paused stamps a run of packets late, closer together than the path
- * can carry them. In the middle of a train that heals; at either end it would count as a rise. */
-static void trim_late_stamps(const struct collector *collector, const struct trace *trace,
-                             size_t *from, size_t *to)
-{
-    double closest = collector->packet_time / 2;
-    while (*from < *to && arrival_gap(trace, *from + 1) < closest)
-        ++*from;
-    size_t run = *to;
-    while (run > *from && arrival_gap(trace, run) < closest)
-        run--;
-    if (*to - run >= 2 && run > *from)
-        *to = run - 1;
 }
 
 static void add_steps(struct collector *collector, const struct trace *trace, size_t from,
@@ -103,6 +42,17 @@ static void add_steps(struct collector *collector, const struct trace *trace, si
     }
 }
 
+static void add_roughness(struct collector *collector, const struct trace *trace, size_t from,
+                          size_t to)
+{
+    if (to - from < LONG_PIECE)
+        return;
+    double sum = 0;
+    for (size_t i = from + 2; i <= to; i++)
+        sum += fabs(point_delay(&trace->points[i]) - point_delay(&trace->points[i - 1]));
+    collector->roughness[collector->long_pieces++] = sum / (double)(to - from - 1);
+}
+
 static size_t count_lost(const struct collector *collector, const struct trace *trace, size_t from,
                          size_t to)
 {
@@ -115,7 +65,7 @@ static void add_piece(struct collector *collector, const struct trace *trace, si
                       size_t to)
 {
     struct rises *rises = collector->rises;
-    trim_late_stamps(collector, trace, &from, &to);
+    faults_trim(&collector->faults, trace, &from, &to);
     if (packets_between(trace, from, to) + 1 < FEWEST_PACKETS || rises->count == SAMPLES_MAX_TRAINS)
         return;
     struct rise rise = {
@@ -127,7 +77,7 @@ static void add_piece(struct collector *collector, const struct trace *trace, si
         return;
     double lost = (double)count_lost(collector, trace, from, to);
     /* A packet lost at random may or may not have loaded the tight link. */
-    rise.doubt = collector->packet_time * lost / 2;
+    rise.doubt = collector->faults.packet_time * lost / 2;
     if (isfinite(rises->queue_limit)) {
         /* A full queue dropped the same share of all traffic, which would have added to the rise.
          */
@@ -135,32 +85,29 @@ static void add_piece(struct collector *collector, const struct trace *trace, si
         rise.rise += dropped;
         rise.doubt = hypot(dropped, 0.15 * fmin(rises->queue_limit, fabs(rise.rise)));
     }
+    rise.doubt = hypot(rise.doubt, 3 * collector->break_share * rise.duration);
     rises->items[rises->count++] = rise;
+    if (collector->break_share > CALM_BREAK_SHARE)
+        return;
     add_steps(collector, trace, from, to, rise.rise / rise.duration);
+    add_roughness(collector, trace, from, to);
 }
 
-/* Whether something other than the path came between point `i - 1` and point `i`. */
-static bool is_break(const struct collector *collector, const struct trace *trace, size_t i)
+static void add_train(struct collector *collector, struct trace *trace, double late_start)
 {
-    double planned = nanos_to_seconds(trace->train->gap);
-    double send_time = trace->points[i].sent - trace->points[i - 1].sent;
-    double sender_pause = send_time - 1.5 * planned * (double)packets_between(trace, i - 1, i);
-    double jump = arrival_gap(trace, i) - send_time;
-    /* Other traffic comes in bursts of up to 64 KB, which are part of the load. */
-    double largest_jump = 48 * collector->packet_time + 2 * collector->batching->period;
-    return send_time <= 0 || sender_pause > 2 * planned + 10e-6 ||
-           fabs(jump) > largest_jump + send_time;
-}
-
-static void add_train(struct collector *collector, struct trace *trace)
-{
-    cut_before_overflow(collector, trace);
+    faults_cut_overflow(&collector->faults, trace);
     batching_thin(collector->batching, trace);
-    for (size_t i = 1, from = 0; i <= trace->count; i++) {
-        if (i == trace->count || is_break(collector, trace, i)) {
-            add_piece(collector, trace, from, i - 1);
-            from = i;
-        }
+    collector->break_share = faults_break_share(&collector->faults, trace);
+    const struct point *points = trace->points;
+    for (size_t from = faults_skip_held(trace, 0, late_start), end = 0; from < trace->count;) {
+        for (end = from + 1; end < trace->count; end++)
+            if (faults_break_at(&collector->faults, trace, end))
+                break;
+        add_piece(collector, trace, from, end - 1);
+        if (end == trace->count)
+            return;
+        from =
+            faults_skip_held(trace, end, point_delay(&points[end]) - point_delay(&points[end - 1]));
     }
 }
 
@@ -174,43 +121,35 @@ static double capped_mean(double *values, size_t count)
     return count ? sum / (double)count : 0;
 }
 
-/* Whether some trains passed as if the path were empty, and others met heavy traffic. */
-static bool is_intermittent(const struct train_samples *samples, double packet_time)
+static bool is_intermittent(struct collector *collector)
 {
-    double calmest = INFINITY;
-    double roughness[SAMPLES_MAX_TRAINS];
-    size_t count = 0;
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (trace.train->gap == 0 || trace.count < 16)
-            continue;
-        double sum = 0;
-        for (size_t i = 2; i < trace.count; i++)
-            sum += fabs(point_delay(&trace.points[i]) - point_delay(&trace.points[i - 1]));
-        roughness[count++] = sum / (double)(trace.count - 2);
-        calmest = fmin(calmest, roughness[count - 1]);
-    }
-    double rough = quantile(roughness, count, 0.8);
-    return rough > 0.3 * packet_time && calmest < rough / 10;
+    double rough = quantile(collector->roughness, collector->long_pieces, 0.8);
+    double calm = quantile_of_sorted(collector->roughness, collector->long_pieces, 0.05);
+    return !collector->batching->found && rough > 0.35 * collector->faults.packet_time &&
+           calm < rough / 10;
 }
 
 void rises_collect(struct rises *rises, const struct train_samples *samples,
                    const struct capacity *capacity, const struct batching *batching)
 {
     struct trace_walk walk = trace_walk(samples);
+    double packet_time = 8 * (double)walk.size / capacity->bps;
     struct collector collector = {
         .rises = rises,
         .batching = batching,
-        .packet_time = 8 * (double)walk.size / capacity->bps,
+        .faults = faults_survey(samples, batching, packet_time),
         /* A faster train may have been slowed by an earlier link, to a rate that we cannot know. */
         .fastest_bps = 1.1 * capacity->bps,
     };
     rises->count = 0;
-    rises->queue_limit = find_queue_limit(samples, collector.packet_time);
-    for (struct trace trace; trace_next(&walk, &trace);)
+    rises->queue_limit = collector.faults.queue_limit;
+    struct recent_delays recent = {.count = 0};
+    for (struct trace trace; trace_next(&walk, &trace);) {
+        double late_start = faults_late_start(&collector.faults, &recent, &trace);
         if (trace.train->gap > 0)
-            add_train(&collector, &trace);
-    rises->intermittent = !batching->found && is_intermittent(samples, collector.packet_time);
+            add_train(&collector, &trace, late_start);
+    }
+    rises->intermittent = is_intermittent(&collector);
     rises->diffusion = capped_mean(collector.steps, collector.step_count);
-    rises->stamp_noise = 3e-6 + 0.25 * collector.packet_time + 0.05 * batching->period;
+    rises->stamp_noise = 3e-6 + 0.25 * packet_time + 0.05 * batching->period;
 }

@@ -7,7 +7,7 @@ struct rise {
     double rate_bps; /* as really sent */
     double duration; /* seconds, at the sender */
     double rise;     /* seconds */
-    double doubt;    /* a known error of `rise`, from lost packets */
+    double doubt;    /* a known error of `rise`, from lost packets and from pauses */
 };
 
 struct rises {

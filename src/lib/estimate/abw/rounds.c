@@ -18,7 +18,7 @@ enum {
 /* Seconds. */
 static const double BURST_SPACING = 0.008;
 static const double LONGEST_TRAIN = 0.25;
-static const double STEADY_ROUND = 0.15; /* trains are spread out, to see more of the load... */
+static const double STEADY_ROUND = 0.12; /* trains are spread out, to see more of the load... */
 static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
 
 static const double WIDE_SWING = 0.1; /* of the capacity */
@@ -182,14 +182,15 @@ static struct choice choose_trains(const struct train_plan *plan, double bits, s
     const struct analysis *analysis = &plan->analysis;
     double capacity = analysis->bandwidth.capacity_bps;
     struct choice best = shape_trains(plan, bits, capacity, packets, most_trains);
-    /* Slower trains would see only the peaks of a load that swings widely. */
-    if (analysis->bandwidth.swing_bps > WIDE_SWING * capacity)
-        return best;
     double best_gain = 0;
     for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
+        double rate = capacity * step / RATE_STEPS;
+        /* Of a load that swings widely, the rates in between would see only the peaks. */
+        if (analysis->bandwidth.swing_bps > WIDE_SWING * capacity && step < RATE_STEPS &&
+            rate > 0.7 * analysis->bandwidth.available_bps)
+            continue;
         for (size_t trains = fewest_trains; trains <= most_trains;
              trains = 2 * trains + trains % 2) {
-            double rate = capacity * step / RATE_STEPS;
             struct choice choice = shape_trains(plan, bits, rate, packets, trains);
             double duration = (double)(choice.count - 1) * bits / rate;
             double gain = belief_gain(&analysis->belief, &analysis->rises, rate, duration,

@@ -50,10 +50,11 @@ static inline double train_bits(const struct train *train)
 }
 
 /* When to send the packet after one that was due at `due` and left at `sent`. A small delay is
- * made up for; after a pause the train starts afresh, since a burst would measure nothing. */
+ * made up for; after a longer one the train goes on from there, since catching up would build a
+ * queue. */
 static inline nanos train_next_due(const struct train *train, nanos due, nanos sent)
 {
-    return (sent - due > 2 * train->gap ? sent : due) + train->gap;
+    return (sent - due > train->gap / 3 ? sent : due) + train->gap;
 }
 
 size_t round_packets(const struct round *round);

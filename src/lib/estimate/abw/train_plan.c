@@ -9,7 +9,7 @@ enum { MOST_SCOUTS = 4, MOST_SIZE_SEARCHES = 2, MOST_SHAPER_LOOKS = 2, FEWEST_LO
 /* Of the capacity, at the default budget: a range this narrow ends the measurement early. */
 static const double NARROW_RANGE = 0.05;
 /* At the default budget, no paced round starts later. Slow links end by this, not by bytes. */
-static const nanos TIME_LIMIT = 5 * SECOND;
+static const nanos TIME_LIMIT = 3500 * MILLISECOND;
 
 void train_plan_init(struct train_plan *plan, const struct plan_limits *limits, uint64_t seed)
 {

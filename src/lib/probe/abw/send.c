@@ -92,7 +92,8 @@ static bool send_train(struct departure *departure, nanos due)
         nanos now = pace_spin_until(due);
         if (!make_call(departure, &call, first, count))
             return false;
-        due = train_next_due(train, due, now);
+        /* The first send after a pause is slow, so the train counts from its end. */
+        due = first == 0 ? clock_monotonic() + train->gap : train_next_due(train, due, now);
     }
     return true;
 }
