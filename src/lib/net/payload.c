@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "net/clock.h"
+#include "net/socket.h"
 #include "net/thread.h"
 
 #include <errno.h>
@@ -86,7 +87,7 @@ ssize_t payload_send(struct payload *payload, int fd, uint64_t position, size_t 
 ssize_t payload_discard(struct payload *payload, int fd, size_t most)
 {
     if (!payload->copies) {
-        ssize_t received = recv(fd, NULL, most, MSG_TRUNC);
+        ssize_t received = socket_discard(fd, most);
         if (!is_refusal(received))
             return received;
     }

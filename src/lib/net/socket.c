@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool socket_set(int fd, int level, int name, int value)
 {
@@ -31,6 +33,12 @@ bool socket_local_address(int fd, union address *address)
 {
     socklen_t length = sizeof *address;
     return getsockname(fd, &address->any, &length) == 0;
+}
+
+ssize_t socket_discard(int fd, size_t most)
+{
+    /* Not recv: sanitizers take it to write to the buffer, though there is none. */
+    return syscall(SYS_recvfrom, fd, NULL, most, MSG_TRUNC | MSG_DONTWAIT, NULL, NULL);
 }
 
 nanos socket_rtt(int fd)

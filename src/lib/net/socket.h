@@ -24,6 +24,9 @@ int socket_get(int fd, int level, int name);
 bool socket_set_tos(int fd, int tos);
 bool socket_local_address(int fd, union address *address);
 
+/* Drops up to `most` bytes of a TCP stream without copying or waiting. Returns as recv does. */
+ssize_t socket_discard(int fd, size_t most);
+
 /* The kernel's smoothed RTT of a TCP connection; 0 if it has none. */
 nanos socket_rtt(int fd);
 

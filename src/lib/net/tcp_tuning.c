@@ -31,7 +31,7 @@ static bool set_receive_window(int fd, int bytes)
 /* The kernel's pacing spaces single segments, and costs this process no wake-ups. */
 static bool set_rate(int fd, double bps)
 {
-    unsigned long bytes = (unsigned long)fmin(bps / 8, (double)(~0UL / 2));
+    unsigned long bytes = (unsigned long)fmin(bps / 8, (double)(~0UL >> 1));
     return !setsockopt(fd, SOL_SOCKET, SO_MAX_PACING_RATE, &bytes, sizeof bytes);
 }
 

@@ -32,7 +32,7 @@ void control_reset_test(struct control *control)
 void control_close(struct control *control)
 {
     /* Closing over unread bytes sends a reset, which throws away our last message. */
-    recv(control->fd, NULL, TEST_MESSAGE_BYTES, MSG_DONTWAIT | MSG_TRUNC);
+    socket_discard(control->fd, TEST_MESSAGE_BYTES);
     close_fd(&control->fd);
     control_reset_test(control);
     framing_free(&control->framing);
