@@ -40,6 +40,14 @@ typedef enum sonde_event {
     SONDE_EVENT_PROGRESS = 4  /* a "message" for a person; "queue_place" while it waits */
 } sonde_event;
 
+/* The states of the Monitoring Plugins, which are also their exit statuses. */
+typedef enum sonde_state {
+    SONDE_STATE_OK = 0,
+    SONDE_STATE_WARNING = 1,
+    SONDE_STATE_CRITICAL = 2,
+    SONDE_STATE_UNKNOWN = 3
+} sonde_state;
+
 SONDE_API const char *sonde_version(void);
 
 /* Frees a string that this library returned as `char *`. */
@@ -127,8 +135,21 @@ SONDE_API size_t sonde_record_count(const sonde_record *record, const char *key)
 SONDE_API const char *sonde_record_key(const sonde_record *record, const char *key, size_t index);
 
 /* The record in one of the formats of sonde_format_name, ending in a newline, for sonde_free.
- * NULL with errno EINVAL for an unknown format. */
+ * The first line of "csv" is the header. NULL with errno EINVAL for an unknown format. */
 SONDE_API char *sonde_record_format(const sonde_record *record, const char *format);
+
+/* One Prometheus exposition of several records, of which the last of each series counts. For
+ * sonde_free; NULL if memory ran out. */
+SONDE_API char *sonde_records_expose(const sonde_record *const *records, size_t count);
+
+/* Holds a record against thresholds: "METRIC=RANGE", with commas between several, or NULL. Unless
+ * `report` is NULL, `*report` is the record in the format "nagios", for sonde_free. */
+SONDE_API sonde_state sonde_record_check(const sonde_record *record, const char *warning,
+                                         const char *critical, char **report);
+
+/* Tells before a run whether thresholds suit the probe of that name: NULL if they do, or else the
+ * cause, for sonde_free. */
+SONDE_API char *sonde_thresholds_error(const char *probe, const char *thresholds);
 
 /* Reads one record from JSON. On failure NULL and, unless `error` is NULL, the cause in `*error`,
  * for sonde_free. */

@@ -1,5 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 
-# It sees the public header alone, and leaves the choice of library to the tool.
-add_library(sonde_cli STATIC ${sources})
-target_include_directories(sonde_cli PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# It reaches libsonde through the public header alone, and leaves the choice of library to the tool.
+# These helpers hold no state, so it has its own copy.
+set(helpers base/failure.c base/option.c base/text.c base/units.c net/thread.c)
+list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/lib/)
+
+add_library(sonde_cli STATIC ${sources} ${helpers})
+target_include_directories(sonde_cli PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src
+                           ${PROJECT_SOURCE_DIR}/src/lib)
+target_link_libraries(sonde_cli PUBLIC Threads::Threads m)

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 static int progress_width;
+static bool hides_progress;
 
 void console_open(void)
 {
@@ -23,10 +25,15 @@ void console_clear_progress(void)
     progress_width = 0;
 }
 
+void console_hide_progress(void)
+{
+    hides_progress = true;
+}
+
 void console_progress(const char *line)
 {
     struct winsize window;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+    if (hides_progress || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
         return;
     console_clear_progress();
     progress_width = fprintf(stderr, "%.*s", window.ws_col > 0 ? window.ws_col - 1 : 79, line);

@@ -11,3 +11,4 @@ void console_message(const char *tool, const char *format, ...)
 /* One line that the next replaces, and only on a terminal. */
 void console_progress(const char *line);
 void console_clear_progress(void);
+void console_hide_progress(void);

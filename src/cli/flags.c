@@ -22,6 +22,12 @@ void flags_add_option(struct flags *flags, const sonde_option *option)
     flags_add(flags, &flag, 1);
 }
 
+void flags_add_table(struct flags *flags, const struct option_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        flags_add_option(flags, &table->rows[i]);
+}
+
 void flags_add_standard(struct flags *flags)
 {
     static const struct flag standard[] = {

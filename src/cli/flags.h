@@ -2,6 +2,8 @@
  * cannot be told that), short ones bundled. */
 #pragma once
 
+#include "base/option.h"
+
 #include <sonde/sonde.h>
 #include <stdbool.h>
 
@@ -20,6 +22,7 @@ struct flags {
 
 void flags_add(struct flags *flags, const struct flag *list, size_t count);
 void flags_add_option(struct flags *flags, const sonde_option *option);
+void flags_add_table(struct flags *flags, const struct option_table *table);
 
 /* --help and --version, which flags_answer_standard acts on. */
 void flags_add_standard(struct flags *flags);

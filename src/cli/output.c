@@ -1,133 +1,315 @@
 #include "output.h"
 
 #include "console.h"
+#include "files.h"
+#include "net/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static const struct flag output_flags[] = {
-    {"json", .letter = "J", .help = "the same as --format json"},
-    {"format", .value = "FORMAT", .fallback = "text", .help = "text, json or jsonl"},
-    {"output", .letter = "o", .value = "FILE", .help = "write the results to this file"},
-};
-
-void output_add_flags(struct flags *flags)
-{
-    flags_add(flags, output_flags, sizeof output_flags / sizeof *output_flags);
-}
-
-static void take_format(struct output *output, struct arguments *arguments)
-{
-    char known[100] = "";
-    const char *name = NULL;
-    for (size_t i = 0; (name = sonde_format_name(i)); i++) {
-        if (strcmp(name, arguments->text) == 0) {
-            output->format = name;
-            return;
-        }
-        size_t length = strlen(known);
-        snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", name);
-    }
-    snprintf(arguments->problem, sizeof arguments->problem, "--format takes one of %s, not '%.40s'",
-             known, arguments->text);
-}
-
-bool output_take_flag(struct output *output, struct arguments *arguments)
-{
-    const char *name = arguments->flag->name;
-    if (strcmp(name, "json") == 0)
-        output->format = "json";
-    else if (strcmp(name, "format") == 0)
-        take_format(output, arguments);
-    else if (strcmp(name, "output") == 0)
-        output->path = strcmp(arguments->text, "-") == 0 ? NULL : arguments->text;
-    else
-        return false;
-    return true;
-}
+/* Stands in for an errno. */
+enum { OTHER_COLUMNS = -1 };
 
 static bool has_format(const struct output *output, const char *format)
 {
     return strcmp(output->format, format) == 0;
 }
 
-bool output_open(struct output *output)
+static const char *error_text(int error)
 {
-    if (!output->path)
-        return true;
-    int fd = open(output->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        output->path = NULL;
-        return false;
-    }
-    output->fd = fd;
-    return true;
+    return error == OTHER_COLUMNS ? "its first line is not the header of these rows; it is from "
+                                    "another probe or version, so name a new file"
+                                  : strerror(error);
 }
 
-static void put(struct output *output, const char *text, size_t length)
+static void note_error(struct output *output, int error)
+{
+    if (!output->error)
+        output->error = error;
+}
+
+/* 0 for what is not a regular file. */
+static off_t file_size(int fd)
+{
+    struct stat file;
+    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
+}
+
+/* A spreadsheet that saved the file may have added a byte order mark, quotes or a return. */
+static bool starts_with_header(int fd, const char *csv)
+{
+    char line[16384];
+    ssize_t length = pread(fd, line, sizeof line - 1, 0);
+    if (length < 0)
+        return true; /* it may be written but not read */
+    line[length] = '\0';
+    const char *at = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    for (; *(at += strspn(at, "\"")) == *csv && *csv != '\n'; at++)
+        csv++;
+    return *csv == '\n' && strchr("\r\n", *at);
+}
+
+static bool suits_file(int fd, const char *probe)
+{
+    char json[128];
+    snprintf(json, sizeof json, "{\"schema\": 1, \"probe\": \"%s\"}", probe);
+    sonde_record *blank = sonde_record_parse(json, NULL);
+    char *csv = sonde_record_format(blank, "csv");
+    bool suits = !csv || file_size(fd) == 0 || starts_with_header(fd, csv);
+    sonde_free(csv);
+    sonde_record_free(blank);
+    return suits;
+}
+
+/* Returns 0 or the error. */
+static int open_file(struct output *output, const char *probe)
+{
+    bool is_plain = file_is_replaceable(output->path);
+    output->fd = -1;
+    if (has_format(output, "prometheus") && is_plain)
+        return file_can_replace(output->path) ? 0 : errno;
+    int flags = O_CREAT | O_APPEND | O_CLOEXEC;
+    if (is_plain)
+        output->fd = open(output->path, O_RDWR | flags, 0666);
+    if (output->fd < 0)
+        output->fd = open(output->path, O_WRONLY | flags, 0666);
+    if (output->fd < 0)
+        return errno;
+    file_begin_turn(output->fd);
+    bool suits = !has_format(output, "csv") || !probe || suits_file(output->fd, probe);
+    file_end_turn(output->fd);
+    return suits ? 0 : OTHER_COLUMNS;
+}
+
+static void check_thresholds(const struct output *output, const char *probe, const char *flag,
+                             char *thresholds, struct failure *failure)
+{
+    char *error = *thresholds && probe ? sonde_thresholds_error(probe, thresholds) : NULL;
+    if (*thresholds && !has_format(output, "nagios"))
+        failure_set(failure, CAUSE_USAGE, "%s needs --format nagios", flag);
+    if (error) {
+        failure_set(failure, CAUSE_USAGE, "%s: %s", flag, error);
+        *thresholds = '\0';
+    }
+    sonde_free(error);
+}
+
+bool output_open(struct output *output, const char *probe, struct failure *failure)
+{
+    check_thresholds(output, probe, "--warning", output->warning, failure);
+    check_thresholds(output, probe, "--critical", output->critical, failure);
+    int error = output->path ? open_file(output, probe) : 0;
+    if (error) {
+        failure_set(failure, CAUSE_LOCAL, "cannot write to %s: %s", output->path,
+                    error_text(error));
+        close_fd(&output->fd);
+        output->fd = STDOUT_FILENO;
+        output->path = NULL;
+    }
+    return !has_failed(failure);
+}
+
+static void put(struct output *output, const char *text)
 {
     console_clear_progress();
-    while (length > 0 && !output->error) {
-        ssize_t written = write(output->fd, text, length);
-        if (written < 0) {
-            output->error = errno;
-            return;
-        }
-        text += written;
-        length -= (size_t)written;
-    }
+    if (!text)
+        note_error(output, ENOMEM);
+    else if (!output->error && !file_write_whole(output->fd, text, strlen(text)))
+        note_error(output, errno);
 }
 
-static void put_formatted(struct output *output, const sonde_record *record, size_t left_off)
+static void rescue(const struct output *output, const char *text)
 {
-    char *text = sonde_record_format(record, output->format);
-    if (text)
-        put(output, text, strlen(text) - left_off);
+    if (output->error && output->path && text)
+        file_write_whole(STDOUT_FILENO, text, strlen(text));
+}
+
+/* A line that a crash or an editor left open must not swallow the next. */
+static void put_lines(struct output *output, const char *text)
+{
+    if (output->path)
+        file_begin_turn(output->fd);
+    off_t size = output->path ? file_size(output->fd) : 0;
+    bool is_csv = text && has_format(output, "csv");
+    if (is_csv && size > 0 && !starts_with_header(output->fd, text))
+        note_error(output, OTHER_COLUMNS);
+    char last = '\n';
+    if (size > 0 && pread(output->fd, &last, 1, size - 1) == 1 && last != '\n')
+        put(output, "\n");
+    bool is_stream = !output->path || !file_is_replaceable(output->path);
+    bool has_header = size > 0 || (is_stream && output->records > 0);
+    put(output, is_csv && has_header ? strchr(text, '\n') + 1 : text);
+    if (output->path)
+        file_end_turn(output->fd);
+    rescue(output, text);
+}
+
+static void put_json(struct output *output, char *text)
+{
+    /* Not before now, so that a run that is killed leaves the last document. A pipe says EINVAL. */
+    if (output->path && output->records == 0 && ftruncate(output->fd, 0) != 0 && errno != EINVAL)
+        note_error(output, errno);
+    if (text && output->is_series) {
+        put(output, output->records ? ",\n" : "[\n");
+        text[strlen(text) - 1] = '\0';
+    }
+    put(output, text);
+    rescue(output, text);
+}
+
+static void release_held(struct output *output)
+{
+    while (output->held.count > 0)
+        sonde_record_free(output->held.list[--output->held.count]);
+}
+
+static void hold(struct output *output, const sonde_record *record)
+{
+    sonde_record **list = reallocarray(output->held.list, output->held.count + 1, sizeof(void *));
+    if (list) {
+        output->held.list = list;
+        list[output->held.count] = sonde_record_copy(record);
+    }
+    if (list && list[output->held.count])
+        output->held.count++;
     else
-        output->error = ENOMEM;
+        note_error(output, ENOMEM);
+}
+
+static void put_exposition(struct output *output)
+{
+    char *text =
+        sonde_records_expose((const sonde_record *const *)output->held.list, output->held.count);
+    if (output->fd >= 0 || !text)
+        put(output, text);
+    else if (!file_replace(output->path, text))
+        note_error(output, errno);
+    rescue(output, text);
     sonde_free(text);
+}
+
+/* A stream can carry only one exposition, so it gets that at the end. */
+static void hold_for_prometheus(struct output *output, const sonde_record *record)
+{
+    if (!output->mixes_series)
+        release_held(output);
+    hold(output, record);
+    if (output->fd < 0)
+        put_exposition(output);
+}
+
+static sonde_state check(const struct output *output, const sonde_record *record, char **report)
+{
+    return sonde_record_check(record, *output->warning ? output->warning : NULL,
+                              *output->critical ? output->critical : NULL, report);
+}
+
+/* A plugin has one verdict: that of the worst record, and of the last among equals. */
+static void hold_for_nagios(struct output *output, const sonde_record *record)
+{
+    static const int gravity[] = {
+        [SONDE_STATE_WARNING] = 1, [SONDE_STATE_UNKNOWN] = 2, [SONDE_STATE_CRITICAL] = 3};
+    sonde_state state = check(output, record, NULL);
+    if (gravity[state] < gravity[output->state])
+        return;
+    output->state = state;
+    release_held(output);
+    hold(output, record);
+}
+
+static void put_verdict(struct output *output)
+{
+    char *report = NULL;
+    check(output, output->held.list[0], &report);
+    if (output->path || !output->is_quiet || output->state != SONDE_STATE_OK)
+        put_lines(output, report);
+    sonde_free(report);
+}
+
+static bool has_status(const sonde_record *record, const char *wanted)
+{
+    const char *status = sonde_record_string(record, "status");
+    return status && strcmp(status, wanted) == 0;
+}
+
+static bool is_left_out(const struct output *output, const sonde_record *record)
+{
+    /* On a terminal the message on stderr says all that such a record would. */
+    bool is_bare_error = has_status(record, "error") && has_format(output, "text") &&
+                         !output->is_series && sonde_record_count(record, "findings") == 0;
+    return !output->path && (is_bare_error || (output->is_quiet && has_status(record, "ok")));
 }
 
 void output_record(struct output *output, const sonde_record *record)
 {
-    bool is_json = has_format(output, "json");
-    /* Not before now, so that a run that is killed leaves the last document. A pipe says EINVAL. */
-    if (is_json && output->path && output->records == 0 && ftruncate(output->fd, 0) != 0 &&
-        errno != EINVAL)
-        output->error = errno;
-
-    bool is_member = is_json && output->is_series;
-    if (is_member)
-        put(output, output->records ? ",\n" : "[\n", 2);
+    if (has_format(output, "nagios")) {
+        hold_for_nagios(output, record);
+    } else if (is_left_out(output, record)) {
+        return;
+    } else if (has_format(output, "prometheus")) {
+        hold_for_prometheus(output, record);
+    } else {
+        char *text = sonde_record_format(record, output->format);
+        if (has_format(output, "json"))
+            put_json(output, text);
+        else
+            put_lines(output, text);
+        sonde_free(text);
+    }
     output->records++;
+}
 
-    /* On a terminal the message on stderr has said all that such a record would. */
-    const char *status = sonde_record_string(record, "status");
-    bool is_bare_error = status && strcmp(status, "error") == 0 && !output->is_series &&
-                         sonde_record_count(record, "findings") == 0;
-    if (!(is_bare_error && has_format(output, "text") && !output->path))
-        put_formatted(output, record, is_member ? 1 : 0);
+void output_report(struct output *output, const sonde_record *record, const char *tool)
+{
+    output_record(output, record);
+    const char *message = sonde_record_string(record, "error.message");
+    bool is_sample_line = has_format(output, "text") && sonde_record_string(record, "group");
+    if (message && (output->path || !(is_sample_line || has_format(output, "nagios"))))
+        console_message(tool, "%s", message);
 }
 
 void output_interval(struct output *output, const sonde_record *interval)
 {
-    if (has_format(output, "text") && !output->is_series)
-        put_formatted(output, interval, 0);
+    if (!has_format(output, "text") || output->is_series || (output->is_quiet && !output->path))
+        return;
+    char *text = sonde_record_format(interval, "text");
+    put(output, text);
+    sonde_free(text);
 }
 
-bool output_close(struct output *output, const char *tool)
+static void put_ending(struct output *output)
 {
-    if (has_format(output, "json") && output->is_series) {
-        const char *ending = output->records ? "\n]\n" : "[]\n";
-        put(output, ending, strlen(ending));
-    }
-    if (output->path && close(output->fd) != 0 && !output->error)
-        output->error = errno;
+    if (has_format(output, "json") && output->is_series && (output->records || !output->is_quiet))
+        put(output, output->records ? "\n]\n" : "[]\n");
+    else if (has_format(output, "nagios") && output->held.count > 0)
+        put_verdict(output);
+    else if (output->held.count > 0 && output->fd >= 0)
+        put_exposition(output);
+}
+
+int output_close(struct output *output, const char *tool, sonde_status status)
+{
+    put_ending(output);
+    release_held(output);
+    free(output->held.list);
+    output->held.list = NULL;
+    if (output->path && output->fd >= 0 && close(output->fd) != 0)
+        note_error(output, errno);
     if (output->error)
         console_message(tool, "cannot write to %s: %s", output->path ? output->path : "stdout",
-                        strerror(output->error));
-    return !output->error;
+                        error_text(output->error));
+    if (!has_format(output, "nagios"))
+        return (int)(output->error ? SONDE_FAILED : status);
+    bool is_incomplete = status != SONDE_OK && output->state == SONDE_STATE_OK;
+    return (int)(output->error || is_incomplete ? SONDE_STATE_UNKNOWN : output->state);
+}
+
+int output_timeout_status(const struct output *output)
+{
+    return has_format(output, "nagios") ? SONDE_STATE_UNKNOWN : SONDE_PARTIAL;
 }

@@ -1,19 +1,30 @@
 #include "signals.h"
 
+#include "net/thread.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 typedef void stop_function(void *context);
 
 static volatile sig_atomic_t caught;
 static stop_function *_Atomic stop_work;
 static void *_Atomic stop_context;
+static _Atomic int bell = -1;
+
+static char last_words[128];
+static _Atomic int last_status;
 
 static void on_signal(int number)
 {
     if (!caught)
         caught = number;
+    bell_ring(bell);
     stop_function *stop = stop_work;
     if (stop)
         stop(stop_context);
@@ -24,6 +35,8 @@ void signals_catch(stop_function *stop, void *context)
     stop_work = NULL;
     stop_context = context;
     stop_work = stop;
+    if (bell < 0)
+        bell = bell_open();
 
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -35,11 +48,37 @@ void signals_catch(stop_function *stop, void *context)
             sigaction(numbers[i], &action, NULL);
     }
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 }
 
 bool signals_caught(void)
 {
     return caught != 0;
+}
+
+int signals_fd(void)
+{
+    return bell;
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    /* The stalled pipe can be this one. */
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1) {
+        ssize_t ignored = write(STDERR_FILENO, last_words, strlen(last_words));
+        (void)ignored;
+    }
+    _exit(last_status);
+}
+
+void signals_exit_after(nanos time, const char *tool, int status)
+{
+    snprintf(last_words, sizeof last_words, "%s: still blocked after --timeout; giving up\n", tool);
+    last_status = status;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+    struct itimerval timer = {.it_value = {time / SECOND, time % SECOND / MICROSECOND}};
+    setitimer(ITIMER_REAL, &timer, NULL);
 }
 
 void signals_reraise(void)

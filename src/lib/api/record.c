@@ -1,5 +1,6 @@
 #include "api/handles.h"
 #include "record/format.h"
+#include "record/format_threshold.h"
 
 #include <errno.h>
 #include <math.h>
@@ -61,6 +62,35 @@ char *sonde_record_format(const sonde_record *record, const char *format)
         return format_record(found, record_of(record));
     errno = EINVAL;
     return NULL;
+}
+
+char *sonde_records_expose(const sonde_record *const *records, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append(list, record_of(records[i]));
+    char *text = list ? format_record(format_find("prometheus"), list) : NULL;
+    json_decref(list);
+    return text;
+}
+
+sonde_state sonde_record_check(const sonde_record *record, const char *warning,
+                               const char *critical, char **report)
+{
+    sonde_state state = SONDE_STATE_UNKNOWN;
+    char *text = record ? format_check(record_of(record), warning, critical, &state) : NULL;
+    if (report)
+        *report = text;
+    else
+        free(text);
+    return state;
+}
+
+char *sonde_thresholds_error(const char *probe, const char *thresholds)
+{
+    struct thresholds parsed;
+    struct failure failure = {0};
+    return thresholds_parse(&parsed, probe, thresholds, &failure) ? NULL : strdup(failure.message);
 }
 
 sonde_record *sonde_record_parse(const char *json, char **error)

@@ -27,6 +27,10 @@ static const struct format formats[] = {
     {"text", write_text},
     {"json", write_json},
     {"jsonl", write_jsonl},
+    {"csv", write_csv},
+    {"prometheus", write_prometheus},
+    {"influx", write_influx},
+    {"nagios", write_nagios},
 };
 
 const struct format *format_at(size_t index)
@@ -42,15 +46,38 @@ const struct format *format_find(const char *name)
     return NULL;
 }
 
-char *format_record(const struct format *format, const json_t *record)
+/* Returns the caller's locale, for leave_plain_locale; 0 if memory ran out. */
+static locale_t enter_plain_locale(void)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
+    return plain ? uselocale(plain) : plain;
+}
+
+static void leave_plain_locale(locale_t callers)
+{
+    freelocale(uselocale(callers));
+}
+
+char *format_record(const struct format *format, const json_t *record)
+{
+    locale_t callers = enter_plain_locale();
+    if (!callers)
         return NULL;
-    locale_t callers = uselocale(plain);
     struct text text = {0};
     format->write(&text, record);
-    uselocale(callers);
-    freelocale(plain);
+    leave_plain_locale(callers);
+    return text_finish(&text);
+}
+
+char *format_check(const json_t *record, const char *warning, const char *critical,
+                   sonde_state *state)
+{
+    *state = SONDE_STATE_UNKNOWN;
+    locale_t callers = enter_plain_locale();
+    if (!callers)
+        return NULL;
+    struct text text = {0};
+    *state = write_check(&text, record, warning, critical);
+    leave_plain_locale(callers);
     return text_finish(&text);
 }

@@ -6,8 +6,9 @@
 #include "record/record.h"
 
 enum metric_trait {
-    METRIC_AVERAGED = 1, /* repeated samples also carry a moving average, under "average" */
-    METRIC_LABEL = 2,    /* a string, such as "limited_by" */
+    METRIC_AVERAGED = 1,  /* repeated samples also carry a moving average, under "average" */
+    METRIC_LABEL = 2,     /* a string, such as "limited_by" */
+    METRIC_OF_RECORD = 4, /* of neither direction: the key is a path from the record's root */
 };
 
 /* One scalar in a direction's object. The key's ending gives the unit. */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 static const struct metric metrics[] = {
-    {"capacity_bps", "Rate of the slowest link, in IP bits", METRIC_AVERAGED},
+    {"capacity_bps", "Rate of the slowest link, IP headers included", METRIC_AVERAGED},
     {"available_bps", "Rate that other traffic leaves free", METRIC_AVERAGED},
     {"available_low_bps", "Lower end of the range of the available bandwidth", 0},
     {"available_high_bps", "Upper end of the range of the available bandwidth", 0},

@@ -1,0 +1,23 @@
+/* Writing files so that a reader, a second writer or a full disk never meets half of anything.
+ * Each returns false with errno set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* After a failure, a regular file is cut back to where it ended. */
+bool file_write_whole(int fd, const char *text, size_t length);
+
+/* Keeps out other writers that do the same, for as long as one write takes. It does not meet
+ * flock(2), and gives up after a second, so that a stopped process holds nobody up. */
+void file_begin_turn(int fd);
+void file_end_turn(int fd);
+
+/* Whether file_replace would use a rename: `path` is a regular file, or nothing yet. */
+bool file_is_replaceable(const char *path);
+
+/* Whether the folder lets file_replace work. */
+bool file_can_replace(const char *path);
+
+/* Atomically. Keeps the file's mode, and a symbolic link that leads to it. */
+bool file_replace(const char *path, const char *text);

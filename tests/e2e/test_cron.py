@@ -1,0 +1,162 @@
+"""Unattended runs: files that grow or are replaced, --quiet, --lock, --splay and --timeout."""
+
+import csv
+import fcntl
+import json
+import os
+import signal
+import stat
+import subprocess
+
+import pytest
+
+SMALL = ("-n", "100K")
+
+
+@pytest.fixture
+def gone(tools):
+    """A HOST whose server has stopped."""
+    server = tools.serve()
+    server.stop()
+    tools.servers.remove(server)
+    return f"127.0.0.1:{server.port}"
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file, strict=True))
+    assert all(None not in row and None not in row.values() for row in rows)
+    return rows
+
+
+def test_csv_has_one_header_and_records_failures(tools, target, gone, tmp_path):
+    path = tmp_path / "tcp.csv"
+    options = (*SMALL, "--format", "csv", "-o", path, "--quiet", '--label=site=a,"b"')
+    quiet = tools.run("sonde-tcp", *options, "--bidir", "--count", 2, target)
+    assert (quiet.status, quiet.stdout, quiet.stderr) == (0, "", "")
+    failed = tools.run("sonde-tcp", *options, gone)
+    assert (failed.status, failed.stdout) == (3, "")
+    assert "refused" in failed.stderr
+
+    rows = rows_of(path)
+    assert [row["direction"] for row in rows] == ["forward", "reverse"] * 2 + [""]
+    assert [row["bytes"] for row in rows] == ["102400"] * 4 + [""]
+    assert rows[-1]["error.code"] == "connection-refused"
+    assert json.loads(rows[-1]["labels"]) == {"site": 'a,"b"'}
+
+
+def test_a_stream_gets_one_header_one_exposition_and_one_verdict(tools, target):
+    def output(name):
+        return tools.run("sonde-tcp", *SMALL, "--count", 3, "--format", name, target).stdout
+
+    assert len(list(csv.DictReader(output("csv").splitlines()))) == 3
+    assert output("prometheus").count("\nsonde_success{") == 1
+    assert output("nagios").count("\n") == 1
+
+
+def test_csv_with_other_columns_is_refused_before_any_traffic(tools, sonded, target, tmp_path):
+    path = tmp_path / "shared.csv"
+    tools.run("sonde-abw", "--format", "csv", "-o", path)
+    before = path.read_bytes(), sonded.log
+    outcome = tools.run("sonde-tcp", "--format", "csv", "-o", path, target)
+    assert outcome.status == 1
+    assert "name a new file" in outcome.stderr
+    assert (path.read_bytes(), sonded.log) == before
+
+
+def test_csv_that_a_spreadsheet_saved_goes_on(tools, target, tmp_path):
+    path = tmp_path / "tcp.csv"
+    command = ("sonde-tcp", *SMALL, "--format", "csv", "-o", path, target)
+    tools.run(*command)
+    table = list(csv.reader(path.read_text().splitlines()))
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(table)
+    path.write_bytes(path.read_bytes().rstrip())
+    assert tools.run(*command).status == 0
+    assert len(rows_of(path)) == 2
+
+
+def test_jobs_can_share_a_new_file(tools, gone, tmp_path):
+    path = tmp_path / "tcp.csv"
+    options = ("--format", "csv", "-o", path, "--count", 20, gone)
+    for job in [tools.start("sonde-tcp", *options) for _ in range(6)]:
+        job.wait()
+    assert [row["status"] for row in rows_of(path)] == ["error"] * 120
+
+
+@pytest.mark.parametrize("name", ["csv", "jsonl", "influx", "prometheus"])
+def test_a_full_file_keeps_no_half_record(tools, bin_dir, target, tmp_path, name):
+    path = tmp_path / name
+    options = (*SMALL, "--format", name, "-o", path, target)
+    tools.run("sonde-tcp", *options)
+    before = path.read_bytes()
+    room = 100 if name == "prometheus" else len(before) + 100
+    done = tools.local.run(["prlimit", f"--fsize={room}", bin_dir / "sonde-tcp", *options])
+    assert done.returncode == 1
+    assert f"cannot write to {path}" in done.stderr
+    assert "102400" in done.stdout
+    assert path.read_bytes() == before
+    assert os.listdir(tmp_path) == [name]
+
+
+def test_prometheus_replaces_the_file_that_a_link_leads_to(tools, target, gone, tmp_path):
+    path, link = tmp_path / "real.prom", tmp_path / "link.prom"
+    tools.run("sonde-tcp", *SMALL, "--format", "prometheus", "-o", path, target)
+    path.chmod(0o640)
+    link.symlink_to(path)
+    with path.open() as reader:
+        assert tools.run("sonde-tcp", *SMALL, "--format=prometheus", "-o", link, gone).status == 3
+        (success,) = (line for line in reader if line.startswith("sonde_success"))
+    assert success.replace("} 1", "} 0") in path.read_text()
+    assert "sonde_tcp" not in path.read_text()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize("name", ["text", "json", "jsonl", "csv", "prometheus", "influx", "nagios"])
+def test_quiet_prints_only_failures(tools, target, gone, name):
+    options = (*SMALL, "--quiet", "--format", name, "--count", 1)
+    good, bad = (tools.run("sonde-tcp", *options, host) for host in (target, gone))
+    assert (good.status, good.stdout, good.stderr) == (0, "", "")
+    assert "refused" in bad.stdout
+
+
+def test_a_job_waits_for_the_lock(tools, sonded, target, tmp_path):
+    with (tmp_path / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        log = sonded.log
+        waiting = tools.start_probe("tcp", *SMALL, "--lock", lock.name, target)
+        late = tools.probe("tcp", "--lock", lock.name, "--timeout", 0.3, target)
+        assert (late.status, late.record["error"]["code"]) == (5, "timeout")
+        assert lock.name in late.stderr
+        assert sonded.log == log
+    assert waiting.wait().status == 0
+    assert tools.probe("tcp", "--lock", tmp_path / "no" / "lock", target).status == 1
+
+
+def test_a_job_holds_the_lock_until_it_ends(tools, target, tmp_path):
+    path = tmp_path / "lock"
+    job = tools.start("sonde-tcp", "-t", 60, "-i", 0.1, "-b", "1M", "--lock", path, target)
+    assert job.process.stdout.readline()
+    with path.open() as lock:
+        with pytest.raises(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        job.process.kill()
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def test_the_splay_delays_the_start_and_yields_to_a_signal(tools, target, tmp_path):
+    assert tools.probe("tcp", *SMALL, "--splay", "50ms", target).status == 0
+    assert tools.probe("tcp", "--splay", 10, "--timeout", 5, target).status == 2
+    os.mkfifo(tmp_path / "fifo")
+    job = tools.start_probe("tcp", "--splay", "1d", "-o", tmp_path / "fifo", target)
+    with (tmp_path / "fifo").open() as output:
+        job.process.terminate()
+        assert json.load(output)["error"]["code"] == "cancelled"
+    assert job.wait().status == -signal.SIGTERM
+
+
+def test_the_timeout_holds_when_nobody_reads_the_output(tools, bin_dir, gone):
+    command = [bin_dir / "sonde-tcp", "-J", "--count", 10**6, "--timeout", 1, gone]
+    job = tools.local.start(command, stderr=subprocess.DEVNULL)
+    fcntl.fcntl(job.stdout, 1031, 4096)  # F_SETPIPE_SZ
+    assert job.wait(timeout=30) == 5
