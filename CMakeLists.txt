@@ -18,6 +18,7 @@ pkg_check_modules(SONDE_DEPS REQUIRED IMPORTED_TARGET libevent_core jansson>=2.1
 
 add_subdirectory(src/lib)
 add_subdirectory(src/cli)
+add_subdirectory(src/plot)
 add_subdirectory(tools)
 add_subdirectory(man)
 if(SONDE_TESTS)

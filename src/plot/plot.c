@@ -1,0 +1,125 @@
+#include "plot/plot.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct plot_series *plot_add_series(struct plot *plot, enum plot_style style, const char *name)
+{
+    if (plot->series_count == PLOT_MAX_SERIES) {
+        plot->failed = true;
+        return &plot->series[PLOT_MAX_SERIES - 1];
+    }
+    struct plot_series *series = &plot->series[plot->series_count];
+    *series = (struct plot_series){.style = style, .colour = (unsigned)plot->series_count++};
+    text_copy_printable(series->name, sizeof series->name, name);
+    return series;
+}
+
+void plot_add(struct plot_series *series, struct plot_point point)
+{
+    if (series->count == series->capacity) {
+        size_t capacity = MAX(2 * series->capacity, 16);
+        struct plot_point *points = reallocarray(series->points, capacity, sizeof *points);
+        if (!points) {
+            series->failed = true;
+            return;
+        }
+        series->points = points;
+        series->capacity = capacity;
+    }
+    series->points[series->count++] = point;
+}
+
+void plot_add_point(struct plot_series *series, double x, double y)
+{
+    plot_add(series, (struct plot_point){.x = x, .y = y});
+}
+
+void plot_add_mark(struct plot *plot, double x, unsigned colour, const char *name)
+{
+    if (!isfinite(x))
+        return;
+    struct plot_mark *marks = reallocarray(plot->marks, plot->mark_count + 1, sizeof *marks);
+    if (!marks) {
+        plot->failed = true;
+        return;
+    }
+    plot->marks = marks;
+    struct plot_mark *mark = &marks[plot->mark_count++];
+    *mark = (struct plot_mark){.x = x, .colour = colour};
+    text_copy_printable(mark->name, sizeof mark->name, name);
+}
+
+struct plot_series *plot_add_histogram(struct plot *plot, const char *name, const double *values,
+                                       size_t count, double low, double high, size_t bins)
+{
+    struct plot_series *series = plot_add_series(plot, PLOT_HISTOGRAM, name);
+    if (!(low <= high) || !isfinite(high - low) || count == 0 || bins == 0)
+        return series;
+    bins = low < high ? bins : 1;
+    double width = (high - low) / (double)bins;
+    for (size_t i = 0; i < bins; i++)
+        plot_add_point(series, low + ((double)i + 0.5) * width, 0);
+    for (size_t i = 0; i < count && !series->failed; i++)
+        if (values[i] >= low && values[i] <= high) {
+            size_t bin = width > 0 ? (size_t)((values[i] - low) / width) : 0;
+            series->points[MIN(bin, bins - 1)].y++;
+        }
+    return series;
+}
+
+/* Moves the extremes and the first break of points `from` to `end` down to `kept`. */
+static size_t keep_extremes(struct plot_point *points, size_t from, size_t end, size_t kept)
+{
+    size_t lowest = end;
+    size_t highest = end;
+    size_t gap = end;
+    for (size_t i = from; i < end; i++) {
+        if (isnan(points[i].y)) {
+            gap = MIN(gap, i);
+            continue;
+        }
+        if (lowest == end || points[i].y < points[lowest].y)
+            lowest = i;
+        if (highest == end || points[i].y >= points[highest].y)
+            highest = i;
+    }
+    for (size_t i = from; i < end; i++)
+        if (i == lowest || i == highest || i == gap)
+            points[kept++] = points[i];
+    return kept;
+}
+
+void plot_thin(struct plot_series *series, size_t columns)
+{
+    if (columns == 0 || series->count <= 2 * columns)
+        return;
+    struct plot_point *points = series->points;
+    double width = (points[series->count - 1].x - points[0].x) / (double)columns;
+    size_t kept = 0;
+    for (size_t from = 0, end = 1; from < series->count; from = end++) {
+        while (end < series->count && points[end].x < points[from].x + width)
+            end++;
+        kept = keep_extremes(points, from, end, kept);
+    }
+    series->count = kept;
+}
+
+bool plot_has_failed(const struct plot *plot)
+{
+    bool failed = plot->failed;
+    for (size_t i = 0; i < plot->series_count; i++)
+        failed |= plot->series[i].failed;
+    return failed;
+}
+
+void plot_free(struct plot *plot)
+{
+    for (size_t i = 0; i < plot->series_count; i++)
+        free(plot->series[i].points);
+    free(plot->marks);
+    plot->marks = NULL;
+    plot->series_count = plot->mark_count = 0;
+}

@@ -1,0 +1,119 @@
+#include "plot/plotter.h"
+
+#include "plot/script.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+const char *plotter_extension(const struct plotter *plotter)
+{
+    return plotter->is_svg ? "svg" : "png";
+}
+
+bool folder_put(const char *folder, const char *name, char *text, struct failure *failure)
+{
+    char path[PATH_MAX];
+    char draft[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    snprintf(draft, sizeof draft, "%s.part", path);
+    errno = ENOMEM;
+    FILE *file = text ? fopen(draft, "we") : NULL;
+    bool ok = file && fputs(text, file) >= 0;
+    ok = file && fclose(file) == 0 && ok && rename(draft, path) == 0;
+    if (!ok) {
+        failure_set_errno(failure, "cannot write %s", path);
+        unlink(draft);
+    }
+    free(text);
+    return ok;
+}
+
+static void remember(struct plotter *plotter, const char *name)
+{
+    char **scripts = reallocarray(plotter->scripts, plotter->count + 1, sizeof *scripts);
+    if (scripts)
+        plotter->scripts = scripts;
+    if (scripts && asprintf(&scripts[plotter->count], "./%s", name) >= 0)
+        plotter->count++;
+    else
+        failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
+}
+
+void plotter_add(struct plotter *plotter, const char *name, const struct plot *panels, size_t count)
+{
+    struct failure *failure = &plotter->failure;
+    if (!text_is_printable(name) || strchr(name, '/') || strstr(name, "&#") || strlen(name) > 240)
+        failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
+    for (size_t i = 0; i < count; i++)
+        if (plot_has_failed(&panels[i]))
+            failure_set(failure, CAUSE_LOCAL, "the plot %s is too large", name);
+    if (has_failed(failure))
+        return;
+
+    int usual_height = count > 1 ? 300 : 520;
+    struct drawing drawing = {
+        .name = name,
+        .extension = plotter_extension(plotter),
+        .width = plotter->width ? plotter->width : 900,
+        .panel_height = plotter->panel_height ? plotter->panel_height : usual_height,
+    };
+    drawing_write(&drawing, panels, count);
+    char file[NAME_MAX + 1];
+    snprintf(file, sizeof file, "%s.dat", name);
+    folder_put(plotter->folder, file, text_finish(&drawing.data), failure);
+    snprintf(file, sizeof file, "%s.gp", name);
+    folder_put(plotter->folder, file, text_finish(&drawing.script), failure);
+    remember(plotter, file);
+}
+
+static bool run_gnuplot(struct plotter *plotter)
+{
+    char **words = calloc(plotter->count + 3, sizeof *words);
+    if (!words)
+        return failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
+    words[0] = "gnuplot";
+    words[1] = "--default-settings";
+    memcpy(words + 2, plotter->scripts, plotter->count * sizeof *words);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, plotter->folder);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    pid_t child = 0;
+    errno = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
+    int error = errno;
+    posix_spawn_file_actions_destroy(&actions);
+    free(words);
+    if (error == ENOENT)
+        return failure_set(&plotter->failure, CAUSE_UNSUPPORTED,
+                           "there is no gnuplot, so only the data and the scripts are in %s; "
+                           "install gnuplot (on Debian and Ubuntu: gnuplot-nox)",
+                           plotter->folder);
+    if (error)
+        return failure_set_errno(&plotter->failure, "cannot run gnuplot");
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status == 0 ||
+           failure_set(&plotter->failure, CAUSE_LOCAL, "gnuplot failed in %s", plotter->folder);
+}
+
+bool plotter_finish(struct plotter *plotter, struct failure *failure)
+{
+    if (!has_failed(&plotter->failure) && plotter->count)
+        run_gnuplot(plotter);
+    for (size_t i = 0; i < plotter->count; i++)
+        free(plotter->scripts[i]);
+    free(plotter->scripts);
+    plotter->scripts = NULL;
+    plotter->count = 0;
+    return !has_failed(&plotter->failure) ||
+           failure_set(failure, plotter->failure.cause, "%s", plotter->failure.message);
+}
