@@ -14,6 +14,8 @@ enum datagram_kind {
     DATAGRAM_ECHO = 3,
     DATAGRAM_ECHO_REPLY = 4,
     DATAGRAM_PROBE = 5, /* an engine's own: it gives meaning to the tag, sequence and time */
+    DATAGRAM_SIZE = 6,  /* a probe of the MTU search */
+    DATAGRAM_SIZE_ACK = 7,
 };
 
 struct datagram {

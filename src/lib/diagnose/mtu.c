@@ -1,0 +1,77 @@
+#include "diagnose/mtu.h"
+
+#include "diagnose/hosts.h"
+
+enum { ETHERNET_MTU = 1500 };
+
+enum limit { INTERFACE, ROUTER, RECEIVER, BLACK_HOLE };
+
+static enum limit find_limit(const struct path_mtu *mtu)
+{
+    if (mtu->bytes >= mtu->sender_interface)
+        return INTERFACE;
+    /* TCP's handshake keeps to the receiver's MTU, so that limit needs no ICMP. */
+    if (mtu->receiver_interface && mtu->bytes >= mtu->receiver_interface)
+        return RECEIVER;
+    return mtu->believed && mtu->believed <= mtu->bytes ? ROUTER : BLACK_HOLE;
+}
+
+bool mtu_is_black_hole(const struct path_mtu *mtu)
+{
+    return mtu->bytes && find_limit(mtu) == BLACK_HOLE;
+}
+
+void diagnose_black_hole(json_t *record, enum direction direction, const struct path_mtu *mtu)
+{
+    if (!mtu_is_black_hole(mtu))
+        return;
+    const char *sender = record_sender(record, direction);
+    const char *receiver = record_receiver(record, direction);
+    json_t *finding = record_add_finding(
+        record, "mtu-black-hole", direction,
+        "Packets over %zu bytes vanish between %s and %s%s, and no ICMP says so, while %s sends up "
+        "to %zu. TCP connects and then stalls, unless %s keeps its segments small.",
+        mtu->bytes, sender, receiver, mtu->round_trip ? " or on the way back" : "", sender,
+        mtu->believed ? mtu->believed : mtu->sender_interface,
+        mtu->receiver_interface ? "a router" : "a router or the far end");
+    finding_set_remedy(finding,
+                       "Let ICMP \"packet too big\" reach %s, or raise the narrow link's MTU. "
+                       "Until then give the route to %s \"mtu %zu\", or on %s run: sysctl -w "
+                       "net.ipv4.tcp_mtu_probing=1",
+                       sender, receiver, mtu->bytes, sender);
+}
+
+static void find_jumbo_blocked(json_t *record, enum direction direction, const struct path_mtu *mtu)
+{
+    if (find_limit(mtu) != ROUTER || mtu->bytes > ETHERNET_MTU ||
+        mtu->sender_interface <= ETHERNET_MTU ||
+        (mtu->receiver_interface && mtu->receiver_interface <= ETHERNET_MTU))
+        return;
+    const char *sender = record_sender(record, direction);
+    json_t *finding = record_add_finding(
+        record, "jumbo-blocked", direction,
+        "%s is set up for packets of %zu bytes, but the path passes only %zu%s%s. The sender is "
+        "told so, and transfers work with the smaller packets.",
+        sender, mtu->sender_interface, mtu->bytes, *mtu->router ? " beyond " : "", mtu->router);
+    finding_set_remedy(finding, "To gain from jumbo frames, raise the MTU of every link between "
+                                "the hosts. Otherwise nothing needs doing.");
+}
+
+void diagnose_mtu(json_t *record, enum direction direction, const struct path_mtu *mtu)
+{
+    static const char *const limits[] = {"interface", "router", "receiver", "black-hole"};
+    if (!mtu->at_least)
+        return;
+    json_t *figures = record_object(record, direction_name(direction));
+    record_set_count(figures, mtu->bytes ? "mtu_bytes" : "mtu_low_bytes", (int64_t)mtu->at_least);
+    record_set_count(figures, "interface_mtu_bytes", (int64_t)mtu->sender_interface);
+    if (mtu->round_trip)
+        record_set_flag(figures, "mtu_round_trip", true);
+    if (!mtu->bytes)
+        return;
+    record_set_text(figures, "mtu_limited_by", limits[find_limit(mtu)]);
+    if (find_limit(mtu) == ROUTER && *mtu->router)
+        record_set_text(figures, "mtu_router", mtu->router);
+    diagnose_black_hole(record, direction, mtu);
+    find_jumbo_blocked(record, direction, mtu);
+}
