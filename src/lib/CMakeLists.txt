@@ -32,5 +32,5 @@ target_include_directories(sonde_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SO
 set_target_properties(sonde_static PROPERTIES OUTPUT_NAME sonde LINKER_LANGUAGE C
                       ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-install(TARGETS sonde sonde_static)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sonde TYPE INCLUDE)
+add_library(Sonde::sonde ALIAS sonde)
+add_library(Sonde::sonde_static ALIAS sonde_static)
