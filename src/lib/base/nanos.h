@@ -33,3 +33,9 @@ static inline struct timespec nanos_to_timespec(nanos time)
 {
     return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};
 }
+
+/* `to` - `from` for times that a peer chose: it wraps instead of overflowing. */
+static inline nanos nanos_between(nanos from, nanos to)
+{
+    return (nanos)((uint64_t)to - (uint64_t)from);
+}

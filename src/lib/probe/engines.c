@@ -3,12 +3,13 @@
 #include "probe/abw/abw.h"
 #include "probe/host.h"
 #include "probe/mtu/mtu.h"
+#include "probe/rtt/rtt.h"
 #include "probe/tcp/tcp.h"
 
 #include <string.h>
 
 static const struct engine *const engines[] = {
-    &engine_abw, &engine_tcp, &engine_host, &engine_mtu, NULL,
+    &engine_abw, &engine_tcp, &engine_host, &engine_mtu, &engine_rtt, NULL,
 };
 
 const struct engine *engine_at(size_t index)

@@ -5,10 +5,11 @@
 extern const struct layout layout_abw;
 extern const struct layout layout_host;
 extern const struct layout layout_tcp;
+extern const struct layout layout_rtt;
 extern const struct layout layout_mtu;
 
 static const struct layout *const layouts[] = {
-    &layout_abw, &layout_tcp, &layout_host, &layout_mtu, NULL,
+    &layout_abw, &layout_tcp, &layout_host, &layout_mtu, &layout_rtt, NULL,
 };
 
 const struct layout *layout_find(const char *probe)

@@ -1,0 +1,128 @@
+#include "probe/rtt/measure.h"
+
+#include "net/clock.h"
+#include "net/receive.h"
+#include "net/thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define FIRST_REPLY_PATIENCE (2 * SECOND)
+#define PROGRESS_PERIOD SECOND
+
+/* How long after its request a reply is still expected. */
+static nanos patience(const struct pinger *pinger, const struct rtt_options *options)
+{
+    if (options->wait)
+        return options->wait;
+    nanos rtt = MAX(pinger->trips.longest, pinger->session->rtt);
+    return rtt ? 2 * rtt + 100 * MILLISECOND : FIRST_REPLY_PATIENCE;
+}
+
+static bool await_replies(struct pinger *pinger, nanos deadline)
+{
+    size_t before = pinger->trips.received;
+    enum wake wake = session_poll(pinger->session, pinger->fds, pinger->fd_count, deadline);
+    pinger->method->collect(pinger);
+    if (pinger->trips.received > before)
+        session_note_progress(pinger->session);
+    bool is_refused = pinger->error == ECONNREFUSED && pinger->trips.received == 0;
+    return wake != WAKE_OVER && !is_refused;
+}
+
+static void exchange(struct pinger *pinger, const struct rtt_options *options)
+{
+    struct round_trips *trips = &pinger->trips;
+    size_t count = (size_t)options->packets;
+    nanos last_sent = -NEVER;
+    nanos reported = clock_monotonic();
+    while (trips->received < count) {
+        nanos due = last_sent + (trips->sent < count ? options->gap : patience(pinger, options));
+        nanos now = clock_monotonic();
+        if (now >= due && trips->sent == count)
+            return;
+        if (now >= due) {
+            last_sent = now;
+            pinger->requests[trips->sent] = (struct request_times){now, clock_wall(), 0};
+            pinger->method->send(pinger, trips->sent++);
+            due = now;
+        }
+        if (!await_replies(pinger, due))
+            return;
+        if (now >= reported + PROGRESS_PERIOD) {
+            reported = now;
+            session_report_progress(pinger->session, "%zu of %zu sent, %zu answered", trips->sent,
+                                    count, trips->received);
+        }
+    }
+}
+
+/* When a run breaks off, requests that may still be under way are not losses. */
+static void forget_unsettled(struct pinger *pinger, const struct rtt_options *options)
+{
+    struct round_trips *trips = &pinger->trips;
+    nanos settled_before = clock_monotonic() - patience(pinger, options);
+    while (trips->sent > trips->answered_below &&
+           pinger->requests[trips->sent - 1].monotonic > settled_before)
+        trips->sent--;
+}
+
+static void record_loss(json_t *object, size_t sent, size_t lost)
+{
+    record_set_count(object, "sent", (int64_t)sent);
+    record_set_count(object, "received", (int64_t)(sent - lost));
+    record_set_count(object, "lost", (int64_t)lost);
+    record_set(object, "loss_ratio", (double)lost / (double)sent);
+}
+
+static void record_figures(struct pinger *pinger, json_t *record)
+{
+    struct round_trips *trips = &pinger->trips;
+    struct round_trip_figures figures = round_trips_figures(trips, pinger->method == &ping_sonded);
+    json_t *rtt = record_object(record, "rtt");
+    record_set(rtt, "min_s", figures.min);
+    record_set(rtt, "median_s", figures.median);
+    record_set(rtt, "mean_s", figures.mean);
+    record_set(rtt, "p95_s", figures.p95);
+    record_set(rtt, "max_s", figures.max);
+    record_set(rtt, "jitter_s", figures.jitter);
+    record_loss(rtt, trips->sent, trips->sent - trips->received);
+    record_set_count(rtt, "duplicated", (int64_t)trips->duplicated);
+    record_set_count(rtt, "reordered", (int64_t)trips->reordered);
+    record_set_text(rtt, "method", pinger->method->name);
+    record_set_text(rtt, "timestamps",
+                    stamp_source_name(pinger->user_stamped ? STAMP_USER : STAMP_KERNEL));
+    if (figures.has_split) {
+        record_loss(record_object(record, "forward"), trips->answered_below, figures.lost_out);
+        record_loss(record_object(record, "reverse"), trips->answered_below - figures.lost_out,
+                    figures.lost_back);
+    }
+    record_set(record, "forward.jitter_s", figures.one_way_jitter[FORWARD]);
+    record_set(record, "reverse.jitter_s", figures.one_way_jitter[REVERSE]);
+    pinger->session->rtt = nanos_from_seconds(figures.min);
+}
+
+bool rtt_measure(struct session *session, const struct rtt_options *options,
+                 const struct ping_method *method, json_t *record, int *error)
+{
+    struct pinger pinger = {.session = session, .method = method};
+    for (size_t i = 0; i < PINGER_FDS; i++)
+        pinger.fds[i].fd = -1;
+    pinger.requests = calloc((size_t)options->packets, sizeof *pinger.requests);
+    if (!pinger.requests || !round_trips_init(&pinger.trips, (size_t)options->packets))
+        failure_set_errno(&session->failure, "cannot start the test");
+    else if (!method->open || method->open(&pinger))
+        exchange(&pinger, options);
+
+    bool answered = pinger.trips.received > 0;
+    if (answered && has_failed(&session->failure))
+        forget_unsettled(&pinger, options);
+    if (answered)
+        record_figures(&pinger, record);
+    *error = pinger.error;
+    for (size_t i = 0; i < pinger.fd_count; i++)
+        close_fd(&pinger.fds[i].fd);
+    round_trips_free(&pinger.trips);
+    free(pinger.requests);
+    return answered;
+}
