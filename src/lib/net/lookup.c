@@ -25,6 +25,13 @@ static void drop(struct lookup *lookup)
     free(lookup);
 }
 
+static void deliver(struct lookup *lookup, int error)
+{
+    atomic_store(&lookup->error, error);
+    bell_ring(lookup->bell);
+    drop(lookup);
+}
+
 static void resolve(void *argument)
 {
     struct lookup *lookup = argument;
@@ -36,9 +43,27 @@ static void resolve(void *argument)
         found->list[found->count++] = address_from_socket(a->ai_addr, a->ai_addrlen);
     if (first)
         freeaddrinfo(first);
-    atomic_store(&lookup->error, error);
-    bell_ring(lookup->bell);
-    drop(lookup);
+    deliver(lookup, error);
+}
+
+static void resolve_reverse(void *argument)
+{
+    struct lookup *lookup = argument;
+    const union address *address = &lookup->found.list[0];
+    deliver(lookup, getnameinfo(&address->any, address_length(address), lookup->name, NI_MAXHOST,
+                                NULL, 0, NI_NAMEREQD));
+}
+
+static struct lookup *launch(struct lookup *lookup, void (*run)(void *))
+{
+    lookup->bell = bell_open();
+    atomic_init(&lookup->owners, 2);
+    atomic_init(&lookup->error, EAI_INPROGRESS);
+    if (lookup->bell >= 0 && thread_start(&lookup->thread, run, lookup))
+        return lookup;
+    close_fd(&lookup->bell);
+    free(lookup);
+    return NULL;
 }
 
 struct lookup *lookup_start(const char *name, int family)
@@ -49,14 +74,16 @@ struct lookup *lookup_start(const char *name, int family)
         return NULL;
     memcpy(lookup->name, name, size);
     lookup->family = family;
-    lookup->bell = bell_open();
-    atomic_init(&lookup->owners, 2);
-    atomic_init(&lookup->error, EAI_INPROGRESS);
-    if (lookup->bell >= 0 && thread_start(&lookup->thread, resolve, lookup))
-        return lookup;
-    close_fd(&lookup->bell);
-    free(lookup);
-    return NULL;
+    return launch(lookup, resolve);
+}
+
+struct lookup *lookup_start_reverse(const union address *address)
+{
+    struct lookup *lookup = calloc(1, sizeof *lookup + NI_MAXHOST);
+    if (!lookup)
+        return NULL;
+    lookup->found.list[0] = *address;
+    return launch(lookup, resolve_reverse);
 }
 
 int lookup_fd(const struct lookup *lookup)
@@ -71,6 +98,11 @@ const char *lookup_answer(struct lookup *lookup, struct addresses *addresses)
         return gai_strerror(error);
     *addresses = lookup->found;
     return NULL;
+}
+
+const char *lookup_name(struct lookup *lookup)
+{
+    return atomic_load(&lookup->error) ? NULL : lookup->name;
 }
 
 void lookup_release(struct lookup *lookup)

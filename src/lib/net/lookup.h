@@ -15,11 +15,17 @@ struct addresses {
 /* `family` may be AF_UNSPEC. NULL with errno set. */
 struct lookup *lookup_start(const char *name, int family);
 
+/* The name of an address instead. */
+struct lookup *lookup_start_reverse(const union address *address);
+
 /* Readable once the answer is in. */
 int lookup_fd(const struct lookup *lookup);
 
 /* Only once the answer is in. Returns NULL, or why there is no address. */
 const char *lookup_answer(struct lookup *lookup, struct addresses *addresses);
+
+/* The same for a reverse lookup: the name, until the release; or NULL. */
+const char *lookup_name(struct lookup *lookup);
 
 /* At any time. */
 void lookup_release(struct lookup *lookup);

@@ -5,11 +5,12 @@
 #include "probe/mtu/mtu.h"
 #include "probe/rtt/rtt.h"
 #include "probe/tcp/tcp.h"
+#include "probe/trace/trace.h"
 
 #include <string.h>
 
 static const struct engine *const engines[] = {
-    &engine_abw, &engine_tcp, &engine_host, &engine_mtu, &engine_rtt, NULL,
+    &engine_abw, &engine_tcp, &engine_host, &engine_mtu, &engine_rtt, &engine_trace, NULL,
 };
 
 const struct engine *engine_at(size_t index)

@@ -7,9 +7,10 @@ extern const struct layout layout_host;
 extern const struct layout layout_tcp;
 extern const struct layout layout_rtt;
 extern const struct layout layout_mtu;
+extern const struct layout layout_trace;
 
 static const struct layout *const layouts[] = {
-    &layout_abw, &layout_tcp, &layout_host, &layout_mtu, &layout_rtt, NULL,
+    &layout_abw, &layout_tcp, &layout_host, &layout_mtu, &layout_rtt, &layout_trace, NULL,
 };
 
 const struct layout *layout_find(const char *probe)
