@@ -4,7 +4,7 @@
 static const double WIDEST_SETTLED_RANGE = 0.35;
 /* Bursts outlast the pauses between trains, so the trains tell less than their number suggests.
  * This much of the swing stays in the range however many there are. */
-static const double LASTING_SWING = 0.3;
+static const double LASTING_SWING = 0.45;
 static const double LEAST_VISIBLE_SWING = 0.05;
 static const double NORMAL_95TH_PERCENTILE = 1.645;
 
@@ -59,7 +59,9 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     double capacity = belief_capacity_bps(belief);
     double available = belief_available_bps(belief, 0.5);
     double swing = belief_swing_bps(belief);
-    double unmodelled = hypot(LASTING_SWING * swing, 0.01 * capacity);
+    /* The model is only near the truth, and less so the more traffic there is. */
+    double unmodelled =
+        hypot(LASTING_SWING * swing, 0.01 * capacity + 0.04 * (capacity - available));
     analysis->bandwidth.capacity_bps = capacity;
     analysis->bandwidth.swing_bps = swing > LEAST_VISIBLE_SWING * capacity ? swing : NAN;
     set_available(analysis, available,

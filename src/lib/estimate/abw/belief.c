@@ -174,6 +174,17 @@ double belief_swing_bps(const struct belief *belief)
     return member_quantile(belief, offsetof(struct load, swing_bps), 0.5);
 }
 
+double belief_second_link_chance(const struct belief *belief)
+{
+    double chance = 0;
+    for (size_t i = 0; i < BELIEF_DRAWS; i++) {
+        const struct load *load = &belief->draws[i];
+        double less = load->narrow.available_bps - load->tight.available_bps;
+        chance += less > 0.05 * load->narrow.capacity_bps ? 1.0 / BELIEF_DRAWS : 0;
+    }
+    return chance;
+}
+
 double belief_gain(const struct belief *belief, const struct rises *rises, double rate_bps,
                    double duration, double trains)
 {

@@ -17,6 +17,9 @@ double belief_available_bps(const struct belief *belief, double quantile_share);
 double belief_capacity_bps(const struct belief *belief);
 double belief_swing_bps(const struct belief *belief);
 
+/* That a link other than the narrow one has clearly less free. */
+double belief_second_link_chance(const struct belief *belief);
+
 /* By how much `trains` such trains should reduce the variance of the available bandwidth. */
 double belief_gain(const struct belief *belief, const struct rises *rises, double rate_bps,
                    double duration, double trains);

@@ -44,12 +44,26 @@ static void add_burst(struct bursts *bursts, const struct trace *trace)
         series_add(&bursts->mean_gaps, mean_arrival_gap(trace, 1, trace->count - 1));
     for (size_t i = 0; i < trace->count; i++) {
         const struct point *point = &trace->points[i];
-        if (point->position == i && i < FLOOR_POSITIONS)
-            bursts->floors[i] = fmin(bursts->floors[i], point->arrived - trace->points[0].sent);
         if (i > 0 && point->position == point[-1].position + 1) {
             series_add(i == 1 ? &bursts->first_gaps : &bursts->gaps, arrival_gap(trace, i));
             series_add(&bursts->send_gaps, point->sent - point[-1].sent);
         }
+    }
+}
+
+static void find_floors(struct bursts *bursts, const struct train_samples *samples)
+{
+    double usual_gap = series_quantile(&bursts->gaps, 0.7);
+    for (size_t i = 0; i < FLOOR_POSITIONS; i++)
+        bursts->floors[i] = INFINITY;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        if (trace.train->gap != 0 || !trace_starts_evenly(&trace, usual_gap))
+            continue;
+        for (size_t i = 0; i < MIN(trace.count, FLOOR_POSITIONS) && trace.points[i].position == i;
+             i++)
+            bursts->floors[i] =
+                fmin(bursts->floors[i], trace.points[i].arrived - trace.points[0].sent);
     }
 }
 
@@ -199,12 +213,11 @@ struct capacity capacity_estimate(const struct train_samples *samples,
                                   const struct batching *batching)
 {
     struct bursts bursts = {.gaps.count = 0};
-    for (size_t i = 0; i < FLOOR_POSITIONS; i++)
-        bursts.floors[i] = INFINITY;
     struct trace_walk walk = trace_walk(samples);
     for (struct trace trace; trace_next(&walk, &trace);)
         if (trace.train->gap == 0)
             add_burst(&bursts, &trace);
+    find_floors(&bursts, samples);
 
     double bits = 8 * (double)walk.size;
     struct capacity capacity = {.bps = NAN};

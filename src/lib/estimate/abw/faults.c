@@ -140,8 +140,12 @@ size_t faults_skip_held(const struct trace *trace, size_t i, double held)
 bool faults_break_at(const struct faults *faults, const struct trace *trace, size_t i)
 {
     double jump = delay_jump(trace, i);
-    return sender_paused(trace, i) || jump > faults->largest_jump ||
-           -jump > faults->largest_jump + nanos_to_seconds(trace->train->gap);
+    /* A pause of the sender that is short for its train hardly changes the rate. */
+    double planned = nanos_to_seconds(trace->train->gap);
+    double send_time = trace->points[i].sent - trace->points[i - 1].sent;
+    bool brief = send_time > 0 && send_time < 0.08 * planned * (double)trace->train->count;
+    return (sender_paused(trace, i) && !brief) || jump > faults->largest_jump ||
+           -jump > faults->largest_jump + send_time;
 }
 
 double faults_break_share(const struct faults *faults, const struct trace *trace)

@@ -1,7 +1,13 @@
 #include "estimate/abw/load_model.h"
 
+#include "base/macros.h"
+
 static const double OUTLIER_WEIGHT = 0.004;
 static const double NORMAL_DENSITY_AT_0 = 0.3989422804;
+
+static const double CROSS_PACKET_BITS = 8 * 1400;
+static const double WAITS_WEIGHT = 0.7; /* since neighbouring trains meet the same bursts */
+static const double UNEXPLAINED_WAITS_WEIGHT = 0.01;
 
 static double square(double value)
 {
@@ -61,9 +67,39 @@ struct expected_rise load_expected_rise(const struct load *load, double rate_bps
                                   fmax(narrow.variance, tight.variance)};
 }
 
+/* The chance that a lone packet waits less than `least_wait` at this link. */
+static double passing_chance(const struct link_load *link, double least_wait)
+{
+    double busy = 1 - link->available_bps / link->capacity_bps;
+    double mean_wait = CROSS_PACKET_BITS / (2 * fmax(link->available_bps, 1));
+    return 1 - busy * exp(-least_wait / mean_wait);
+}
+
+static double waits_log_likelihood(const struct load *load, const struct waits *waits)
+{
+    double chance = passing_chance(&load->narrow, waits->least_wait);
+    if (load->tight.available_bps < load->narrow.available_bps)
+        chance *= passing_chance(&load->tight, waits->least_wait);
+    /* Noisy hosts and links that do not matter add waits, so only a share of those that should pass
+     * are seen to. Too few waits are therefore stronger evidence than too many. */
+    static const struct {
+        double share, weight;
+    } noises[] = {{1, 0.55}, {0.7, 0.3}, {0.45, 0.15}};
+    double count = waits->waited + waits->passed;
+    double seen = fmin(fmax(waits->passed / fmax(count, 1), 0.02), 0.98);
+    double likelihood = seen < chance ? UNEXPLAINED_WAITS_WEIGHT : UNEXPLAINED_WAITS_WEIGHT / 10;
+    for (size_t i = 0; i < COUNT_OF(noises); i++) {
+        double expected = fmin(fmax(noises[i].share * chance, 0.02), 0.98);
+        double divergence =
+            seen * log(seen / expected) + (1 - seen) * log((1 - seen) / (1 - expected));
+        likelihood += noises[i].weight * exp(-WAITS_WEIGHT * count * divergence);
+    }
+    return log(likelihood);
+}
+
 double load_log_likelihood(const struct load *load, const struct rises *rises)
 {
-    double sum = 0;
+    double sum = waits_log_likelihood(load, &rises->waits);
     for (size_t i = 0; i < rises->count; i++) {
         const struct rise *seen = &rises->items[i];
         struct expected_rise expected = load_expected_rise(load, seen->rate_bps, seen->duration);

@@ -142,6 +142,7 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
         .fastest_bps = 1.1 * capacity->bps,
     };
     rises->count = 0;
+    rises->waits = waits_count(samples, packet_time);
     rises->queue_limit = collector.faults.queue_limit;
     struct recent_delays recent = {.count = 0};
     for (struct trace trace; trace_next(&walk, &trace);) {

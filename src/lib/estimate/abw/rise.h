@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimate/abw/capacity.h"
+#include "estimate/abw/waits.h"
 
 struct rise {
     double rate_bps; /* as really sent */
@@ -13,6 +14,7 @@ struct rise {
 struct rises {
     struct rise items[SAMPLES_MAX_TRAINS];
     size_t count;
+    struct waits waits;
     double diffusion;   /* how fast the delay wanders inside a train: variance per second */
     double stamp_noise; /* seconds, on each rise */
     bool intermittent;  /* the other traffic was seen to stop and start */

@@ -13,15 +13,18 @@ enum {
     LONG_TRAIN = 216, /* outlasts a bucket of 256 KB */
     BATCHES_PER_TRAIN = 6,
     RATE_STEPS = 24,
+    SURVEY_TRAINS = 6,
 };
 
 /* Seconds. */
 static const double BURST_SPACING = 0.008;
 static const double LONGEST_TRAIN = 0.25;
-static const double STEADY_ROUND = 0.12; /* trains are spread out, to see more of the load... */
+static const double STEADY_ROUND = 0.16; /* trains are spread out, to see more of the load... */
 static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
 
 static const double WIDE_SWING = 0.1; /* of the capacity */
+
+static const double SECOND_LINK_DOUBT = 0.08;
 
 static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
 {
@@ -177,7 +180,7 @@ static struct choice shape_trains(const struct train_plan *plan, double bits, do
 
 /* The trains that should narrow the belief most. */
 static struct choice choose_trains(const struct train_plan *plan, double bits, size_t packets,
-                                   size_t fewest_trains, size_t most_trains)
+                                   size_t most_trains)
 {
     const struct analysis *analysis = &plan->analysis;
     double capacity = analysis->bandwidth.capacity_bps;
@@ -189,8 +192,7 @@ static struct choice choose_trains(const struct train_plan *plan, double bits, s
         if (analysis->bandwidth.swing_bps > WIDE_SWING * capacity && step < RATE_STEPS &&
             rate > 0.7 * analysis->bandwidth.available_bps)
             continue;
-        for (size_t trains = fewest_trains; trains <= most_trains;
-             trains = 2 * trains + trains % 2) {
+        for (size_t trains = 1; trains <= most_trains; trains = 2 * trains + trains % 2) {
             struct choice choice = shape_trains(plan, bits, rate, packets, trains);
             double duration = (double)(choice.count - 1) * bits / rate;
             double gain = belief_gain(&analysis->belief, &analysis->rises, rate, duration,
@@ -219,24 +221,44 @@ static void add_paced(struct train_plan *plan, const struct train_samples *sampl
         add_train(plan, samples, choice.count, gap, after_report(plan, pause));
 }
 
+/* One train long enough to outlast a bucket, at a rate that no shaper that matters sustains. */
+static struct choice choose_long_train(const struct train_plan *plan, double bits)
+{
+    const struct bandwidth *known = &plan->analysis.bandwidth;
+    double rate = choose_trains(plan, bits, LONG_TRAIN, 1).rate_bps;
+    rate = fmin(rate, known->available_bps + 0.2 * known->capacity_bps);
+    rate = fmax(rate, 0.9 * known->available_bps);
+    return (struct choice){
+        rate, count_between(LONGEST_TRAIN * rate / bits, SHORTEST_TRAIN, LONG_TRAIN), 1};
+}
+
+/* With one loaded link, any rate well above what is free will do. Many short trains then see the
+ * most of a load that varies, which cannot be told from a steady one beforehand. */
+static struct choice choose_survey(const struct train_plan *plan, double bits, size_t packets)
+{
+    const struct bandwidth *known = &plan->analysis.bandwidth;
+    double cross = known->capacity_bps - known->available_bps;
+    bool at_capacity = isnan(cross) || known->swing_bps > WIDE_SWING * known->capacity_bps;
+    return shape_trains(plan, bits, known->capacity_bps - (at_capacity ? 0 : 0.45 * cross), packets,
+                        SURVEY_TRAINS);
+}
+
 void plan_load(struct train_plan *plan, const struct train_samples *samples)
 {
     double bits = 8 * (double)packet_size(plan, samples);
     size_t left = packets_left(plan, samples);
-    if (plan->rounds[STAGE_LOAD] > 0 && !plan->sent_long_train && left >= LONG_TRAIN) {
-        /* It runs at the available rate or more, which a shaper that matters cannot sustain. */
-        plan->sent_long_train = true;
-        double rate = fmax(choose_trains(plan, bits, LONG_TRAIN, 1, 1).rate_bps,
-                           plan->analysis.bandwidth.available_bps);
-        rate = fmin(rate, 1.15 * plan->analysis.bandwidth.available_bps +
-                              0.05 * plan->analysis.capacity.bps);
-        size_t count = count_between(LONGEST_TRAIN * rate / bits, SHORTEST_TRAIN, LONG_TRAIN);
-        add_paced(plan, samples, (struct choice){rate, count, 1});
-        return;
-    }
     size_t packets = MAX(ROUND_PACKETS, MIN(plan_budget_packets(plan, samples) / 12, 400));
     packets = left < packets * 3 / 2 ? left : packets;
-    add_paced(plan, samples, choose_trains(plan, bits, packets, 1, 6));
+    bool informed = plan->analysis.rises.count > 0;
+    if (plan->rounds[STAGE_LOAD] >= 2 && !plan->sent_long_train && left >= LONG_TRAIN) {
+        plan->sent_long_train = true;
+        add_paced(plan, samples, choose_long_train(plan, bits));
+    } else if (informed && belief_second_link_chance(&plan->analysis.belief) > SECOND_LINK_DOUBT) {
+        add_paced(plan, samples, choose_trains(plan, bits, packets, SURVEY_TRAINS));
+    } else {
+        add_paced(plan, samples,
+                  choose_survey(plan, bits, plan->rounds[STAGE_LOAD] ? packets : packets * 3 / 4));
+    }
 }
 
 void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samples)

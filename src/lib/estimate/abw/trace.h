@@ -42,6 +42,13 @@ static inline double arrival_gap(const struct trace *trace, size_t i)
     return trace->points[i].arrived - trace->points[i - 1].arrived;
 }
 
+/* False if a pause came between the first two packets, which leaves the first one's time in doubt.
+ */
+static inline bool trace_starts_evenly(const struct trace *trace, double packet_time)
+{
+    return point_delay(&trace->points[1]) - point_delay(&trace->points[0]) < 5 * packet_time;
+}
+
 /* Per packet that arrived, between two points. */
 static inline double mean_arrival_gap(const struct trace *trace, size_t from, size_t to)
 {

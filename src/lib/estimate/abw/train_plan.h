@@ -10,7 +10,7 @@
 #include "estimate/abw/bandwidth.h"
 
 enum {
-    PLAN_DEFAULT_PACKETS = 940, /* 1.41 MB at 1500 bytes */
+    PLAN_DEFAULT_PACKETS = 960, /* 1.44 MB at 1500 bytes */
     PLAN_FEWEST_PAIRS = 6,
     PLAN_MOST_PAIRS = 120,
     PLAN_SMALLEST_PACKET = 256,
