@@ -18,14 +18,14 @@ static void free_server(void)
 
 static void assert_serves(const char *const *options)
 {
-    json_t *record = rig_measure(server.port, options);
+    json_t *record = rig_measure(server.port.number, options);
     assert_ok(record);
     json_decref(record);
 }
 
 static void begin_lingering(struct client *client)
 {
-    client_init(client, server.port, OPTIONS("linger", "true"));
+    client_init(client, server.port.number, OPTIONS("linger", "true"));
     client_start(client);
     WAIT_UNTIL(client->measuring);
 }
@@ -33,7 +33,8 @@ static void begin_lingering(struct client *client)
 START_TEST(every_link_reaches_its_own_stream)
 {
     rig_serve(&server, NO_OPTIONS);
-    json_t *record = rig_measure(server.port, OPTIONS("streams", "128", "label", "site=a=b"));
+    json_t *record =
+        rig_measure(server.port.number, OPTIONS("streams", "128", "label", "site=a=b"));
     assert_ok(record);
     ck_assert_double_eq(record_number(record, "forward.tcp"), 128);
     ck_assert_double_eq(record_number(record, "forward.udp"), 128);
@@ -65,7 +66,7 @@ static const struct {
 START_TEST(the_server_admits_or_names_the_obstacle)
 {
     rig_serve(&server, doors[_i].server);
-    json_t *record = rig_measure(server.port, doors[_i].client);
+    json_t *record = rig_measure(server.port.number, doors[_i].client);
     assert_error(record, doors[_i].code);
     if (doors[_i].code) {
         ck_assert_int_eq(record_status(record), SONDE_REFUSED);
@@ -78,7 +79,7 @@ START_TEST(the_server_admits_or_names_the_obstacle)
 START_TEST(a_far_failure_keeps_what_was_measured)
 {
     rig_serve(&server, NO_OPTIONS);
-    json_t *record = rig_measure(server.port, OPTIONS("far-fails", "true"));
+    json_t *record = rig_measure(server.port.number, OPTIONS("far-fails", "true"));
     ck_assert_pstr_eq(record_text(record, "status"), "partial");
     ck_assert_pstr_eq(record_text(record, "error.message"),
                       "127.0.0.1 ended the test: out of luck");
@@ -94,11 +95,11 @@ START_TEST(tests_wait_their_turn_and_are_told_their_place)
     struct client waiting[2];
     begin_lingering(&first);
     for (int i = 0; i < 2; i++) {
-        client_init(&waiting[i], server.port, NO_OPTIONS);
+        client_init(&waiting[i], server.port.number, NO_OPTIONS);
         client_start(&waiting[i]);
         WAIT_UNTIL(waiting[i].place == i + 1);
     }
-    json_t *turned_away = rig_measure(server.port, NO_OPTIONS);
+    json_t *turned_away = rig_measure(server.port.number, NO_OPTIONS);
     assert_error(turned_away, "queue-full");
     json_decref(turned_away);
 
@@ -120,7 +121,7 @@ START_TEST(the_wait_ends_at_max_wait)
     rig_serve(&server, NO_OPTIONS);
     struct client first;
     begin_lingering(&first);
-    json_t *record = rig_measure(server.port, OPTIONS("max-wait", "50ms"));
+    json_t *record = rig_measure(server.port.number, OPTIONS("max-wait", "50ms"));
     assert_error(record, "busy");
     ck_assert_int_eq(record_status(record), SONDE_REFUSED);
     json_decref(record);
@@ -133,7 +134,7 @@ START_TEST(a_test_that_meets_a_load_says_overlapped)
     rig_serve(&server, OPTIONS("concurrent", _i ? "2" : "1"));
     struct client first;
     begin_lingering(&first);
-    json_t *record = rig_measure(server.port, OPTIONS("light", _i ? "false" : "true"));
+    json_t *record = rig_measure(server.port.number, OPTIONS("light", _i ? "false" : "true"));
     assert_ok(record);
     ck_assert_ptr_nonnull(record_finding(record, "overlapped", DIRECTIONS));
     json_decref(record);
@@ -150,7 +151,7 @@ START_TEST(one_connection_carries_several_tests_on_one_turn)
 {
     rig_serve(&server, OPTIONS("key", KEY_A));
     struct client client;
-    client_init(&client, server.port, OPTIONS("key", KEY_A));
+    client_init(&client, server.port.number, OPTIONS("key", KEY_A));
     client.record = json_object();
     client.session.holds_turn = true;
     ck_assert(session_connect(&client.session, &client.job.keys, client.record));
@@ -159,7 +160,7 @@ START_TEST(one_connection_carries_several_tests_on_one_turn)
         job_run_test(&client.job, &client.session, client.record);
         ck_assert_str_eq(client.session.failure.message, "");
         ck_assert_double_eq(record_number(client.record, "forward.udp"), 2);
-        json_t *other = rig_measure(server.port, OPTIONS("key", KEY_A, "max-wait", "20ms"));
+        json_t *other = rig_measure(server.port.number, OPTIONS("key", KEY_A, "max-wait", "20ms"));
         assert_error(other, "busy");
         json_decref(other);
     }
@@ -184,7 +185,7 @@ START_TEST(a_request_from_another_version_is_served_or_refused_by_name)
 {
     rig_serve(&server, NO_OPTIONS);
     struct client client;
-    client_init(&client, server.port, NO_OPTIONS);
+    client_init(&client, server.port.number, NO_OPTIONS);
     const char *text = requests[_i].request;
     ck_assert(session_connect(&client.session, &client.job.keys, NULL));
     session_begin_test(&client.session, json_from_text(text, strlen(text), NULL), NULL);
@@ -199,7 +200,7 @@ START_TEST(strays_are_dropped_and_hold_up_nobody)
     rig_serve(&server, NO_OPTIONS);
     union address address;
     address_parse("127.0.0.1", &address);
-    address_set_port(&address, server.port);
+    address_set_port(&address, server.port.number);
     int silent = socket(AF_INET, SOCK_STREAM, 0);
     int browser = socket(AF_INET, SOCK_STREAM, 0);
     ck_assert_int_eq(connect(silent, &address.any, sizeof address.v4), 0);

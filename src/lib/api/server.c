@@ -71,7 +71,7 @@ sonde_status sonde_server_start(sonde_server *server)
 
 int sonde_server_port(const sonde_server *server)
 {
-    return server->server.started ? server->server.port : 0;
+    return server->server.started ? server->server.port.number : 0;
 }
 
 void sonde_server_stop(sonde_server *server)

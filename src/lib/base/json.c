@@ -13,12 +13,22 @@ __attribute__((constructor)) static void seed_hash_tables(void)
     json_object_seed(0);
 }
 
-json_t *json_from_text(const char *text, size_t length, json_error_t *error)
+static json_t *load(const char *text, size_t length, size_t flags, json_error_t *error)
 {
     pthread_mutex_lock(&localeconv_lock);
-    json_t *value = json_loadb(text, length, JSON_REJECT_DUPLICATES, error);
+    json_t *value = json_loadb(text, length, flags, error);
     pthread_mutex_unlock(&localeconv_lock);
     return value;
+}
+
+json_t *json_from_text(const char *text, size_t length, json_error_t *error)
+{
+    return load(text, length, JSON_REJECT_DUPLICATES, error);
+}
+
+json_t *json_from_loose_text(const char *text, size_t length)
+{
+    return load(text, length, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 char *json_to_text(const json_t *value, bool indented)

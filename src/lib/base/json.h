@@ -8,5 +8,8 @@
 /* Refuses duplicate keys. `error` may be NULL. */
 json_t *json_from_text(const char *text, size_t length, json_error_t *error);
 
+/* For another program's JSON: every number is read as a real, so that none is too large. */
+json_t *json_from_loose_text(const char *text, size_t length);
+
 /* For free(); NULL if memory ran out. */
 char *json_to_text(const json_t *value, bool indented);

@@ -4,6 +4,7 @@
 
 #include "session/session.h"
 
+struct iperf3_test;
 struct job;
 
 /* What a test will take, which the server holds against its limits before it starts. */
@@ -33,6 +34,9 @@ struct engine {
 
     /* The server's half, on a thread of its own. */
     void (*serve)(struct session *session, const void *options);
+
+    /* Optional: the same for a stock iperf3 client, whose parameters have become `options`. */
+    void (*serve_iperf3)(struct iperf3_test *test, const void *options);
 
     /* Optional: the client's whole measurement, on a session with no connection yet, for a probe
      * that can do without a sonded or is made of others. It may call job_run_with_sonded. */

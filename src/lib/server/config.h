@@ -9,10 +9,10 @@
 struct server_config {
     const char *bind;
     struct option_list key_files, allowed;
-    int64_t port, concurrent, max_streams, max_queue;
+    int64_t port, iperf3_port, concurrent, max_streams, max_queue;
     nanos max_time;
     double max_rate;
-    bool ipv4, ipv6, no_limits;
+    bool ipv4, ipv6, iperf3, no_limits;
 };
 
 extern const struct option_table server_config_table;

@@ -4,7 +4,7 @@
 #include "server/server.h"
 
 /* Takes over `fd`. */
-void connection_open(struct server *server, int fd, const union address *peer);
+void connection_open(struct port *port, int fd, const union address *peer);
 
 /* Deadlines and heartbeats. */
 void connections_tick(struct server *server);

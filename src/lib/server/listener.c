@@ -3,71 +3,82 @@
 #include "net/receive.h"
 #include "net/thread.h"
 #include "server/connection.h"
-#include "server/reflector.h"
 
 #include <errno.h>
 
-enum { ACCEPTS_PER_TURN = 64, FREE_PORT_TRIES = 20, UDP_BUFFER_BYTES = 1 << 20 };
+enum {
+    ACCEPTS_PER_TURN = 64,
+    DATAGRAMS_PER_TURN = 64,
+    FREE_PORT_TRIES = 20,
+    UDP_BUFFER_BYTES = 1 << 20
+};
 
-void listeners_init(struct server *server)
+void port_init(struct port *port, struct server *server, const struct dialect *dialect)
 {
+    *port = (struct port){.server = server, .dialect = dialect};
     for (size_t i = 0; i < LISTENERS; i++)
-        server->listeners[i] = (struct listener){.tcp = -1, .udp = -1};
+        port->listeners[i] = (struct listener){.tcp = -1, .udp = -1};
 }
 
-void listeners_close(struct server *server)
+void port_close(struct port *port)
 {
-    for (struct listener *each = server->listeners; each != server->listeners + LISTENERS; each++) {
+    for (struct listener *each = port->listeners; each != port->listeners + LISTENERS; each++) {
         if (each->accepting)
             event_free(each->accepting);
         if (each->receiving)
             event_free(each->receiving);
         close_fd(&each->tcp);
         close_fd(&each->udp);
+        each->accepting = each->receiving = NULL;
     }
-    listeners_init(server);
 }
 
-void listeners_resume(struct server *server)
+void port_resume(struct port *port)
 {
     for (size_t i = 0; i < LISTENERS; i++)
-        if (server->listeners[i].accepting)
-            event_add(server->listeners[i].accepting, NULL);
+        if (port->listeners[i].accepting)
+            event_add(port->listeners[i].accepting, NULL);
 }
 
 /* The connection stays in the backlog, and would spin the loop until a descriptor is free. */
-static void pause_accepting(struct server *server, int fd)
+static void pause_accepting(struct port *port, int fd)
 {
     for (size_t i = 0; i < LISTENERS; i++)
-        if (server->listeners[i].tcp == fd)
-            event_del(server->listeners[i].accepting);
-    server_need_tick(server);
+        if (port->listeners[i].tcp == fd)
+            event_del(port->listeners[i].accepting);
+    server_need_tick(port->server);
 }
 
 static void on_connection(evutil_socket_t listening, short events, void *argument)
 {
     (void)events;
-    struct server *server = argument;
+    struct port *port = argument;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         union address peer;
         socklen_t length = sizeof peer;
         int fd = accept4(listening, &peer.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             if (errno != EAGAIN && errno != ECONNABORTED)
-                pause_accepting(server, listening);
+                pause_accepting(port, listening);
             return;
         }
-        connection_open(server, fd, &peer);
+        connection_open(port, fd, &peer);
     }
 }
 
-static void on_datagram(evutil_socket_t fd, short events, void *server)
+static void on_datagram(evutil_socket_t fd, short events, void *argument)
 {
     (void)events;
-    reflector_serve(server, fd);
+    struct port *port = argument;
+    uint8_t bytes[DATAGRAM_PEEK_BYTES];
+    struct arrival arrival;
+    for (int i = 0; i < DATAGRAMS_PER_TURN && receive_datagram(fd, bytes, sizeof bytes, &arrival);
+         i++)
+        port->dialect->take_datagram(port, fd, bytes, &arrival);
 }
 
-int listener_socket(const union address *address, int type)
+/* -1 with errno set. */
+static int listener_socket(const union address *address, int type)
 {
     int fd = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -82,9 +93,19 @@ int listener_socket(const union address *address, int type)
     return fd;
 }
 
-static struct event *watch(struct server *server, int fd, event_callback_fn callback)
+int port_open_link(const struct port *port, const struct arrival *arrival)
 {
-    struct event *event = event_new(server->base, fd, EV_READ | EV_PERSIST, callback, server);
+    union address local = arrival->to;
+    address_set_port(&local, port->number);
+    int fd = listener_socket(&local, SOCK_DGRAM);
+    if (fd >= 0 && connect(fd, &arrival->from.any, address_length(&arrival->from)) != 0)
+        close_fd(&fd);
+    return fd;
+}
+
+static struct event *watch(struct port *port, int fd, event_callback_fn callback)
+{
+    struct event *event = event_new(port->server->base, fd, EV_READ | EV_PERSIST, callback, port);
     if (event && event_add(event, NULL) != 0) {
         event_free(event);
         return NULL;
@@ -93,53 +114,51 @@ static struct event *watch(struct server *server, int fd, event_callback_fn call
 }
 
 /* Returns 0 or an errno. */
-static int open_listener(struct server *server, struct listener *listener, union address address)
+static int open_listener(struct port *port, struct listener *listener, union address address)
 {
-    address_set_port(&address, server->port);
+    address_set_port(&address, port->number);
     listener->tcp = listener_socket(&address, SOCK_STREAM);
     if (listener->tcp < 0 || listen(listener->tcp, SOMAXCONN) != 0 ||
         !socket_local_address(listener->tcp, &address))
         return errno;
-    server->port = address_port(&address);
+    port->number = address_port(&address);
     listener->udp = listener_socket(&address, SOCK_DGRAM);
     if (listener->udp < 0)
         return errno;
     receive_ask_stamps(listener->udp);
     receive_ask_destination(listener->udp);
     socket_set(listener->udp, SOL_SOCKET, SO_RCVBUF, UDP_BUFFER_BYTES);
-    listener->accepting = watch(server, listener->tcp, on_connection);
-    listener->receiving = watch(server, listener->udp, on_datagram);
+    listener->accepting = watch(port, listener->tcp, on_connection);
+    listener->receiving = watch(port, listener->udp, on_datagram);
     return listener->accepting && listener->receiving ? 0 : ENOMEM;
 }
 
-static int open_all(struct server *server)
+static int open_all(struct port *port, int number)
 {
-    const struct server_config *config = server_config(server);
-    server->port = (int)config->port;
+    const struct server_config *config = server_config(port->server);
+    port->number = number;
     union address address;
     const char *only = config->bind ? config->bind : config->ipv6 ? "::" : "0.0.0.0";
     address_parse(only, &address);
-    int error = open_listener(server, &server->listeners[0], address);
+    int error = open_listener(port, &port->listeners[0], address);
     if (error || config->bind || config->ipv4 || config->ipv6)
         return error;
     address_parse("::", &address);
-    error = open_listener(server, &server->listeners[1], address);
+    error = open_listener(port, &port->listeners[1], address);
     return error == EAFNOSUPPORT || error == EADDRNOTAVAIL ? 0 : error;
 }
 
-bool listeners_open(struct server *server, struct failure *failure)
+bool port_open(struct port *port, int number, struct failure *failure)
 {
-    const struct server_config *config = server_config(server);
-    if (config->ipv4 && config->ipv6)
-        return failure_set(failure, CAUSE_USAGE, "-4 and -6 contradict each other; give one");
-    int error = open_all(server);
+    const struct server_config *config = server_config(port->server);
+    int error = open_all(port, number);
     /* The port that the kernel picked for one socket can be taken for the other three. */
-    for (int i = 0; error == EADDRINUSE && config->port == 0 && i < FREE_PORT_TRIES; i++) {
-        listeners_close(server);
-        error = open_all(server);
+    for (int i = 0; error == EADDRINUSE && number == 0 && i < FREE_PORT_TRIES; i++) {
+        port_close(port);
+        error = open_all(port, number);
     }
     errno = error;
-    return !error || failure_set_errno(failure, "cannot listen on %s%sport %d",
-                                       config->bind ? config->bind : "", config->bind ? " " : "",
-                                       (int)config->port);
+    return !error ||
+           failure_set_errno(failure, "cannot listen on %s%sport %d",
+                             config->bind ? config->bind : "", config->bind ? " " : "", number);
 }

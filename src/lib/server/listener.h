@@ -1,8 +1,7 @@
-/* The server's port: a TCP and a UDP socket for each address family. */
+/* A port of the server: a TCP and a UDP socket for each address family. */
 #pragma once
 
-#include "base/failure.h"
-#include "net/address.h"
+#include "server/dialect.h"
 
 enum { LISTENERS = 2 };
 
@@ -13,14 +12,21 @@ struct listener {
     struct event *accepting, *receiving;
 };
 
-void listeners_init(struct server *server);
+struct port {
+    struct server *server;
+    const struct dialect *dialect;
+    int number; /* once it is open */
+    struct listener listeners[LISTENERS];
+};
 
-/* Sets server->port. A family that this host lacks is left out, unless it was asked for. */
-bool listeners_open(struct server *server, struct failure *failure);
-void listeners_close(struct server *server);
+void port_init(struct port *port, struct server *server, const struct dialect *dialect);
+
+/* 0 takes a free one. A family that this host lacks is left out, unless it was asked for. */
+bool port_open(struct port *port, int number, struct failure *failure);
+void port_close(struct port *port);
 
 /* Accepts again after descriptors ran out. */
-void listeners_resume(struct server *server);
+void port_resume(struct port *port);
 
-/* A socket bound to the server's port; -1 with errno set. */
-int listener_socket(const union address *address, int type);
+/* A UDP socket on this port, connected to the datagram's sender; or -1. */
+int port_open_link(const struct port *port, const struct arrival *arrival);

@@ -3,14 +3,13 @@
 #include "base/bytes.h"
 #include "net/clock.h"
 #include "net/receive.h"
-#include "net/thread.h"
 #include "server/test.h"
 #include "wire/datagram.h"
 
 #include <sodium.h>
 #include <string.h>
 
-enum { DATAGRAMS_PER_TURN = 64 };
+_Static_assert((int)DATAGRAM_HEADER_BYTES <= (int)DATAGRAM_PEEK_BYTES, "the header is read whole");
 
 static void answer_echo(int fd, struct test *test, struct datagram datagram,
                         const struct arrival *arrival)
@@ -39,28 +38,18 @@ static uint64_t cookie_for(const struct server *server, uint64_t token, const un
     return get_big_endian(hash, sizeof hash);
 }
 
-static void open_link(struct server *server, struct test *test, size_t stream,
-                      const struct arrival *arrival)
-{
-    union address local = arrival->to;
-    address_set_port(&local, server->port);
-    int fd = listener_socket(&local, SOCK_DGRAM);
-    if (fd >= 0 && connect(fd, &arrival->from.any, address_length(&arrival->from)) == 0)
-        mailbox_put(&test->mailbox, LINK_UDP, stream, fd);
-    else
-        close_fd(&fd);
-}
-
-static void answer_hello(struct server *server, int fd, struct test *test, struct datagram datagram,
+static void answer_hello(struct port *port, int fd, struct test *test, struct datagram datagram,
                          const struct arrival *arrival)
 {
     if (!mailbox_wants(&test->mailbox, LINK_UDP, datagram.stream))
         return;
     /* TCP has shown that the client receives at its own address. Any other, such as a second one
      * of its NAT, could be forged to aim the test at a stranger. */
-    uint64_t cookie = cookie_for(server, datagram.token, &arrival->from);
+    uint64_t cookie = cookie_for(port->server, datagram.token, &arrival->from);
     if (address_same_host(&arrival->from, &test->client) || datagram.sequence == cookie) {
-        open_link(server, test, datagram.stream, arrival);
+        int link = port_open_link(port, arrival);
+        if (link >= 0)
+            mailbox_put(&test->mailbox, LINK_UDP, datagram.stream, link);
         return;
     }
     uint8_t bytes[DATAGRAM_HEADER_BYTES];
@@ -70,19 +59,14 @@ static void answer_hello(struct server *server, int fd, struct test *test, struc
     send_reply(fd, bytes, sizeof bytes, arrival);
 }
 
-void reflector_serve(struct server *server, int fd)
+void reflector_take(struct port *port, int fd, const uint8_t *bytes, const struct arrival *arrival)
 {
-    uint8_t bytes[DATAGRAM_HEADER_BYTES];
-    struct arrival arrival;
-    for (int i = 0; i < DATAGRAMS_PER_TURN && receive_datagram(fd, bytes, sizeof bytes, &arrival);
-         i++) {
-        struct datagram datagram;
-        struct test *test = datagram_decode(bytes, arrival.length, &datagram)
-                                ? test_find(server, datagram.token)
-                                : NULL;
-        if (test && datagram.kind == DATAGRAM_ECHO)
-            answer_echo(fd, test, datagram, &arrival);
-        else if (test && datagram.kind == DATAGRAM_HELLO)
-            answer_hello(server, fd, test, datagram, &arrival);
-    }
+    struct datagram datagram;
+    struct test *test = datagram_decode(bytes, arrival->length, &datagram)
+                            ? test_find(port->server, datagram.token)
+                            : NULL;
+    if (test && datagram.kind == DATAGRAM_ECHO)
+        answer_echo(fd, test, datagram, arrival);
+    else if (test && datagram.kind == DATAGRAM_HELLO)
+        answer_hello(port, fd, test, datagram, arrival);
 }

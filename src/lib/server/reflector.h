@@ -2,6 +2,6 @@
  * Each needs a running test's token, and no answer is longer than what was received. */
 #pragma once
 
-struct server;
+#include "server/listener.h"
 
-void reflector_serve(struct server *server, int fd);
+void reflector_take(struct port *port, int fd, const uint8_t *bytes, const struct arrival *arrival);

@@ -16,7 +16,8 @@ bool server_init(struct server *server)
         (struct server){.bell = bell_open(), .stop_bell = bell_open(), .find_engine = engine_find};
     TAILQ_INIT(&server->connections);
     TAILQ_INIT(&server->tests);
-    listeners_init(server);
+    port_init(&server->port, server, &dialect_sonde);
+    port_init(&server->iperf3_port, server, &dialect_iperf3);
     randombytes_buf(server->cookie_key.bytes, KEY_BYTES);
     return server->bell >= 0 && server->stop_bell >= 0 &&
            options_init(&server->options, &server_config_table);
@@ -46,7 +47,9 @@ static void on_tick(evutil_socket_t fd, short events, void *argument)
 {
     (void)fd, (void)events;
     struct server *server = argument;
-    listeners_resume(server);
+    port_resume(&server->port);
+    port_resume(&server->iperf3_port);
+    tests_release_held(server);
     connections_tick(server);
     if (!TAILQ_EMPTY(&server->connections))
         server_need_tick(server);
@@ -67,7 +70,8 @@ static void on_bell(evutil_socket_t fd, short events, void *argument)
 static void close_loop(struct server *server)
 {
     connections_close_all(server);
-    listeners_close(server);
+    port_close(&server->port);
+    port_close(&server->iperf3_port);
     if (server->tick)
         event_free(server->tick);
     if (server->bell_event)
@@ -81,7 +85,11 @@ static void close_loop(struct server *server)
 static void run_loop(void *argument)
 {
     struct server *server = argument;
-    server_log(server, NULL, "listening on port %d", server->port);
+    if (server->iperf3_port.number)
+        server_log(server, NULL, "listening on port %d, and for iperf3 on port %d",
+                   server->port.number, server->iperf3_port.number);
+    else
+        server_log(server, NULL, "listening on port %d", server->port.number);
     event_base_dispatch(server->base);
     server_stop(server);
     close_loop(server);
@@ -123,10 +131,41 @@ static bool open_loop(struct server *server)
     return server->tick && server->bell_event && event_add(server->bell_event, NULL) == 0;
 }
 
+static bool serves_iperf3(const struct server *server)
+{
+    const struct sonde_option *port = option_find(&server_config_table, "iperf3-port");
+    return server_config(server)->iperf3 || server->options.given[port - server_config_table.rows];
+}
+
+static bool validate(const struct server *server, struct failure *failure)
+{
+    const struct server_config *config = server_config(server);
+    if (config->ipv4 && config->ipv6)
+        return failure_set(failure, CAUSE_USAGE, "-4 and -6 contradict each other; give one");
+    if (!serves_iperf3(server))
+        return true;
+    if (server->keys.count > 0 && config->allowed.count == 0)
+        return failure_set(failure, CAUSE_USAGE,
+                           "iperf3 clients have no key, so --iperf3 would let anyone past "
+                           "--key-file; name their addresses with --allow");
+    return config->port == 0 || config->port != config->iperf3_port ||
+           failure_set(failure, CAUSE_USAGE, "--port and --iperf3-port must differ");
+}
+
+static bool open_ports(struct server *server, struct failure *failure)
+{
+    const struct server_config *config = server_config(server);
+    return port_open(&server->port, (int)config->port, failure) &&
+           (!serves_iperf3(server) ||
+            port_open(&server->iperf3_port, (int)config->iperf3_port, failure));
+}
+
 bool server_start(struct server *server, struct failure *failure)
 {
+    if (!validate(server, failure))
+        return false;
     queue_init(&server->queue, (size_t)server_config(server)->concurrent);
-    server->started = open_loop(server) && listeners_open(server, failure) &&
+    server->started = open_loop(server) && open_ports(server, failure) &&
                       thread_start(&server->thread, run_loop, server);
     if (server->started)
         return true;

@@ -18,8 +18,7 @@ struct server {
     void *log_context;
     const struct engine *(*find_engine)(const char *name);
 
-    int port;
-    struct listener listeners[LISTENERS];
+    struct port port, iperf3_port;
     TAILQ_HEAD(, connection) connections;
     TAILQ_HEAD(, test) tests; /* those that are running */
     struct queue queue;

@@ -1,9 +1,9 @@
 #include "server/test.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
-#include "session/lifecycle.h"
 #include "session/request.h"
 
 #include <sodium.h>
@@ -49,9 +49,7 @@ struct test *test_admit(struct server *server, const json_t *request, const unio
 static void run(void *argument)
 {
     struct test *test = argument;
-    if (session_begin_serving(&test->session, test->control, &test->mailbox))
-        test->job.engine->serve(&test->session, job_options(&test->job));
-    session_end_serving(&test->session);
+    test->dialect->serve(test);
     atomic_store(&test->finished, true);
     bell_ring(test->server->bell);
 }
@@ -79,6 +77,9 @@ static void prepare_session(struct test *test)
     session_init(session, job_settings(&test->job), false, test->server->stop_bell);
     session->peer = test->client;
     socket_local_address(test->control->fd, &session->local);
+    session->rtt = socket_rtt(test->control->fd);
+    text_copy_printable(session->peer_name, sizeof session->peer_name,
+                        address_text(&session->peer).text);
     session->token = test->token;
     if (config->no_limits)
         return;
@@ -94,6 +95,8 @@ bool test_start(struct test *test, struct control *control, struct failure *fail
     prepare_session(test);
     if (mailbox_open(&test->mailbox, (size_t)test->demand.streams * DIRECTIONS + SPARE_LINKS)) {
         mark_overlaps(test);
+        atomic_store(&test->mailbox.held, test_lacks_streams(test, LINK_UDP) &&
+                                              test_awaiting_hello(test->server, &test->client));
         test->running = thread_start(&test->thread, run, test);
     }
     if (!test->running) {
@@ -108,8 +111,8 @@ bool test_start(struct test *test, struct control *control, struct failure *fail
 static void log_outcome(const struct test *test)
 {
     const struct failure *failure = &test->session.failure;
-    server_log(test->server, &test->client, "%s %s %s%s%s", test->job.engine->name,
-               has_failed(failure) ? "broke off after" : "done in",
+    server_log(test->server, &test->client, "%s%s %s %s%s%s", test->dialect->log_prefix,
+               test->job.engine->name, has_failed(failure) ? "broke off after" : "done in",
                time_phrase(nanos_to_seconds(clock_monotonic() - test->started_at)).text,
                has_failed(failure) ? ": " : "", failure->message);
 }
@@ -132,7 +135,34 @@ struct test *test_find(struct server *server, uint64_t token)
 {
     struct test *test = NULL;
     TAILQ_FOREACH (test, &server->tests, entry)
-        if (test->token == token)
+        if (test->token == token && test->dialect == &dialect_sonde)
             break;
     return test;
+}
+
+bool test_lacks_streams(const struct test *test, enum link_kind kind)
+{
+    const struct iperf3_parameters *parameters = &test->iperf3.parameters;
+    return parameters->udp == (kind == LINK_UDP) &&
+           test->streams_seen < iperf3_stream_count(parameters);
+}
+
+struct test *test_awaiting_hello(struct server *server, const union address *client)
+{
+    struct test *test = NULL;
+    TAILQ_FOREACH (test, &server->tests, entry)
+        if (test_lacks_streams(test, LINK_UDP) && !atomic_load(&test->mailbox.held) &&
+            address_same_host(&test->client, client))
+            break;
+    return test;
+}
+
+void tests_release_held(struct server *server)
+{
+    struct test *test = NULL;
+    TAILQ_FOREACH (test, &server->tests, entry)
+        if (atomic_load(&test->mailbox.held) && !test_awaiting_hello(server, &test->client)) {
+            atomic_store(&test->mailbox.held, false);
+            bell_ring(test->mailbox.bell);
+        }
 }

@@ -1,6 +1,7 @@
 #include "session/dial.h"
 
 #include "net/clock.h"
+#include "net/tcp_info.h"
 #include "net/thread.h"
 
 #include <errno.h>
@@ -74,15 +75,23 @@ static int await_connection(struct session *session, int fd, nanos deadline)
     return socket_get(fd, SOL_SOCKET, SO_ERROR);
 }
 
-static int try_peer(struct session *session, nanos deadline, struct failure *failure)
+/* Without `dialing` it makes a control connection. */
+static int try_peer(struct session *session, const struct dialing *dialing, nanos deadline,
+                    struct failure *failure)
 {
     /* Unmarked: a scavenger class must not starve the control messages. */
     struct origin origin = session->origin;
-    origin.tos = 0;
-    int fd = socket_open(&session->peer, SOCK_STREAM, 0, &origin, failure);
+    origin.tos = dialing ? origin.tos : 0;
+    int fd =
+        socket_open(&session->peer, dialing ? dialing->type : SOCK_STREAM, 0, &origin, failure);
     if (fd < 0)
         return -1;
-    socket_set(fd, IPPROTO_TCP, TCP_MAXSEG, CONTROL_MSS);
+    if (!dialing) {
+        socket_set(fd, IPPROTO_TCP, TCP_MAXSEG, CONTROL_MSS);
+    } else if (!dialing->prepare(session, fd, dialing->index, dialing->context)) {
+        close_fd(&fd);
+        return -1;
+    }
     int error = await_connection(session, fd, deadline);
     if (error) {
         failure_set_connect(failure, error, session->peer_name, &session->peer);
@@ -91,7 +100,8 @@ static int try_peer(struct session *session, nanos deadline, struct failure *fai
     return fd;
 }
 
-int session_dial(struct session *session, int default_port, json_t *record)
+int session_dial_stream(struct session *session, int default_port, const struct dialing *dialing,
+                        json_t *record)
 {
     struct addresses addresses = {.count = 0};
     if (!session_resolve(session, default_port, &addresses, record))
@@ -105,7 +115,8 @@ int session_dial(struct session *session, int default_port, json_t *record)
             reason = (struct failure){0};
         session->peer = addresses.list[i];
         nanos now = clock_monotonic();
-        fd = try_peer(session, now + (give_up - now) / (nanos)(addresses.count - i), &reason);
+        fd = try_peer(session, dialing, now + (give_up - now) / (nanos)(addresses.count - i),
+                      &reason);
     }
     if (fd < 0) {
         failure_set(&session->failure, reason.cause, "%s", reason.message);
@@ -115,6 +126,26 @@ int session_dial(struct session *session, int default_port, json_t *record)
     session->rtt = socket_rtt(fd);
     record_set_addresses(record, &session->local, &session->peer);
     return fd;
+}
+
+int session_dial(struct session *session, int default_port, json_t *record)
+{
+    return session_dial_stream(session, default_port, NULL, record);
+}
+
+int session_dial_again(struct session *session, const struct dialing *dialing)
+{
+    return try_peer(session, dialing, clock_monotonic() + session->settings->silence,
+                    &session->failure);
+}
+
+void session_take_tcp_rtt(struct session *session, int fd, json_t *record)
+{
+    struct tcp_reading reading;
+    if (tcp_read(fd, &reading) && reading.min_rtt > 0)
+        session->rtt = reading.min_rtt;
+    if (session->rtt > 0)
+        record_set(record, "rtt.min_s", nanos_to_seconds(session->rtt));
 }
 
 void record_set_addresses(json_t *record, const union address *source, const union address *target)

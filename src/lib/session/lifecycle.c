@@ -1,7 +1,6 @@
 #include "session/lifecycle.h"
 
 #include "base/bytes.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
@@ -141,9 +140,6 @@ bool session_begin_serving(struct session *session, struct control *control,
     session->control = control;
     control_reset_test(control);
     control->test.requested = control->test.started = control->framing.long_messages = true;
-    session->rtt = socket_rtt(control->fd);
-    text_copy_printable(session->peer_name, sizeof session->peer_name,
-                        address_text(&session->peer).text);
 
     uint8_t token[TOKEN_BYTES];
     put_big_endian(token, sizeof token, session->token);

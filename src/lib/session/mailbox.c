@@ -10,6 +10,7 @@ bool mailbox_open(struct mailbox *mailbox, size_t slots)
         for (size_t i = 0; i < LINKS_MAX; i++)
             atomic_init(&mailbox->fds[kind][i], EMPTY);
     atomic_init(&mailbox->overlapped, false);
+    atomic_init(&mailbox->held, false);
     mailbox->slots = MIN(slots, LINKS_MAX);
     mailbox->bell = bell_open();
     return mailbox->bell >= 0;

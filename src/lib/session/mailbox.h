@@ -10,6 +10,7 @@ struct mailbox {
     size_t slots; /* of each kind */
     atomic_int fds[LINK_KINDS][LINKS_MAX];
     atomic_bool overlapped;
+    atomic_bool held; /* the test must not ask for its streams yet */
 };
 
 /* mailbox_close is safe after a failure too. */

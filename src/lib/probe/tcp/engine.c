@@ -1,13 +1,14 @@
 #include "probe/tcp/tcp.h"
 
+#include "probe/job.h"
 #include "probe/tcp/exchange.h"
+#include "probe/tcp/iperf.h"
 
 #define LEAST_INTERVAL (10 * MILLISECOND)
 #define LEAST_RATE_BPS 8e3 /* below it, segments come so seldom that the stream seems dead */
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)
 {
-    (void)settings;
     const struct tcp_options *options = values;
     if (options->time && options->bytes)
         return failure_set(failure, CAUSE_USAGE, "give either --time or --bytes, not both");
@@ -21,7 +22,7 @@ static bool validate(const void *values, const struct settings *settings, struct
         return failure_set(failure, CAUSE_USAGE, "--rate is 0 or at least 8k, such as 100M");
     if (options->copy && options->zerocopy)
         return failure_set(failure, CAUSE_USAGE, "give either --copy or --zerocopy, not both");
-    return true;
+    return tcp_iperf_validate(options, settings, failure);
 }
 
 static struct demand demand(const void *values, const struct settings *settings)
@@ -46,6 +47,17 @@ static void serve(struct session *session, const void *options)
     tcp_exchange(session, options, NULL);
 }
 
+static void conduct(const struct job *job, struct session *session, json_t *record)
+{
+    const struct tcp_options *options = job_options(job);
+    if (options->iperf3)
+        tcp_measure_iperf3(session, options, record);
+    else if (options->iperf2)
+        tcp_measure_iperf2(session, options, record);
+    else
+        job_run_with_sonded(job, session, record);
+}
+
 const struct engine engine_tcp = {
     .name = "tcp",
     .summary = "achievable TCP throughput, with delay under load",
@@ -54,4 +66,6 @@ const struct engine engine_tcp = {
     .demand = demand,
     .run = run,
     .serve = serve,
+    .serve_iperf3 = tcp_serve_iperf3,
+    .conduct = conduct,
 };

@@ -87,5 +87,9 @@ const struct sonde_option tcp_option_rows[] = {
      .help = "copy the data with send and recv, as most programs do"},
     {.name = "zerocopy", .letter = "Z", .type = OPTION_SWITCH, .offset = AT(zerocopy),
      .help = "send without copying, which is the default"},
+    {.name = "iperf3", .type = OPTION_SWITCH, .offset = AT(iperf3), .traits = OPTION_RECORDED,
+     .help = "the far end is an iperf3 server, on port 5201 by default"},
+    {.name = "iperf2", .type = OPTION_SWITCH, .offset = AT(iperf2), .traits = OPTION_RECORDED,
+     .help = "the far end is an iperf 2 server, on port 5001 by default"},
 };
 /* clang-format on */

@@ -10,10 +10,10 @@ struct tcp_options {
     nanos time, interval, omit;
     int64_t bytes, streams, length;
     const char *affinity;
-    bool zerocopy, copy;
+    bool zerocopy, copy, iperf3, iperf2;
 };
 
-enum { TCP_OPTION_COUNT = 14 };
+enum { TCP_OPTION_COUNT = 16 };
 
 extern const struct sonde_option tcp_option_rows[TCP_OPTION_COUNT];
 

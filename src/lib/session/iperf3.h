@@ -1,0 +1,51 @@
+/* One end of a test in iperf3's protocol: its control connection and its streams. The session has
+ * no connection of its own meanwhile, and still gives cancellation, deadlines and the failure.
+ *
+ * Either end calls iperf3_begin, iperf3_wait while the data moves, iperf3_exchange_results and
+ * iperf3_end. The client alone decides when the data stops. */
+#pragma once
+
+#include "session/control.h"
+#include "session/mailbox.h"
+#include "wire/iperf3.h"
+
+struct iperf3_test {
+    struct session *session;
+    struct iperf3_parameters parameters;
+    uint8_t cookie[IPERF3_COOKIE_BYTES];
+    struct control *control; /* for its socket and its queues; a server lends its own */
+    struct mailbox *mailbox; /* in the server */
+    int fds[LINKS_MAX];      /* with both directions, the client sends on the first half */
+    size_t open;
+    bool running;
+    bool ended; /* the client has said that the data stops */
+};
+
+static inline size_t iperf3_stream_count(const struct iperf3_parameters *parameters)
+{
+    return (size_t)parameters->streams * (parameters->bidirectional ? DIRECTIONS : 1);
+}
+
+/* For a client: the parameters that the common options give, and the time, rounded up. */
+struct iperf3_parameters iperf3_parameters_from(const struct settings *settings, nanos duration);
+
+/* Refuses common options that another program's server cannot honour. `flag` is for messages. */
+bool foreign_server_validate(const struct settings *settings, const char *flag,
+                             struct failure *failure);
+
+/* Returns when the data may flow. A client first connects, trying a busy server again for up to
+ * --max-wait, and sets the record's addresses, "queued_s" and "rtt"; a server passes no record. */
+bool iperf3_begin(struct iperf3_test *test, link_preparer *prepare, void *context, json_t *record);
+
+/* As session_poll. In the server, the client's word that the data stops is WAKE_OVER too. */
+enum wake iperf3_wait(struct iperf3_test *test, struct pollfd *fds, size_t count, nanos deadline);
+
+/* For the client. Returns once the server has stopped. */
+bool iperf3_stop(struct iperf3_test *test);
+
+/* Closes the streams too, so nothing may be using them. */
+bool iperf3_exchange_results(struct iperf3_test *test, const struct iperf3_results *ours,
+                             struct iperf3_results *theirs);
+
+/* Tells the peer of a failure, and closes what is open. */
+void iperf3_end(struct iperf3_test *test);

@@ -1,0 +1,323 @@
+"""Sonde with iperf3 and iperf 2 at the other end: behaviour and counts, never a rate or a time."""
+
+import json
+import re
+import shutil
+import signal
+import socket
+import struct
+import time
+
+import pytest
+
+MB = 1 << 20
+DIRECTIONS = pytest.mark.parametrize(
+    ("flags", "ways"),
+    [([], {"forward"}), (["-R"], {"reverse"}), (["--bidir"], {"forward", "reverse"})],
+)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def read_until(process, text):
+    """The next line of its output that has this text."""
+    for line in process.stdout:
+        if text in line:
+            return line
+    raise AssertionError(f"it ended without saying {text!r}: {process.stderr.read()}")
+
+
+def await_log(server, text, count=1):
+    deadline = time.monotonic() + 20
+    while server.log.count(text) < count:
+        assert time.monotonic() < deadline, server.log
+        time.sleep(0.01)
+
+
+class Stock:
+    """A stock iperf3 server, on loopback or on a lab host."""
+
+    def __init__(self, machine, *options, loopback=True):
+        self.port = free_port() if loopback else 5201
+        self.target = f"127.0.0.1:{self.port}"
+        where = ["-B", "127.0.0.1", "-p", self.port] if loopback else []
+        self.process = machine.start(["iperf3", "-s", "--forceflush", *where, *options])
+        read_until(self.process, "Server listening")
+
+
+class Client:
+    """The control connection of an iperf3 client, to be driven step by step."""
+
+    def __init__(self, port, cookie=b"a"):
+        self.port = port
+        self.cookie = cookie * 36 + b"\0"
+        self.control = self.connect()
+
+    def connect(self):
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=20)
+        connection.sendall(self.cookie)
+        return connection
+
+    def read(self, length=1):
+        data = b""
+        while len(data) < length and (more := self.control.recv(length - len(data))):
+            data += more
+        return data
+
+    def send(self, message):
+        text = message if isinstance(message, bytes) else json.dumps(message).encode()
+        self.control.sendall(struct.pack(">I", len(text)) + text)
+
+    def ask(self, parameters):
+        assert self.read() == b"\x09"
+        self.send(parameters)
+        return self
+
+    def error(self):
+        state, number, _ = struct.unpack(">bII", self.read(9))
+        assert state == -2
+        return number
+
+
+@pytest.fixture
+def stock(tools):
+    if not shutil.which("iperf3"):
+        pytest.skip("iperf3 is not installed")
+    return Stock(tools.local)
+
+
+@pytest.fixture
+def serve(tools):
+    """Starts a sonded on loopback, whose `iperf3_port` is a free one."""
+
+    def start(*options):
+        server = tools.serve("--iperf3-port", 0, *options)
+        server.iperf3_port = int(re.search(r"iperf3 on port (\d+)", server.log)[1])
+        server.target = f"127.0.0.1:{server.iperf3_port}"
+        return server
+
+    return start
+
+
+def start_client(tools, server, *options):
+    return tools.local.start(["iperf3", "-c", "127.0.0.1", "-p", server.iperf3_port, "-J", *options])
+
+
+def report_of(process):
+    return json.loads(process.communicate(timeout=60)[0])
+
+
+# ---- Sonde's clients
+
+
+@DIRECTIONS
+def test_tcp_with_a_stock_server(tools, stock, flags, ways):
+    record = tools.measure("tcp", "--iperf3", "-n", "12M", "-P", 3, *flags, stock.target)
+    assert {"forward", "reverse"} & set(record) == ways
+    assert record["options"]["iperf3"] is True
+    assert "target_version" not in record
+    assert record["rtt"].keys() == {"min_s"}
+    for way in ways:
+        figures = record[way]
+        assert len(figures["streams"]) == 3
+        assert figures["retransmits"] == sum(each["retransmits"] for each in figures["streams"])
+        assert figures["intervals"]
+        assert "loaded_loss_ratio" not in figures
+    if "forward" in ways:
+        assert record["forward"]["bytes"] == 12 * MB
+        assert "receiver" not in record["forward"]
+    if "reverse" in ways:
+        assert record["reverse"]["bytes"] >= 12 * MB
+        assert not {"sender", "cwnd_bytes"} & set(record["reverse"])
+
+
+@needs("iperf3")
+@DIRECTIONS
+def test_a_quick_test_stops_a_stock_server_in_good_order(tools, make_lab, flags, ways):
+    lab = make_lab("rate=20M rtt=10ms queue=20ms")
+    server = Stock(lab.far, "--one-off", loopback=False)
+    record = tools.measure("tcp", "--iperf3", "-C", "reno", *flags, "far", on=lab.near)
+    for way in ways:
+        assert 0 < record[way]["bytes"] <= lab.path.counters(way).delivered_bytes
+        assert {"settled", "loaded_rtt_s"} <= set(record[way])
+        assert record[way]["congestion"] == "reno"
+    assert server.process.communicate(timeout=20)[1] == ""
+
+
+def test_one_test_follows_another_at_once(tools, stock):
+    for _ in range(5):
+        tools.measure("tcp", "--iperf3", "-n", "64K", "-w", "64K", "-M", 1000, stock.target)
+
+
+def test_a_stack_that_the_server_lacks_is_no_silent_default(tools, stock):
+    outcome = tools.probe("tcp", "--iperf3", "-n", "1M", "-R", "-C", "nonesuch", stock.target)
+    assert outcome.status != 0
+    assert "nonesuch" in outcome.record["error"]["message"]
+
+
+def test_a_busy_server_is_retried_and_then_given_up(tools, stock):
+    holder = Client(stock.port).ask({"tcp": True, "time": 30})
+    assert holder.read() == b"\x0a"
+    stream = holder.connect()
+    assert holder.read(2) == b"\x01\x02"
+    patient = tools.start_probe("tcp", "--iperf3", "-n", "1M", stock.target)
+    outcome = tools.probe("tcp", "--iperf3", "--max-wait", "0.5", stock.target)
+    assert (outcome.status, outcome.record["error"]["code"]) == (4, "busy")
+    assert outcome.record["queued_s"] > 0
+    holder.control.close()
+    stream.close()
+    assert patient.wait().record["forward"]["bytes"] == MB
+
+
+@needs("iperf3")
+def test_a_stock_servers_refusal_is_explained(tools):
+    server = Stock(tools.local, "--server-bitrate-limit", "1M")
+    outcome = tools.probe("tcp", "--iperf3", "-t", 1, "-b", "10M", server.target)
+    assert outcome.status != 0
+    assert "throughput_bps" not in outcome.record.get("forward", {})
+
+
+@pytest.mark.parametrize("flags", [[], ["-R"]])
+def test_a_server_that_dies_leaves_a_partial_result(tools, stock, flags):
+    probe = tools.start_probe("tcp", "--iperf3", "-t", 30, "-b", "10M", *flags, stock.target)
+    read_until(stock.process, "0.00-1.")
+    stock.process.kill()
+    outcome = probe.wait()
+    assert (outcome.status, outcome.record["status"]) == (5, "partial")
+    assert outcome.record["error"]["code"] == "closed"
+
+
+def test_an_interrupted_client_frees_the_server(tools, stock):
+    probe = tools.start_probe("tcp", "--iperf3", "-t", 30, "-b", "10M", stock.target)
+    read_until(stock.process, "connected to")
+    probe.process.send_signal(signal.SIGINT)
+    assert probe.wait().record["error"]["code"] == "cancelled"
+    tools.measure("tcp", "--iperf3", "-n", "1M", "--max-wait", 10, stock.target)
+
+
+def test_other_ports_are_told_apart(tools, target):
+    refused = tools.probe("tcp", "--iperf3", f"127.0.0.1:{free_port()}")
+    assert (refused.status, refused.record["error"]["code"]) == (3, "connection-refused")
+    foreign = tools.probe("tcp", "--iperf3", target)
+    assert foreign.status == 3
+    assert "not a working iperf3 server" in foreign.record["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "flags", [["--iperf3", "--iperf2"], ["--iperf2", "-R"], ["--iperf2", "-A", "0,0"]]
+)
+def test_what_a_foreign_server_cannot_do_is_a_usage_error(tools, target, flags):
+    assert tools.probe("tcp", *flags, target).status == 2
+
+
+@needs("iperf")
+def test_an_iperf2_server_counts_the_same_bytes(tools):
+    port = free_port()
+    server = tools.local.start(["iperf", "-s", "-B", "127.0.0.1", "-p", port, "-f", "B"])
+    read_until(server, "window size")
+    record = tools.measure("tcp", "--iperf2", "-n", "4M", f"127.0.0.1:{port}")
+    assert record["forward"]["bytes"] == 4 * MB
+    assert "receiver" not in record["forward"]
+    counted = int(re.search(r"(\d+) Bytes ", read_until(server, " sec "))[1])
+    assert 4 * MB <= counted <= 4 * MB + 4  # its word of flags
+    record = tools.measure("tcp", "--iperf2", "-t", 0.2, "-P", 3, "-b", "10M", f"127.0.0.1:{port}")
+    assert [stream["bytes"] > 0 for stream in record["forward"]["streams"]] == [True] * 3
+
+
+# ---- sonded
+
+
+@DIRECTIONS
+def test_sondes_two_ends_agree_in_iperf3s_protocol(tools, serve, flags, ways):
+    server = serve()
+    record = tools.measure("tcp", "--iperf3", "-n", "16M", "-P", 128, *flags, server.target)
+    for way in ways:
+        assert [stream["bytes"] for stream in record[way]["streams"]] == [MB // 8] * 128
+    await_log(server, "iperf3 tcp done")
+
+
+@needs("iperf3")
+def test_stock_clients_wait_their_turn_and_all_finish(tools, serve):
+    server = serve()
+    variants = [
+        ["-n", "8M"],
+        ["-n", "8M", "-R", "-P", 4],
+        ["-k", 10, "-l", "8K", "-R", "-N", "-M", 1000, "-w", "64K", "-S", 32, "-C", "reno"],
+        ["-t", 1, "-O", 1, "-b", "20M", "--bidir", "-P", 2],
+    ]
+    clients = [start_client(tools, server, *flags) for flags in variants]
+    reports = [report_of(client) for client in clients]
+    assert [report.get("error") for report in reports] == [None] * 4
+    forward, reverse, tuned, both = (report["end"] for report in reports)
+    assert 0 < forward["sum_received"]["bytes"] <= forward["sum_sent"]["bytes"]
+    assert reverse["sum_received"]["bytes"] == reverse["sum_sent"]["bytes"] == 8 * MB
+    assert tuned["sum_received"]["bytes"] == tuned["sum_sent"]["bytes"] == 80 << 10
+    assert tuned["sender_tcp_congestion"] == "reno"
+    assert both["sum_received"]["bytes"] > 0 < both["sum_received_bidir_reverse"]["bytes"]
+    await_log(server, "iperf3 tcp done", 4)
+
+
+@needs("iperf3")
+@pytest.mark.parametrize(
+    ("limit", "flags", "shown"),
+    [
+        (["--max-time", 5], ["-t", 4, "-O", 2], "duration"),
+        (["--max-streams", 2], ["-P", 3], "streams"),
+        (["--allow", "192.0.2.0/24"], [], "authorization"),
+    ],
+)
+def test_stock_clients_meet_the_same_limits(tools, serve, limit, flags, shown):
+    server = serve(*limit)
+    assert shown in report_of(start_client(tools, server, *flags))["error"]
+    await_log(server, limit[0])
+
+
+def test_both_protocols_share_the_queue(tools, serve):
+    server = serve("--max-queue", 1)
+    holder = Client(server.iperf3_port).ask({"tcp": True})
+    assert holder.read() == b"\x0a"
+    for arguments in (["--iperf3", server.target], [f"127.0.0.1:{server.port}"]):
+        outcome = tools.probe("tcp", "--max-wait", 0.1, *arguments)
+        assert (outcome.status, outcome.record["error"]["code"]) == (4, "busy")
+    waiting = [Client(server.iperf3_port, name).ask({"tcp": True}) for name in (b"b", b"c")]
+    await_log(server, "iperf3 refused: its queue is full")
+    holder.control.close()
+    assert sorted(client.read() for client in waiting) == [b"\x0a", b"\xff"]
+
+
+def test_an_iperf3_test_marks_others_as_overlapped(tools, serve):
+    server = serve("--concurrent", 2)
+    holder = Client(server.iperf3_port).ask({"tcp": True})
+    assert holder.read() == b"\x0a"
+    record = tools.measure("tcp", "-n", "1M", f"127.0.0.1:{server.port}")
+    assert "overlapped" in [finding["code"] for finding in record["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "number"),
+    [(b"[1]", 114), (b"{", 114), ({"parallel": 129}, 114), ({"time": "1"}, 114), ({"sctp": 1}, 13)],
+)
+def test_bad_parameters_are_refused_and_the_server_goes_on(tools, serve, parameters, number):
+    server = serve()
+    assert Client(server.iperf3_port).ask(parameters).error() == number
+    tools.measure("tcp", "--iperf3", "-n", "1K", server.target)
+
+
+def test_a_key_needs_an_address_list_beside_it(tools, serve, tmp_path):
+    key = tmp_path / "key"
+    key.write_text(tools.run("sonde-keygen").stdout)
+    key.chmod(0o600)
+    where = ["--bind", "127.0.0.1", "--port", 0, "--iperf3-port", 0]
+    outcome = tools.run("sonded", *where, "--key-file", key)
+    assert outcome.status == 2
+    assert "--allow" in outcome.stderr
+    server = serve("--key-file", key, "--allow", "127.0.0.1")
+    tools.measure("tcp", "--iperf3", "-n", "1K", server.target)
+    assert tools.probe("tcp", "--iperf3", "--key-file", key, server.target).status == 2
