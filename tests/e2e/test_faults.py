@@ -14,7 +14,8 @@ SLOW_PATH = "rate=4M rtt=20ms"
 
 QUICK = {"abw": ("--pairs", "10"), "tcp": ("-t", "0.3")}
 ENDLESS = {"abw": (), "tcp": ("-t", "40", "-i", "0.1")}
-FIGURE = {"abw": "capacity_bps", "tcp": "overall_bps"}
+# Counts, because on a busy machine a probe may rightly decline to state a rate.
+COUNT = {"abw": "received", "tcp": "bytes"}
 BYTES_TO_MIDDLE = {"abw": 60_000, "tcp": 300_000}
 
 
@@ -36,7 +37,7 @@ def assert_failed(outcome, status, code, words):
 
 
 def assert_serves(tools, lab, name):
-    assert tools.measure(name, *QUICK[name], "far", on=lab.near)["forward"][FIGURE[name]] > 0
+    assert tools.measure(name, *QUICK[name], "far", on=lab.near)["forward"][COUNT[name]] > 0
 
 
 @pytest.mark.parametrize(

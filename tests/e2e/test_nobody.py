@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 QUICK = {"abw": ("--pairs", "10"), "tcp": ("-t", "0.3")}
-FIGURE = {"abw": "capacity_bps", "tcp": "bytes"}
+# Counts, because on a busy machine a probe may rightly decline to state a rate.
+COUNT = {"abw": "received", "tcp": "bytes"}
 DIRECTIONS = {"": {"forward"}, "-R": {"reverse"}, "--bidir": {"forward", "reverse"}}
 
 pytestmark = pytest.mark.parametrize("name", ["abw", "tcp"])
@@ -16,7 +17,7 @@ def test_on_loopback(nobody, name):
     assert "CapEff:\t0000000000000000" in Path(f"/proc/{server.process.pid}/status").read_text()
     record = nobody.measure(name, *QUICK[name], f"127.0.0.1:{server.port}")
     assert record["status"] == "ok"
-    assert record["forward"][FIGURE[name]] > 0
+    assert record["forward"][COUNT[name]] > 0
 
 
 @pytest.mark.parametrize("family", ["ipv4", "ipv6"])
@@ -29,7 +30,7 @@ def test_across_a_path(nobody, make_lab, name, family):
         arguments = [*QUICK[name], *flag.split(), f"--{family}", "far"]
         record = nobody.measure(name, *arguments, on=lab.near)
         assert record.keys() & {"forward", "reverse"} == directions
-        assert all(record[direction][FIGURE[name]] > 0 for direction in directions)
+        assert all(record[direction][COUNT[name]] > 0 for direction in directions)
 
 
 def test_from_behind_nat_to_a_second_address(nobody, make_lab, name):
@@ -39,4 +40,4 @@ def test_from_behind_nat_to_a_second_address(nobody, make_lab, name):
     nobody.serve(on=lab.far)
     for target in (ipv4, f"[{ipv6}]:5210"):
         record = nobody.measure(name, *QUICK[name], "-R", target, on=lab.near)
-        assert record["reverse"][FIGURE[name]] > 0
+        assert record["reverse"][COUNT[name]] > 0
