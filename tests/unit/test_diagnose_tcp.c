@@ -50,6 +50,9 @@ static const struct example {
      .says = "--streams"},
     {"receiver.busiest_thread_ratio=.97 receive_window_limited_s=5", "receiver", "host-limited",
      .says = "Free a processor on far"},
+    {"sender.busiest_thread_ratio=.55 sender.cpu_ratio=.55", .limited_by = "path"},
+    {"sender.busiest_thread_ratio=.55 sender.cpu_ratio=.55 rtt_min_s=5e-6 rtt_mean_s=3e-4",
+     "sender", "host-limited", .says = "on near"},
     /* A busy host that still keeps the link's queue full */
     {"sender.busiest_thread_ratio=.99 rtt_mean_s=.4", .limited_by = "path"},
     {"settled=false", "path", "not-settled", .says = "still changing"},

@@ -4,7 +4,8 @@
 
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
-#define BUSY 0.85 /* of a thread's time */
+#define BUSY 0.85       /* of a thread's time */
+#define NO_WIRE_S 15e-6 /* no round trip through network cards is this short */
 
 const char *tcp_limit_name(enum tcp_limit limit)
 {
@@ -31,9 +32,11 @@ static enum tcp_limit busy_host(const json_t *figures)
 {
     double sender = record_number(figures, "sender.busiest_thread_ratio");
     double receiver = record_number(figures, "receiver.busiest_thread_ratio");
-    if (receiver >= BUSY && !(sender > receiver))
+    /* Within one machine the threads take turns at the network's work, and neither is ever full. */
+    double busy = record_number(figures, "rtt_min_s") < NO_WIRE_S ? BUSY / 2 : BUSY;
+    if (receiver >= busy && !(sender > receiver))
         return LIMIT_RECEIVER;
-    return sender >= BUSY ? LIMIT_SENDER : LIMIT_UNKNOWN;
+    return sender >= busy ? LIMIT_SENDER : LIMIT_UNKNOWN;
 }
 
 /* The kernel's shares of time mislead alone: a pacing sender such as BBR seldom meets the window

@@ -10,16 +10,17 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, BATCH_BYTES_MAX = 4 << 20 };
+enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, MARK_BYTES_MAX = 60 << 10 };
 
-/* A receiver is woken about this often at most, and looks again at its batches this often. */
-#define BATCH_TIME MILLISECOND
+#define BATCH_TIME MILLISECOND /* what arrives in this long is worth waking a reader for */
+#define NAP_TIME (75 * MICROSECOND)
+#define TIMER_SLACK (50 * MICROSECOND) /* the kernel adds it to a sleep */
 #define REVIEW_TIME (20 * MILLISECOND)
 
 struct stream {
     uint64_t moved, quota;
     uint64_t moved_at_review;
-    int batch_bytes;
+    int mark; /* SO_RCVLOWAT */
 };
 
 struct worker {
@@ -61,37 +62,44 @@ static bool move(struct worker *worker, int fd, struct stream *stream)
     return false;
 }
 
-/* Has a fast stream wake its reader once a batch, not once a packet. Unread data narrows the
- * window, and a large mark would enlarge the buffer, so a batch is a small part of that. */
-static void review_batch(int fd, struct stream *stream, nanos span)
+/* Unread data narrows the window, and a large mark would enlarge the buffer, so what gathers
+ * between reads stays a small part of that. Returns whether the stream gains by naps. */
+static bool review_batch(int fd, struct stream *stream, nanos span)
 {
-    uint64_t arriving = (stream->moved - stream->moved_at_review) * BATCH_TIME / (uint64_t)span;
+    double per_nano = (double)(stream->moved - stream->moved_at_review) / (double)span;
     stream->moved_at_review = stream->moved;
-    int batch = (int)MIN(arriving, BATCH_BYTES_MAX);
-    if (batch <= 2 * stream->batch_bytes && batch >= stream->batch_bytes)
-        return;
-    batch = MAX(1, MIN(batch * 3 / 4, socket_get(fd, SOL_SOCKET, SO_RCVBUF) / 16));
-    if (batch != stream->batch_bytes && socket_set(fd, SOL_SOCKET, SO_RCVLOWAT, batch))
-        stream->batch_bytes = batch;
+    double room = per_nano > 0 ? socket_get(fd, SOL_SOCKET, SO_RCVBUF) / 8.0 : 0;
+    int mark = (int)fmax(1, fmin(fmin(per_nano * BATCH_TIME, MARK_BYTES_MAX), room / 2));
+    bool outdated = mark < stream->mark * 3 / 4 || mark > 2 * stream->mark;
+    if (outdated && socket_set(fd, SOL_SOCKET, SO_RCVLOWAT, mark))
+        stream->mark = mark;
+    return per_nano * NAP_TIME > MARK_BYTES_MAX && per_nano * NAP_TIME < room;
 }
 
-static void pump(struct worker *worker, struct pollfd *fds)
+static void move_ready(struct worker *worker, struct pollfd *fds, nanos deadline)
 {
-    const bool sends = worker->bulk->plan.sends;
+    poll_until(fds, worker->count + 1, deadline);
+    for (size_t i = 0; i < worker->count; i++)
+        if (fds[i].revents && !move(worker, fds[i].fd, &worker->bulk->streams[worker->first + i]))
+            fds[i].fd = -1;
+}
+
+/* A stream wakes its reader once a batch, not once a packet. The fastest are read between naps
+ * instead: the kernel then acknowledges once a read, not once a packet. */
+static void receive(struct worker *worker, struct pollfd *fds)
+{
     struct stream *streams = &worker->bulk->streams[worker->first];
-    const size_t count = worker->count;
-    nanos reviewed = clock_monotonic();
-    while (!fds[count].revents) {
-        poll_until(fds, count + 1, sends ? NEVER : reviewed + REVIEW_TIME);
-        for (size_t i = 0; i < count; i++)
-            if (fds[i].revents && !move(worker, fds[i].fd, &streams[i]))
-                fds[i].fd = -1;
-        nanos span = sends ? 0 : clock_monotonic() - reviewed;
+    bool naps = false;
+    for (nanos reviewed = clock_monotonic(); !fds[worker->count].revents;) {
+        move_ready(worker, fds, reviewed + REVIEW_TIME);
+        if (naps)
+            nanosleep(&(struct timespec){.tv_nsec = NAP_TIME - TIMER_SLACK}, NULL);
+        nanos span = clock_monotonic() - reviewed;
         if (span < REVIEW_TIME)
             continue;
-        for (size_t i = 0; i < count; i++)
-            if (fds[i].fd >= 0)
-                review_batch(fds[i].fd, &streams[i], span);
+        naps = false;
+        for (size_t i = 0; i < worker->count; i++)
+            naps |= fds[i].fd >= 0 && review_batch(fds[i].fd, &streams[i], span);
         reviewed += span;
     }
 }
@@ -107,7 +115,10 @@ static void work(void *argument)
         fds[i] = (struct pollfd){.fd = bulk->fds[worker->first + i],
                                  .events = bulk->plan.sends ? POLLOUT : POLLIN};
     fds[worker->count] = (struct pollfd){.fd = bulk->stop_bell, .events = POLLIN};
-    pump(worker, fds);
+    if (!bulk->plan.sends)
+        receive(worker, fds);
+    while (!fds[worker->count].revents)
+        move_ready(worker, fds, NEVER);
     worker->times = cpu_thread_times();
 }
 
@@ -119,7 +130,7 @@ static void lay_out_streams(struct bulk *bulk, const struct bulk_plan *plan)
         uint64_t share = plan->total_bytes / plan->count + (i < plan->total_bytes % plan->count);
         bulk->fds[i] = plan->fds[i];
         bulk->streams[i].quota = plan->sends && plan->total_bytes ? share : UINT64_MAX;
-        bulk->streams[i].batch_bytes = 1;
+        bulk->streams[i].mark = 1;
     }
 }
 
