@@ -42,8 +42,11 @@ static const struct example {
     /* The window is full, but so is the link */
     {"rtt_mean_s=.45 receive_window_bytes=5.4e6 receive_window_limited_s=5.5",
      .limited_by = "path"},
-    {"sender.buffer_bytes=4194304 sender.buffer_max_bytes=4194304", "send-buffer", "window-limited",
-     .says = "Raise net.ipv4.tcp_wmem on near"},
+    {"sender.buffer_bytes=4194304 receive_window_bytes=4e6 held_ratio=.1", .limited_by = "path"},
+    {"receive_window_bytes=4e6 held_ratio=.6", "receive-window", "window-limited",
+     .says = "on far"},
+    {"held_ratio=.6 sender.buffer_bytes=4194304 sender.buffer_max_bytes=4194304", "send-buffer",
+     "window-limited", .says = "Raise net.ipv4.tcp_wmem on near"},
     {"receiver.requested_bytes=33554432 receiver.granted_bytes=8e6", "path", "window-clamped",
      .says = "on far run: sysctl -w net.core.rmem_max=33554432"},
     {"sender.busiest_thread_ratio=.99 sender.cpu_ratio=1", "sender", "host-limited",

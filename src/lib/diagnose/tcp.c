@@ -165,7 +165,9 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
         .streams = (double)context->streams,
     };
     /* The wait for a dead path spoils the shares of time and the RTT that the rules rest on. */
-    enum tcp_limit limit = context->broke_off ? LIMIT_UNKNOWN : tcp_limit_find(figures, context);
+    enum tcp_limit limit =
+        context->broke_off ? LIMIT_UNKNOWN
+                           : tcp_limit_find(figures, record_number(record, "rtt.min_s"), context);
     record_set_text(figures, "limited_by", tcp_limit_name(limit));
     if (limit == LIMIT_RECEIVE_WINDOW)
         find_window_limited(&transfer, &transfer.receiver,

@@ -22,9 +22,9 @@ const char *tcp_limit_name(enum tcp_limit limit)
 
 /* Then a link is full, and more window or more processor would only lengthen its queue. The
  * hosts' own batching adds some delay too. */
-static bool has_standing_queue(const json_t *figures)
+static bool has_standing_queue(const json_t *figures, double idle_rtt)
 {
-    double empty = record_number(figures, "rtt_min_s");
+    double empty = fmax(record_number(figures, "rtt_min_s"), idle_rtt);
     return record_number(figures, "rtt_mean_s") > 1.15 * empty + 0.002;
 }
 
@@ -48,22 +48,24 @@ static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
         record_number(figures, "throughput_bps") / 8 * record_number(figures, "rtt_mean_s");
     double window_share = record_number(figures, "receive_window_limited_s") / duration;
     double buffer_share = record_number(figures, "send_buffer_limited_s") / duration;
-    if (in_flight >= 0.8 * record_number(figures, "receive_window_bytes"))
+    bool held = record_number(figures, "held_ratio") >= 0.25;
+    if (in_flight >= (held ? 0.7 : 0.95) * record_number(figures, "receive_window_bytes"))
         return LIMIT_RECEIVE_WINDOW;
     /* A writer is woken when a third of its buffer is free, and the rest includes overhead. */
-    if (in_flight >= 0.55 * (double)streams * record_number(figures, "sender.buffer_bytes"))
+    if (held && in_flight >= 0.4 * (double)streams * record_number(figures, "sender.buffer_bytes"))
         return LIMIT_SEND_BUFFER;
     if (window_share >= 0.5)
         return LIMIT_RECEIVE_WINDOW;
     return buffer_share >= 0.5 ? LIMIT_SEND_BUFFER : LIMIT_UNKNOWN;
 }
 
-enum tcp_limit tcp_limit_find(const json_t *figures, const struct tcp_context *context)
+enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
+                              const struct tcp_context *context)
 {
     double offered = context->offered_bps * (double)context->streams;
     if (offered > 0 && record_number(figures, "throughput_bps") >= 0.95 * offered)
         return LIMIT_OFFERED_RATE;
-    if (has_standing_queue(figures))
+    if (has_standing_queue(figures, idle_rtt))
         return LIMIT_PATH;
     enum tcp_limit limit = busy_host(figures);
     /* A transfer that ended in slow start had not met its limit yet. */

@@ -13,7 +13,9 @@ enum tcp_limit {
     LIMIT_OFFERED_RATE,
 };
 
-enum tcp_limit tcp_limit_find(const json_t *figures, const struct tcp_context *context);
+/* `idle_rtt` is in seconds, or NAN. */
+enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
+                              const struct tcp_context *context);
 
 /* As "limited_by" spells it; NULL if unknown. */
 const char *tcp_limit_name(enum tcp_limit limit);

@@ -38,8 +38,11 @@ void tcp_tally_sender(struct tcp_tally *tally, const struct tcp_reading *reading
     if (signalled && !before->recovering)
         note_congestion(tally, reading->rtt, time);
 
-    tally->held += reading->at_offered_rate ? time - tally->time
-                                            : buffer_limited(reading) - buffer_limited(before);
+    /* A stream that meets a buffer's end, however briefly, cannot grow in that round trip. */
+    if (buffer_limited(reading) != buffer_limited(before))
+        tally->held_until = time + reading->rtt;
+    if (reading->at_offered_rate || time <= tally->held_until)
+        tally->held += time - tally->time;
     tally->most_rtt = MAX(tally->most_rtt, reading->rtt);
     tally->most_peer_window = MAX(tally->most_peer_window, reading->peer_window);
     tally->most_congestion_window = MAX(tally->most_congestion_window, reading->congestion_window);

@@ -11,8 +11,8 @@ struct tcp_tally {
     uint64_t retransmits;
     uint64_t congestion_events; /* at most one a round trip */
     nanos last_event;
-    nanos held;         /* by either buffer or the offered rate */
-    double behind_hole; /* the receiver's estimate, in bytes */
+    nanos held, held_until; /* by either buffer or the offered rate */
+    double behind_hole;     /* the receiver's estimate, in bytes */
     nanos most_rtt;
     uint64_t most_peer_window, most_congestion_window;
 };

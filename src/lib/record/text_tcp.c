@@ -49,6 +49,7 @@ static const struct metric metrics[] = {
     {"receive_window_limited_s", "Time limited by the receive window", 0},
     {"send_buffer_limited_s", "Time limited by the send buffer", 0},
     {"sender_limited_s", "Time in which the sender had nothing to send", 0},
+    {"held_ratio", "Round trips after slow start that met a buffer's end or the offered rate", 0},
     HOST_METRICS("sender"),
     HOST_METRICS("receiver"),
 };

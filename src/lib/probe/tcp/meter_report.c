@@ -119,6 +119,10 @@ void meter_report(const struct meter *meter, enum meter_basis basis, bool broke_
         record_set_flag(figures, "settled", settled);
     if (meter->sends)
         report_sender(meter, 0, meter->count, figures);
+    if (meter->sends && meter->streams[0].tally.latest.has_limit_times)
+        record_set(figures, "held_ratio",
+                   (double)(meter_latest(meter)->held - span.from->end.held) /
+                       (double)(meter_latest(meter)->time - span.from->end.time));
     for (size_t i = 0; i < meter->count; i++) {
         json_t *stream = record_append(figures, "streams");
         report_rates(meter, i, 1, &span, stream);
