@@ -53,7 +53,9 @@ def compare(settings: Settings, case: Case, stack: str) -> None:
         options = ("-C", stack, "-P", case.streams, "far4")
         quick = [tools.measure("tcp", *options, on=lab.near) for _ in range(settings.runs or 3)]
         long = tools.measure("tcp", "-t", 20, *options, on=lab.near)
-    print_row(case.name, stack, describe_long(long["forward"]), "; ".join(map(describe_quick, quick)))
+    print_row(
+        case.name, stack, describe_long(long["forward"]), "; ".join(map(describe_quick, quick))
+    )
 
 
 def run(settings: Settings) -> None:

@@ -68,7 +68,9 @@ class Sample:
 
 def machine_totals() -> tuple[float, int]:
     """Busy seconds and context switches."""
-    lines = {line.split()[0]: line.split()[1:] for line in Path("/proc/stat").read_text().splitlines()}
+    lines = {
+        line.split()[0]: line.split()[1:] for line in Path("/proc/stat").read_text().splitlines()
+    }
     user, nice, system, _, _, irq, softirq = map(int, lines["cpu"][:7])
     return (user + nice + system + irq + softirq) / TICKS_A_SECOND, int(lines["ctxt"][0])
 
@@ -124,7 +126,9 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
                 with contextlib.suppress(ValueError, LookupError):
                     one = sample(lab, tester, command)
                     samples.setdefault(tester.name, []).append(one)
-    medians = {name: Sample(*map(median, zip(*map(astuple, runs)))) for name, runs in samples.items()}
+    medians = {
+        name: Sample(*map(median, zip(*map(astuple, runs)))) for name, runs in samples.items()
+    }
     for name, one in medians.items():
         base = medians.get("iperf3", one)
         print_row(
