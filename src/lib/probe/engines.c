@@ -1,6 +1,7 @@
 #include "probe/engine.h"
 
 #include "probe/abw/abw.h"
+#include "probe/check/check.h"
 #include "probe/host.h"
 #include "probe/mtu/mtu.h"
 #include "probe/rtt/rtt.h"
@@ -10,7 +11,8 @@
 #include <string.h>
 
 static const struct engine *const engines[] = {
-    &engine_abw, &engine_tcp, &engine_host, &engine_mtu, &engine_rtt, &engine_trace, NULL,
+    &engine_abw, &engine_tcp,   &engine_host,  &engine_mtu,
+    &engine_rtt, &engine_trace, &engine_check, NULL,
 };
 
 const struct engine *engine_at(size_t index)

@@ -24,7 +24,8 @@ struct layout {
     size_t metric_count;
 
     /* The figures of one direction, with text_add_row. The heading, the idle RTT, the direction's
-     * own heading, the findings and the error are written for every probe alike. */
+     * own heading, the findings and the error are written for every probe alike. NULL if
+     * describe_whole shows the directions too. */
     void (*describe)(struct text *text, const json_t *record, const json_t *direction);
 
     /* Optional: what belongs to no direction, written before them in place of the idle RTT. */

@@ -8,9 +8,11 @@ extern const struct layout layout_tcp;
 extern const struct layout layout_rtt;
 extern const struct layout layout_mtu;
 extern const struct layout layout_trace;
+extern const struct layout layout_check;
 
 static const struct layout *const layouts[] = {
-    &layout_abw, &layout_tcp, &layout_host, &layout_mtu, &layout_rtt, &layout_trace, NULL,
+    &layout_abw, &layout_tcp,   &layout_host,  &layout_mtu,
+    &layout_rtt, &layout_trace, &layout_check, NULL,
 };
 
 const struct layout *layout_find(const char *probe)

@@ -71,7 +71,7 @@ static void add_directions(struct text *text, const json_t *record, const struct
     const char *hosts[] = {text_or(record, "source", "?"), text_or(record, "target", "any host")};
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
         const json_t *figures = record_get(record, direction_name(direction));
-        if (!figures)
+        if (!figures || (layout && !layout->describe))
             continue;
         text_add(text, "%s, %s to %s\n", direction_name(direction), hosts[direction == REVERSE],
                  hosts[direction == FORWARD]);

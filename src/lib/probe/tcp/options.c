@@ -38,7 +38,7 @@ int tcp_affinity(const struct tcp_options *options, bool is_client)
     return options->affinity && parse_affinity(options->affinity, cpus) ? cpus[!is_client] : -1;
 }
 
-static bool is_congestion_name(const char *text)
+bool is_congestion_name(const char *text)
 {
     size_t length = 0;
     while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '-')

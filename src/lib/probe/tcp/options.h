@@ -25,3 +25,5 @@ static inline bool tcp_is_quick(const struct tcp_options *options)
 
 /* The processor that --affinity gives that end, or -1. */
 int tcp_affinity(const struct tcp_options *options, bool is_client);
+
+bool is_congestion_name(const char *text);

@@ -1,0 +1,121 @@
+#include "diagnose/retest.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/check.h"
+#include "diagnose/hosts.h"
+#include "diagnose/tcp_path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FEWEST_STREAMS = 2, MOST_STREAMS = 8 };
+
+#define CLEAR_GAIN 1.2
+
+json_t *retest_candidate(const json_t *record)
+{
+    size_t index = 0;
+    json_t *finding = NULL;
+    json_array_foreach (record_get(record, "findings"), index, finding)
+        if (finding_is(finding, "window-limited") || finding_is(finding, "loss-limited"))
+            return finding;
+    return NULL;
+}
+
+static const json_t *sending_host(const json_t *hosts, enum direction direction)
+{
+    return record_get(hosts, direction == FORWARD ? "source_host" : "target_host");
+}
+
+/* The largest window that a program can ask for at both ends; 0 if that is not known. */
+static double window_without_root(const json_t *hosts, enum direction direction)
+{
+    const json_t *sender = sending_host(hosts, direction);
+    const json_t *receiver = sending_host(hosts, direction == FORWARD ? REVERSE : FORWARD);
+    double to_send = record_number(sender, "wmem_max_bytes");
+    double to_receive = record_number(receiver, "rmem_max_bytes");
+    bool scales = record_flag(sender, "window_scaling") && record_flag(receiver, "window_scaling");
+    return scales && to_send > 0 && to_receive > 0 ? fmin(to_send, to_receive) : 0;
+}
+
+struct retest retest_plan(const json_t *record, json_t *finding, const json_t *hosts)
+{
+    struct retest retest = {finding, finding_direction(finding), .streams = 1};
+    const json_t *figures = record_get(record, direction_name(retest.direction));
+    double rate = record_number(figures, "throughput_bps");
+    double room = room_for_tcp(figures) / rate;
+    double wanted_gain = isfinite(room) ? fmax(room, FEWEST_STREAMS) : MOST_STREAMS;
+    double streams = fmin(ceil(wanted_gain), MOST_STREAMS);
+    double in_flight = rate / 8 * record_number(figures, "rtt_mean_s");
+    double most = window_without_root(hosts, retest.direction);
+    if (finding_is(finding, "window-limited") && most >= fmin(wanted_gain, streams) * in_flight)
+        retest.window_bytes = fmin(most, exp2(ceil(log2(wanted_gain * in_flight))));
+    else
+        retest.streams = (int64_t)streams;
+    return retest;
+}
+
+static void advise_stack(struct text *remedy, const json_t *record, const struct retest *retest,
+                         const json_t *hosts)
+{
+    const json_t *sender = sending_host(hosts, retest->direction);
+    const char *allowed = record_text(sender, "congestion_allowed");
+    const char *name = record_sender(record, retest->direction);
+    if (!allowed || !finding_is(retest->finding, "loss-limited"))
+        return;
+    if (strstr(allowed, "bbr"))
+        text_add(remedy, "Any program on %s may choose BBR (TCP_CONGESTION; try -C bbr). ", name);
+    else
+        text_add(remedy, "Allowing BBR on %s needs root. ", name);
+}
+
+static void advise(const json_t *record, const struct retest *retest, const json_t *hosts,
+                   bool gained)
+{
+    struct text remedy = {0};
+    if (gained && retest->window_bytes > 0)
+        text_add(&remedy,
+                 "Without root, have the program set SO_SNDBUF and SO_RCVBUF to %s (-w %.0fK). ",
+                 size_phrase(retest->window_bytes).text, floor(retest->window_bytes / 1024));
+    else if (gained)
+        text_add(&remedy, "Without root, use %d parallel streams (-P %d). ", (int)retest->streams,
+                 (int)retest->streams);
+    advise_stack(&remedy, record, retest, hosts);
+    const char *before = record_text(retest->finding, "remedy");
+    text_add(&remedy, "%s", before ? before : "");
+    char *sentences = text_finish(&remedy);
+    record_set_text(retest->finding, "remedy", sentences);
+    free(sentences);
+}
+
+void retest_conclude(json_t *record, const struct retest *retest, const json_t *figures,
+                     const json_t *hosts)
+{
+    json_t *first = record_object(record, direction_name(retest->direction));
+    double before = record_number(first, "throughput_bps");
+    double after = record_number(figures, "throughput_bps");
+    if (!isfinite(after / before))
+        return;
+    record_set_count(first, "retest.streams", retest->streams);
+    record_set(first, "retest.window_bytes", retest->window_bytes > 0 ? retest->window_bytes : NAN);
+    record_set(first, "retest.throughput_bps", after);
+    record_set(first, "retest.gain_ratio", after / before);
+
+    struct text message = {0};
+    text_add(&message, "%s A retest with ", record_text(retest->finding, "message"));
+    if (retest->window_bytes > 0)
+        text_add(&message, "a window of %s", size_phrase(retest->window_bytes).text);
+    else
+        text_add(&message, "%d streams", (int)retest->streams);
+    bool gained = after >= CLEAR_GAIN * before;
+    text_add(&message, " gave %s, ", rate_phrase(after).text);
+    if (gained)
+        text_add(&message, "%.1f times as much.", after / before);
+    else
+        text_add(&message, "no clear gain, so something else limits the rate as well.");
+    char *sentences = text_finish(&message);
+    record_set_text(retest->finding, "message", sentences);
+    free(sentences);
+    advise(record, retest, hosts, gained);
+}

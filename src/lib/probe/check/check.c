@@ -1,0 +1,223 @@
+#include "probe/check/check.h"
+
+#include "diagnose/check.h"
+#include "diagnose/retest.h"
+#include "probe/abw/abw.h"
+#include "probe/check/merge.h"
+#include "probe/check/parts.h"
+#include "probe/host.h"
+#include "probe/mtu/mtu.h"
+#include "probe/optional_server.h"
+#include "probe/rtt/rtt.h"
+#include "probe/tcp/options.h"
+#include "probe/tcp/tcp.h"
+#include "probe/trace/trace.h"
+#include "session/lifecycle.h"
+
+#define NO_SONDED "needs sonded"
+#define NO_UDP "UDP is blocked"
+
+enum { JUMBO_MTU = 9000, TCP_BEYOND_UDP_HEADER = 12, LARGEST_MSS = 32767 };
+
+struct check_options {
+    const char *congestion;
+    bool light;
+};
+
+#define AT(member) .offset = offsetof(struct check_options, member), .traits = OPTION_RECORDED
+
+static const struct sonde_option rows[] = {
+    {"light", .type = OPTION_SWITCH, AT(light), .help = "leave out bulk TCP"},
+    {"congestion", .letter = "C", .value = "NAME", .type = OPTION_TEXT, AT(congestion),
+     .accepts = is_congestion_name, .example = "cubic",
+     .help = "the sender's congestion control (default: each host's own)"},
+};
+
+static void measure(struct parts *parts, const struct part *part)
+{
+    merge_part(parts->record, parts_run(parts, part));
+}
+
+static double rtt_s(const struct parts *parts)
+{
+    return nanos_to_seconds(parts->session->rtt);
+}
+
+static struct part rtt_part(void)
+{
+    struct part part = {&engine_rtt, .direction = DIRECTIONS};
+    part_set(&part, "packets", "20");
+    part_set(&part, "gap", "10ms");
+    return part;
+}
+
+static const json_t *figures_of(const struct parts *parts, enum direction direction)
+{
+    return record_get(parts->record, direction_name(direction));
+}
+
+/* The UDP payload that fills the direction's MTU, or NAN. */
+static double full_payload(const struct parts *parts, enum direction direction)
+{
+    return record_number(figures_of(parts, direction), "mtu_bytes") -
+           address_udp_overhead(&parts->session->peer);
+}
+
+static struct part tcp_part(const struct parts *parts, enum direction direction, const char *stack)
+{
+    struct part part = {&engine_tcp, .direction = direction};
+    part_set(&part, "interval", "0");
+    if (stack)
+        part_set(&part, "congestion", "%s", stack);
+    /* So the figure is what the path gives once the black hole is dealt with. */
+    if (record_finding(parts->record, "mtu-black-hole", direction))
+        part_set(&part, "mss", "%.0f",
+                 fmin(full_payload(parts, direction) - TCP_BEYOND_UDP_HEADER, LARGEST_MSS));
+    return part;
+}
+
+static void measure_with_udp(struct parts *parts, const struct part *part)
+{
+    if (parts->udp_blocked)
+        parts_skip(parts, part, NO_UDP);
+    else
+        measure(parts, part);
+}
+
+static void measure_bandwidth(struct parts *parts, enum direction direction)
+{
+    struct part part = {&engine_abw, .direction = direction};
+    double payload = full_payload(parts, direction);
+    if (payload > 0)
+        part_set(&part, "length", "%.0f",
+                 fmin(payload, JUMBO_MTU - address_udp_overhead(&parts->session->peer)));
+    measure_with_udp(parts, &part);
+}
+
+/* BBR never fills a queue, and CUBIC takes longer to than a quick test lasts. Reno's slow start
+ * does so at once, and every host allows it. */
+static void test_queue(struct parts *parts, enum direction direction)
+{
+    struct part part = tcp_part(parts, direction, "reno");
+    part.purpose = "queue";
+    part_set(&part, "streams", "4");
+    part_set(&part, "omit", "%.3f", 0.35 + 8 * rtt_s(parts));
+    part_set(&part, "time", "%.3f", 0.2 + 2 * rtt_s(parts));
+    json_t *own = parts_run(parts, &part);
+    record_set(record_object(parts->record, direction_name(direction)), "stressed_rtt_s",
+               record_number(record_get(own, direction_name(direction)), "rtt_mean_s"));
+    json_decref(own);
+}
+
+static void measure_tcp(struct parts *parts, enum direction direction)
+{
+    const struct check_options *options = job_options(parts->job);
+    struct part part = tcp_part(parts, direction, options->congestion);
+    if (options->light)
+        parts_skip(parts, &part, "--light");
+    else
+        measure(parts, &part);
+}
+
+static void retest_once(struct parts *parts)
+{
+    const struct check_options *options = job_options(parts->job);
+    json_t *finding = retest_candidate(parts->record);
+    if (!finding || parts->stopped)
+        return;
+    struct part audit = {&engine_host, .direction = FORWARD, .purpose = "limits"};
+    part_set(&audit, "rtt", "1ms"); /* unused, and giving one saves measuring it */
+    json_t *hosts = parts_run(parts, &audit);
+
+    struct retest retest = retest_plan(parts->record, finding, hosts);
+    struct part part = tcp_part(parts, retest.direction, options->congestion);
+    part.purpose = "retest";
+    part_set(&part, "streams", "%d", (int)retest.streams);
+    if (retest.window_bytes > 0)
+        part_set(&part, "window", "%.0f", retest.window_bytes);
+    json_t *own = parts_run(parts, &part);
+    if (!record_get(own, "error"))
+        retest_conclude(parts->record, &retest, record_get(own, direction_name(retest.direction)),
+                        hosts);
+    json_decref(own);
+    json_decref(hosts);
+}
+
+/* What needs an idle path comes first, since a transfer can leave a queue behind. */
+static void check_with_sonded(struct parts *parts)
+{
+    struct part trace = {&engine_trace, .direction = DIRECTIONS};
+    part_set(&trace, "time", "%.3f", fmin(1.2 + 8 * rtt_s(parts), 15));
+    measure(parts, &trace);
+    measure_with_udp(parts, &(struct part){&engine_mtu, .direction = DIRECTIONS});
+    enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        measure_bandwidth(parts, direction);
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        measure_tcp(parts, direction);
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        if (!parts->stopped && queue_is_untested(parts->record, direction))
+            test_queue(parts, direction);
+    diagnose_check(parts->record);
+    retest_once(parts);
+}
+
+/* Echoes are often forbidden or filtered, but a closed port still answers a handshake. */
+static void measure_rtt_alone(struct parts *parts, int port)
+{
+    struct part echoes = rtt_part();
+    part_set(&echoes, "icmp", "true");
+    measure(parts, &echoes);
+    if (record_get(parts->record, "rtt") || parts->stopped)
+        return;
+    parts_retract(parts);
+    struct part handshakes = {&engine_rtt, .direction = DIRECTIONS};
+    part_set(&handshakes, "tcp", "%d", port);
+    part_set(&handshakes, "packets", "10");
+    measure(parts, &handshakes);
+}
+
+static void check_alone(struct parts *parts, int port)
+{
+    json_t *record = parts->record;
+    parts->alone = true;
+    measure_rtt_alone(parts, port);
+    measure(parts, &(struct part){&engine_trace, .direction = FORWARD});
+    struct part mtu = {&engine_mtu, .direction = FORWARD};
+    part_set(&mtu, "icmp", "true");
+    if (record_get(record, "rtt") || record_get(record, "forward.hop_count"))
+        measure(parts, &mtu);
+    else
+        parts_skip(parts, &mtu, "the host does not answer");
+    parts_skip(parts, &(struct part){&engine_abw, .direction = DIRECTIONS}, NO_SONDED);
+    parts_skip(parts, &(struct part){&engine_tcp, .direction = DIRECTIONS}, NO_SONDED);
+    diagnose_check(record);
+}
+
+static void conduct(const struct job *job, struct session *session, json_t *record)
+{
+    struct parts parts = {.job = job, .session = session, .record = record};
+    session->holds_turn = true;
+    struct part rtt = rtt_part();
+    measure(&parts, &rtt);
+    session->failure = parts.first;
+    int port = address_port(&session->peer);
+    if (recover_from_absent_server(session, record,
+                                   "bandwidth and the way back are not measured")) {
+        parts_retract(&parts);
+        parts.stopped = NULL;
+        check_alone(&parts, port);
+    } else {
+        session->failure = (struct failure){0};
+        check_with_sonded(&parts);
+    }
+    session_disconnect(session);
+    session->failure = parts.first;
+}
+
+const struct engine engine_check = {
+    .name = "check",
+    .summary = "why is my transfer slow: the probes in turn, with the cause and the cure",
+    .options = OPTION_TABLE(rows, struct check_options),
+    .conduct = conduct,
+};

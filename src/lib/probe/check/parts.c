@@ -1,0 +1,182 @@
+#include "probe/check/parts.h"
+
+#include "net/clock.h"
+#include "probe/optional_server.h"
+#include "session/lifecycle.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void part_set(struct part *part, const char *option, const char *format, ...)
+{
+    if (part->option_count == PART_OPTIONS)
+        return;
+    size_t index = part->option_count++;
+    part->options[index].name = option;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(part->options[index].value, sizeof part->options[index].value, format, arguments);
+    va_end(arguments);
+}
+
+static json_t *list_part(struct parts *parts, const struct part *part, const char *status)
+{
+    json_t *entry = record_append(parts->record, "parts");
+    record_set_text(entry, "probe", part->engine->name);
+    record_set_text(entry, "direction", direction_name(part->direction));
+    record_set_text(entry, "purpose", part->purpose);
+    record_set_text(entry, "status", status);
+    return entry;
+}
+
+void parts_skip(struct parts *parts, const struct part *part, const char *reason)
+{
+    record_set_text(list_part(parts, part, "skipped"), "reason", reason);
+}
+
+void parts_retract(struct parts *parts)
+{
+    json_t *list = record_get(parts->record, "parts");
+    json_array_remove(list, json_array_size(list) - 1);
+}
+
+static bool inherit_settings(struct job *job, const struct job *check, struct failure *failure)
+{
+    const struct options *settings = &check->sets[JOB_SETTINGS];
+    for (size_t i = 0; i < settings->table->count; i++) {
+        const struct sonde_option *row = &settings->table->rows[i];
+        bool is_direction = strcmp(row->name, "reverse") == 0 || strcmp(row->name, "bidir") == 0;
+        if (settings->given[i] && !is_direction &&
+            !options_set(&job->sets[JOB_SETTINGS], row, settings->given[i], failure))
+            return false;
+    }
+    job->keys = check->keys;
+    return true;
+}
+
+static bool prepare_job(const struct parts *parts, const struct part *part, struct job *job)
+{
+    struct failure *failure = &parts->session->failure;
+    if (!job_init(job, part->engine))
+        return failure_set_errno(failure, "cannot start %s", part->engine->name);
+    bool forward = part->direction != REVERSE && parts_measure(parts, FORWARD);
+    bool ready = inherit_settings(job, parts->job, failure);
+    if (ready && part->direction != FORWARD && !parts->alone)
+        ready =
+            options_set_named(job->sets, JOB_SETS, forward ? "bidir" : "reverse", NULL, failure);
+    for (size_t i = 0; ready && i < part->option_count; i++)
+        ready = options_set_named(job->sets, JOB_SETS, part->options[i].name,
+                                  part->options[i].value, failure);
+    return ready && job_validate(job, failure);
+}
+
+struct relay {
+    session_listener *listener;
+    void *context;
+    char step[64];
+};
+
+/* Says which part each line of progress is from. */
+static void relay_event(void *context, sonde_event kind, json_t *event)
+{
+    const struct relay *relay = context;
+    const char *message = record_text(event, "message");
+    if (message) {
+        char line[HOST_NAME_BYTES + 300];
+        snprintf(line, sizeof line, "%s: %s", relay->step, message);
+        record_set_text(event, "message", line);
+    }
+    relay->listener(relay->context, kind, event);
+}
+
+static void run_job(struct parts *parts, const struct part *part, const struct job *job,
+                    json_t *record)
+{
+    struct session *session = parts->session;
+    struct relay relay = {session->listener, session->listener_context, ""};
+    const char *direction = direction_name(part->direction);
+    snprintf(relay.step, sizeof relay.step, "%s%s%s",
+             part->purpose ? part->purpose : part->engine->name, direction ? " " : "",
+             direction ? direction : "");
+    session->listener = relay.listener ? relay_event : NULL;
+    session->listener_context = &relay;
+    session->settings = job_settings(job);
+    if (parts->alone)
+        job->engine->conduct(job, session, record);
+    else if (session->control || connect_to_optional_server(job, session, parts->record))
+        job_run_test(job, session, record);
+    session->settings = job_settings(parts->job);
+    session->listener = relay.listener;
+    session->listener_context = relay.context;
+}
+
+/* What a part's failure means for those after it. */
+static void take_stock(struct parts *parts)
+{
+    struct session *session = parts->session;
+    enum cause cause = session->failure.cause;
+    parts->udp_blocked |= cause == CAUSE_UDP_BLOCKED;
+    if (cause == CAUSE_CANCELLED || cause == CAUSE_TIMEOUT)
+        parts->stopped = "the check was stopped";
+    else if (cause == CAUSE_KEY || cause == CAUSE_NOT_ALLOWED || cause == CAUSE_QUEUE_FULL ||
+             cause == CAUSE_BUSY)
+        parts->stopped = "the server refused the check";
+    else if (cause == CAUSE_SILENCE || cause == CAUSE_NOT_SONDED ||
+             (!parts->alone && !session->control))
+        parts->stopped = "the server cannot be reached";
+    else if (cause == CAUSE_CLOSED || cause == CAUSE_PROTOCOL)
+        session_disconnect(session);
+}
+
+static void take_common_keys(json_t *record, const json_t *own)
+{
+    static const char *const keys[] = {"family", "source_address", "target_address",
+                                       "target_version", "target_kernel"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        record_set_text(record, keys[i], record_text(own, keys[i]));
+    if (record_get(own, "queued_s"))
+        record_set(record, "queued_s",
+                   fmax(record_number(record, "queued_s"), 0) + record_number(own, "queued_s"));
+}
+
+static json_t *run_once(struct parts *parts, const struct part *part)
+{
+    struct job job;
+    bool ready = prepare_job(parts, part, &job);
+    json_t *own = ready ? job_record(&job) : json_object();
+    if (ready)
+        run_job(parts, part, &job, own);
+    job_free(&job);
+    record_set_outcome(own, &parts->session->failure);
+    take_common_keys(parts->record, own);
+    return own;
+}
+
+json_t *parts_run(struct parts *parts, const struct part *part)
+{
+    if (parts->stopped) {
+        parts_skip(parts, part, parts->stopped);
+        return NULL;
+    }
+    struct session *session = parts->session;
+    nanos began = clock_monotonic();
+    json_t *own = run_once(parts, part);
+    /* Between tests, the server ends a turn that has lasted its --max-time. */
+    if (session->failure.cause == CAUSE_CLOSED && !record_get(own, "target_version")) {
+        json_decref(own);
+        session_disconnect(session);
+        session->failure = (struct failure){0};
+        own = run_once(parts, part);
+    }
+    json_t *entry = list_part(parts, part, record_text(own, "status"));
+    record_set(entry, "elapsed_s",
+               nanos_to_seconds(clock_monotonic() - began) -
+                   fmax(record_number(own, "queued_s"), 0));
+    record_set_json(entry, "error", json_incref(record_get(own, "error")));
+    take_stock(parts);
+    if (has_failed(&session->failure) && (!part->purpose || parts->stopped))
+        failure_set(&parts->first, session->failure.cause, "%s", session->failure.message);
+    session->failure = (struct failure){0};
+    return own;
+}
