@@ -103,8 +103,10 @@ enum argument_kind arguments_next(struct arguments *arguments)
         return ARGUMENT_END;
     arguments->rest++;
     arguments->text = word;
-    if (arguments->operands_only || word[0] != '-' || !word[1])
+    if (arguments->operands_only || word[0] != '-' || !word[1]) {
+        arguments->operands_only |= arguments->flags->end_at_operand;
         return ARGUMENT_OPERAND;
+    }
     return word[1] == '-' ? take_long(arguments, word + 2) : take_letter(arguments, word + 1);
 }
 

@@ -18,6 +18,7 @@ enum { FLAGS_MAX = 96 };
 struct flags {
     struct flag list[FLAGS_MAX];
     size_t count;
+    bool end_at_operand; /* what follows the first is another program's */
 };
 
 void flags_add(struct flags *flags, const struct flag *list, size_t count);

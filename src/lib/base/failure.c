@@ -20,6 +20,7 @@ static const struct {
     [CAUSE_NO_ANSWER] = {"no-answer", SONDE_UNREACHABLE},
     [CAUSE_NOT_SONDED] = {"not-sonded", SONDE_UNREACHABLE},
     [CAUSE_UDP_BLOCKED] = {"udp-blocked", SONDE_UNREACHABLE},
+    [CAUSE_SSH] = {"ssh", SONDE_UNREACHABLE},
     [CAUSE_KEY] = {"key", SONDE_REFUSED},
     [CAUSE_NOT_ALLOWED] = {"not-allowed", SONDE_REFUSED},
     [CAUSE_LIMIT] = {"limit", SONDE_REFUSED},
@@ -33,6 +34,7 @@ static const struct {
     [CAUSE_PROTOCOL] = {"protocol", SONDE_PARTIAL},
     [CAUSE_FAR_END] = {"far-end", SONDE_PARTIAL},
     [CAUSE_NO_DATA] = {"no-data", SONDE_PARTIAL},
+    [CAUSE_COMMAND] = {"command", SONDE_PARTIAL},
     [CAUSE_TIMEOUT] = {"timeout", SONDE_PARTIAL},
     [CAUSE_CANCELLED] = {"cancelled", SONDE_PARTIAL},
 };

@@ -18,6 +18,7 @@ enum cause {
     CAUSE_NO_ANSWER,
     CAUSE_NOT_SONDED,
     CAUSE_UDP_BLOCKED,
+    CAUSE_SSH,
     CAUSE_KEY,
     CAUSE_NOT_ALLOWED,
     CAUSE_LIMIT,
@@ -31,6 +32,7 @@ enum cause {
     CAUSE_PROTOCOL,
     CAUSE_FAR_END,
     CAUSE_NO_DATA, /* the test ran, but too little arrived to state a figure */
+    CAUSE_COMMAND, /* another program failed */
     CAUSE_TIMEOUT,
     CAUSE_CANCELLED,
     CAUSE_COUNT

@@ -13,7 +13,7 @@ __attribute__((constructor)) static void seed_hash_tables(void)
     json_object_seed(0);
 }
 
-static json_t *load(const char *text, size_t length, size_t flags, json_error_t *error)
+json_t *json_from_text_with(const char *text, size_t length, size_t flags, json_error_t *error)
 {
     pthread_mutex_lock(&localeconv_lock);
     json_t *value = json_loadb(text, length, flags, error);
@@ -23,12 +23,12 @@ static json_t *load(const char *text, size_t length, size_t flags, json_error_t 
 
 json_t *json_from_text(const char *text, size_t length, json_error_t *error)
 {
-    return load(text, length, JSON_REJECT_DUPLICATES, error);
+    return json_from_text_with(text, length, JSON_REJECT_DUPLICATES, error);
 }
 
 json_t *json_from_loose_text(const char *text, size_t length)
 {
-    return load(text, length, JSON_DECODE_INT_AS_REAL, NULL);
+    return json_from_text_with(text, length, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 char *json_to_text(const json_t *value, bool indented)

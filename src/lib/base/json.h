@@ -11,5 +11,8 @@ json_t *json_from_text(const char *text, size_t length, json_error_t *error);
 /* For another program's JSON: every number is read as a real, so that none is too large. */
 json_t *json_from_loose_text(const char *text, size_t length);
 
+/* With jansson's own flags. */
+json_t *json_from_text_with(const char *text, size_t length, size_t flags, json_error_t *error);
+
 /* For free(); NULL if memory ran out. */
 char *json_to_text(const json_t *value, bool indented);

@@ -41,6 +41,17 @@ void text_add(struct text *text, const char *format, ...)
     va_end(arguments);
 }
 
+void text_add_bytes(struct text *text, const char *bytes, size_t length)
+{
+    if (!reserve(text, length)) {
+        text->failed = true;
+        return;
+    }
+    memcpy(text->data + text->length, bytes, length);
+    text->length += length;
+    text->data[text->length] = '\0';
+}
+
 static size_t current_column(const struct text *text)
 {
     size_t column = 0;

@@ -16,6 +16,7 @@ struct text {
 
 void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_add_list(struct text *text, const char *format, va_list arguments);
+void text_add_bytes(struct text *text, const char *bytes, size_t length);
 
 /* Adds `words` and a newline, folded at 100 columns; continuation lines start at `indent`. */
 void text_add_folded(struct text *text, size_t indent, const char *words);

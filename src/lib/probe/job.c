@@ -29,18 +29,6 @@ bool job_validate(const struct job *job, struct failure *failure)
            (!engine->validate || engine->validate(job_options(job), job_settings(job), failure));
 }
 
-static void add_labels(json_t *record, const struct option_list *labels)
-{
-    json_t *object = record_object(record, "labels");
-    for (size_t i = 0; i < labels->count; i++) {
-        const char *label = labels->items[i];
-        size_t length = strcspn(label, "=");
-        char name[80];
-        snprintf(name, sizeof name, "%.*s", (int)length, label);
-        record_set_text(object, name, label + length + 1);
-    }
-}
-
 json_t *job_record(const struct job *job)
 {
     const struct settings *settings = job_settings(job);
@@ -49,7 +37,7 @@ json_t *job_record(const struct job *job)
     int port = 0;
     if (settings->target && split_host_port(settings->target, host, sizeof host, &port))
         record_set_text(record, "target", host);
-    add_labels(record, &settings->labels);
+    record_add_labels(record, &settings->labels);
     for (size_t i = 0; i < JOB_SETS; i++)
         record_add_options(record, &job->sets[i]);
     return record;

@@ -193,3 +193,16 @@ void text_add_quoted(struct text *text, const char *value)
                  *special == '\n' ? 'n' : *special);
     text_add(text, "%s\"", value);
 }
+
+struct phrase metric_phrase(const char *key, double value)
+{
+    if (key_has_unit(key, "bps"))
+        return rate_phrase(value);
+    if (key_has_unit(key, "s"))
+        return time_phrase(value);
+    if (key_has_unit(key, "ratio"))
+        return percent_phrase(value);
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.15g", value);
+    return phrase;
+}

@@ -1,6 +1,7 @@
 /* A record as flat rows, one a direction, for the formats that carry only scalars. */
 #pragma once
 
+#include "base/units.h"
 #include "record/layout.h"
 
 /* One scalar that a probe's records can have. */
@@ -50,3 +51,6 @@ void make_identifier(char *name);
 
 /* In double quotes, with a backslash before each quote and backslash, and a newline as \n. */
 void text_add_quoted(struct text *text, const char *value);
+
+/* For a person, in the unit that the key ends in. */
+struct phrase metric_phrase(const char *key, double value);

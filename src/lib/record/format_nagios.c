@@ -48,19 +48,6 @@ static void add_name(struct text *text, const struct field *field, enum directio
     text_add(text, "%s", field->key);
 }
 
-static struct phrase value_phrase(const char *key, double value)
-{
-    if (key_has_unit(key, "bps"))
-        return rate_phrase(value);
-    if (key_has_unit(key, "s"))
-        return time_phrase(value);
-    if (key_has_unit(key, "ratio"))
-        return percent_phrase(value);
-    struct phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%.15g", value);
-    return phrase;
-}
-
 /* NAN if it is absent, or if `direction` is not where such a field stands. */
 static double number_of(const json_t *record, const struct field *field, enum direction direction)
 {
@@ -98,7 +85,7 @@ static void judge_value(struct verdict *verdict, const struct field *field,
     struct text *reason = raise_state(verdict, is_doubtful ? SONDE_STATE_UNKNOWN : state);
     add_name(reason, field, direction);
     text_add(reason, " is %s%s", is_doubtful ? "at least " : "",
-             value_phrase(field->key, value).text);
+             metric_phrase(field->key, value).text);
 }
 
 static void require_measured(struct verdict *verdict, const struct thresholds *thresholds)
@@ -137,11 +124,13 @@ static void add_range(struct text *text, const struct thresholds *thresholds,
     while (range != end && !threshold_applies(range, field, direction))
         range++;
     text_add(text, ";");
-    if (range == end)
+    /* Monitoring::Plugin stops reading an item at an "@". */
+    if (range == end || range->alerts_inside)
         return;
-    text_add(text, "%s%s", range->alerts_inside ? "@" : "", isinf(range->low) ? "~" : "");
     if (isfinite(range->low))
         add_decimal(text, range->low);
+    else
+        text_add(text, "~");
     text_add(text, ":");
     if (isfinite(range->high))
         add_decimal(text, range->high);

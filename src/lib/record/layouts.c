@@ -3,6 +3,7 @@
 #include <string.h>
 
 extern const struct layout layout_abw;
+extern const struct layout layout_exec;
 extern const struct layout layout_host;
 extern const struct layout layout_tcp;
 extern const struct layout layout_rtt;
@@ -11,8 +12,8 @@ extern const struct layout layout_trace;
 extern const struct layout layout_check;
 
 static const struct layout *const layouts[] = {
-    &layout_abw, &layout_tcp,   &layout_host,  &layout_mtu,
-    &layout_rtt, &layout_trace, &layout_check, NULL,
+    &layout_abw,   &layout_tcp,   &layout_host, &layout_mtu, &layout_rtt,
+    &layout_trace, &layout_check, &layout_exec, NULL,
 };
 
 const struct layout *layout_find(const char *probe)

@@ -118,6 +118,25 @@ void record_add_options(json_t *record, const struct options *options)
     }
 }
 
+bool is_label(const char *text)
+{
+    size_t name = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    bool starts_with_letter = name > 0 && !strchr("0123456789_", *text);
+    return starts_with_letter && name <= 64 && text[name] == '=' && text_is_printable(text);
+}
+
+void record_add_labels(json_t *record, const struct option_list *labels)
+{
+    json_t *object = record_object(record, "labels");
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *label = labels->items[i];
+        size_t length = strcspn(label, "=");
+        char name[80];
+        snprintf(name, sizeof name, "%.*s", (int)length, label);
+        record_set_text(object, name, label + length + 1);
+    }
+}
+
 static void set_formatted(json_t *object, const char *path, const char *format, va_list arguments)
 {
     struct text text = {0};

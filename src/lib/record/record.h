@@ -28,6 +28,10 @@ sonde_status record_status(const json_t *record);
 /* Adds the recorded options in effect, each key ending in its unit. */
 void record_add_options(json_t *record, const struct options *options);
 
+/* Whether the text is a KEY=VALUE that record_add_labels takes. */
+bool is_label(const char *text);
+void record_add_labels(json_t *record, const struct option_list *labels);
+
 /* ---- Writing. Objects along the path are made as needed. ---- */
 
 /* Leaves out what is not finite, so NAN means unknown. Keys in "_bps" and "_bytes" are rounded to

@@ -27,13 +27,6 @@ static bool is_device(const char *text)
     return strlen(text) < IF_NAMESIZE;
 }
 
-static bool is_label(const char *text)
-{
-    size_t name = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    bool starts_with_letter = name > 0 && !strchr("0123456789_", *text);
-    return starts_with_letter && name <= 64 && text[name] == '=' && text_is_printable(text);
-}
-
 static const struct sonde_option rows[] = {
     {"target", .letter = "c", .type = OPTION_TEXT, AT(target), .value = "HOST",
      .accepts = is_target, .example = "far.example.org, 192.0.2.1:5210 or [2001:db8::1]:5210",

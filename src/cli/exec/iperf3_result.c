@@ -1,0 +1,167 @@
+#include "cli/exec/iperf3_result.h"
+
+#include "net/address.h"
+#include "session/dial.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* NAN unless it is a number that a count or a rate can be. */
+static double amount(const json_t *object, const char *path)
+{
+    double value = record_number(object, path);
+    return value >= 0 && value < 0x1p62 ? value : NAN;
+}
+
+static void set_count(json_t *object, const char *path, double count)
+{
+    if (count >= 0)
+        record_set_count(object, path, (int64_t)count);
+}
+
+/* Gives events the shape of a whole result. */
+static json_t *one_result(const json_t *documents, struct failure *failure)
+{
+    json_t *result = json_object();
+    size_t index = 0;
+    json_t *document = NULL;
+    json_array_foreach (documents, index, document) {
+        const char *event = record_text(document, "event");
+        if (json_object_size(result) > 0 && (!event || strcmp(event, "start") == 0))
+            failure_set(failure, CAUSE_INPUT, "there are several results; a record takes one");
+        if (event)
+            json_object_set(result, event, record_get(document, "data"));
+        else
+            json_object_update(result, document);
+    }
+    return result;
+}
+
+static void read_ends(const json_t *start, bool was_saved, json_t *record)
+{
+    const char *local = record_text(start, "connected.0.local_host");
+    const char *remote = record_text(start, "connected.0.remote_host");
+    union address source;
+    union address target;
+    if (local && remote && address_parse(local, &source) && address_parse(remote, &target))
+        record_set_addresses(record, &source, &target);
+    if (!record_get(record, "target"))
+        record_set_text(record, "target", record_text(start, "connecting_to.host"));
+    if (!was_saved)
+        return;
+    /* It may have been measured anywhere, and long ago. */
+    record_set_text(record, "source", local);
+    json_object_del(record, "source_kernel");
+    double time_s = amount(start, "timestamp.timesecs");
+    if (time_s < 9e9)
+        record_set_time(record, "time", (nanos)time_s * SECOND);
+}
+
+static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t *record)
+{
+    json_t *options = record_object(record, "options");
+    record_set_text(options, "protocol", record_text(test, "protocol"));
+    set_count(options, "streams", amount(test, "num_streams"));
+    if (is_udp)
+        record_set(options, "rate_bps", amount(test, "target_bitrate"));
+    if (is_bidir || amount(test, "reverse") > 0)
+        record_set_flag(options, is_bidir ? "bidir" : "reverse", true);
+}
+
+static const json_t *sum_of(const json_t *end, const char *kind, const char *suffix)
+{
+    char key[48];
+    snprintf(key, sizeof key, "%s%s", kind, suffix);
+    return record_get(end, key);
+}
+
+static void read_udp(const json_t *end, const char *suffix, json_t *figures)
+{
+    const json_t *received = sum_of(end, "sum_received", suffix);
+    const json_t *sum = received ? received : sum_of(end, "sum", suffix);
+    double sent = amount(sum, "packets");
+    double lost = amount(sum, "lost_packets");
+    if (!(lost <= sent))
+        return;
+    /* Older versions have one sum, whose rate and bytes are the sender's. */
+    if (received) {
+        record_set(figures, "throughput_bps", amount(sum, "bits_per_second"));
+        record_set(figures, "bytes", amount(sum, "bytes"));
+    }
+    record_set(figures, "duration_s", amount(sum, "seconds"));
+    /* The receiver counts up to the last packet that it saw. */
+    if (sent == 0)
+        return;
+    set_count(figures, "sent", sent);
+    set_count(figures, "received", sent - lost);
+    set_count(figures, "lost", lost);
+    record_set(figures, "loss_ratio", lost / sent);
+    record_set(figures, "jitter_s", amount(sum, "jitter_ms") / 1e3);
+}
+
+static void read_tcp(const json_t *end, const char *suffix, json_t *figures)
+{
+    const json_t *received = sum_of(end, "sum_received", suffix);
+    if (isnan(amount(received, "bits_per_second")))
+        return;
+    record_set(figures, "throughput_bps", amount(received, "bits_per_second"));
+    record_set(figures, "bytes", amount(received, "bytes"));
+    record_set(figures, "duration_s", amount(received, "seconds"));
+    set_count(figures, "retransmits", amount(sum_of(end, "sum_sent", suffix), "retransmits"));
+}
+
+static bool read_figures(const json_t *result, json_t *record, struct failure *failure)
+{
+    const json_t *test = record_get(result, "start.test_start");
+    const json_t *end = record_get(result, "end");
+    const char *protocol = record_text(test, "protocol");
+    bool is_udp = protocol && strcmp(protocol, "UDP") == 0;
+    bool is_bidir =
+        record_get(end, "sum_bidir_reverse") || record_get(end, "sum_sent_bidir_reverse");
+    double connections = (double)json_array_size(record_get(result, "start.connected"));
+    if (!is_bidir && connections == 2 * amount(test, "num_streams"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this iperf3 gives both directions of --bidir the same keys; upgrade "
+                           "it, or run one direction at a time");
+    read_options(test, is_udp, is_bidir, record);
+
+    bool is_reverse = amount(test, "reverse") > 0;
+    json_t *figures = record_object(record, direction_name(is_reverse ? REVERSE : FORWARD));
+    (is_udp ? read_udp : read_tcp)(end, "", figures);
+    if (json_object_size(figures) == 0)
+        return failure_set(failure, CAUSE_INPUT, "iperf3's result has no totals under \"end\"");
+    if (is_bidir) {
+        (is_udp ? read_udp : read_tcp)(end, "_bidir_reverse", record_object(record, "reverse"));
+        return true;
+    }
+    record_set(figures, is_reverse ? "receiver.cpu_ratio" : "sender.cpu_ratio",
+               amount(end, "cpu_utilization_percent.host_total") / 100);
+    record_set(figures, is_reverse ? "sender.cpu_ratio" : "receiver.cpu_ratio",
+               amount(end, "cpu_utilization_percent.remote_total") / 100);
+    return true;
+}
+
+static bool read_result(const json_t *result, bool was_saved, json_t *record,
+                        struct failure *failure)
+{
+    if (record_get(result, "start.accepted_connection"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this is an iperf3 server's JSON, which lacks the other end's figures; "
+                           "give the client's");
+    read_ends(record_get(result, "start"), was_saved, record);
+    if (record_text(result, "error"))
+        return failure_set(failure, CAUSE_COMMAND, "iperf3: %s", record_text(result, "error"));
+    if (!record_get(result, "start.test_start"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this is not what iperf3 --json prints: it has no start.test_start");
+    return read_figures(result, record, failure);
+}
+
+bool iperf3_read_result(const json_t *documents, bool was_saved, json_t *record,
+                        struct failure *failure)
+{
+    json_t *result = one_result(documents, failure);
+    bool is_read = !has_failed(failure) && read_result(result, was_saved, record, failure);
+    json_decref(result);
+    return is_read;
+}
