@@ -11,7 +11,7 @@ static const struct {
     {"-s", "--server", "the server is the program sonded"},
     {"-D", "--daemon", "run sonded under a service manager"},
     {"-I", "--pidfile", "run sonded under a service manager"},
-    {"-1", "--one-off", "sonded serves until it is stopped"},
+    {"-1", "--one-off", "--ssh starts a server for one run"},
     {"-u", "--udp", "sonde-abw measures what UDP can have"},
     {"-f", "--units", "units scale by themselves, and -J gives plain bit/s"},
     {"-V", "--verbose", "-J gives every detail"},

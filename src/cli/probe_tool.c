@@ -4,8 +4,10 @@
 #include "console.h"
 #include "frame.h"
 #include "iperf3_hints.h"
+#include "net/address.h"
 #include "net/clock.h"
 #include "signals.h"
+#include "ssh.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,7 +19,9 @@ struct tool {
     const char *probe_name;
     sonde_probe *probe;
     const char *host;
-    double timeout_s;
+    double timeout_s, port;
+    struct options ssh;
+    struct ssh_far_end far;
 };
 
 /* Goes on after a mistake, so that the record of it still has its target, options and labels. */
@@ -47,10 +51,12 @@ static void take_flag(struct tool *tool, struct arguments *arguments)
     tool->frame.output.is_series |= strcmp(name, "every") == 0 || strcmp(name, "count") == 0;
     if (strcmp(name, "target") == 0)
         take_host(tool, arguments->text);
-    else if (!frame_take_flag(&tool->frame, arguments, NULL, 0))
+    else if (!frame_take_flag(&tool->frame, arguments, &tool->ssh, 1))
         set(tool, name, arguments->text);
     if (strcmp(name, "timeout") == 0 && !has_failed(&tool->frame.failure))
         parse_time(arguments->text, &tool->timeout_s);
+    if (strcmp(name, "port") == 0 && !has_failed(&tool->frame.failure))
+        parse_count(arguments->text, &tool->port);
 }
 
 /* Reads on after a mistake, because a later flag can say how to report it. */
@@ -69,6 +75,29 @@ static void read_arguments(struct tool *tool, char **argv)
         else
             failure_set(failure, CAUSE_USAGE, "%s", arguments.problem);
     }
+}
+
+static bool open_far_end(struct tool *tool)
+{
+    const struct ssh_options *ssh = tool->ssh.values;
+    struct frame *frame = &tool->frame;
+    if (!ssh->destination)
+        return !(ssh->remote_path || ssh->config) ||
+               failure_set(&frame->failure, CAUSE_USAGE,
+                           "--remote-path and --ssh-config need --ssh");
+    char text[SSH_HOST_BYTES];
+    int port = (int)tool->port;
+    if (tool->host)
+        split_host_port(tool->host, text, sizeof text, &port);
+    else if (ssh_find_host(ssh, text, frame->deadline, signals_fd(), &frame->failure))
+        set(tool, "target", text);
+    if (has_failed(&frame->failure) ||
+        !ssh_far_end_open(&tool->far, ssh, port, true, frame->deadline, signals_fd(),
+                          &frame->failure))
+        return false;
+    snprintf(text, sizeof text, "%d", tool->far.port);
+    set(tool, "port", text);
+    return sonde_probe_set_key(tool->probe, tool->far.key) == SONDE_OK;
 }
 
 /* The probe gets what the waits before it have left of --timeout. */
@@ -110,7 +139,8 @@ static void follow(struct tool *tool)
 static sonde_status run(struct tool *tool)
 {
     struct frame *frame = &tool->frame;
-    if (frame_begin(frame, tool->probe_name, nanos_from_seconds(tool->timeout_s)))
+    if (frame_begin(frame, tool->probe_name, nanos_from_seconds(tool->timeout_s)) &&
+        open_far_end(tool))
         shorten_timeout(tool);
     if (has_failed(&frame->failure))
         sonde_probe_fail(tool->probe, cause_code(frame->failure.cause), frame->failure.message);
@@ -118,6 +148,7 @@ static sonde_status run(struct tool *tool)
         follow(tool);
     else
         output_report(&frame->output, sonde_probe_result(tool->probe), frame->tool);
+    ssh_far_end_close(&tool->far);
     return sonde_probe_status(tool->probe);
 }
 
@@ -130,18 +161,21 @@ int probe_tool_main(const char *probe_name, int argc, char **argv)
     const sonde_option *option = NULL;
     for (size_t i = 0; (option = sonde_probe_option(probe_name, i)); i++)
         flags_add_option(&tool.frame.flags, option);
+    flags_add_table(&tool.frame.flags, &ssh_table);
     if (argc < 1)
         return SONDE_USAGE;
     if (frame_answer_standard(&tool.frame, argv, "HOST", sonde_probe_summary(probe_name)))
         return SONDE_OK;
 
+    sonde_status status = SONDE_FAILED;
     tool.probe = sonde_probe_new(probe_name);
-    if (!tool.probe) {
+    if (tool.probe && options_init(&tool.ssh, &ssh_table)) {
+        read_arguments(&tool, argv);
+        status = run(&tool);
+    } else {
         console_message(name, "cannot start: %s", strerror(errno));
-        return frame_end(&tool.frame, SONDE_FAILED);
     }
-    read_arguments(&tool, argv);
-    sonde_status status = run(&tool);
+    options_free(&tool.ssh);
     sonde_probe_free(tool.probe);
     return frame_end(&tool.frame, status);
 }
