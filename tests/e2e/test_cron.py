@@ -99,6 +99,19 @@ def test_a_full_file_keeps_no_half_record(tools, bin_dir, target, tmp_path, name
     assert os.listdir(tmp_path) == [name]
 
 
+def test_a_full_disk_keeps_whole_rows(tools, make_lab, tmp_path):
+    host = make_lab().near
+    host.check(["mount", "-t", "tmpfs", "-o", "size=4k", "none", tmp_path])
+    options = ("--format", "csv", "-o", tmp_path / "csv", "--count", 1000, "far")
+    outcome = tools.run("sonde-tcp", *options, on=host)
+    assert outcome.status == 1
+    assert "No space left" in outcome.stderr
+    text = host.check(["cat", tmp_path / "csv"])
+    header, *rows = csv.reader(text.splitlines())
+    assert text.endswith("\n")
+    assert {len(row) for row in rows} == {len(header)}
+
+
 def test_prometheus_replaces_the_file_that_a_link_leads_to(tools, target, gone, tmp_path):
     path, link = tmp_path / "real.prom", tmp_path / "link.prom"
     tools.run("sonde-tcp", *SMALL, "--format", "prometheus", "-o", path, target)

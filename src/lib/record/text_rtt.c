@@ -3,6 +3,11 @@
 
 static const struct metric metrics[] = {
     {"rtt.jitter_s", "Mean change in the round trip from one reply to the next", METRIC_OF_RECORD},
+    {"rtt.mean_s", "Mean round trip of the idle path", METRIC_OF_RECORD},
+    {"rtt.sent", "Requests sent", METRIC_OF_RECORD},
+    {"rtt.lost", "Requests without a reply", METRIC_OF_RECORD},
+    {"rtt.duplicated", "Replies that came more than once", METRIC_OF_RECORD},
+    {"rtt.reordered", "Replies that came after a later one", METRIC_OF_RECORD},
     {"sent", "Packets sent, up to the last that was answered", 0},
     {"received", "Packets received", 0},
     {"lost", "Packets lost on the path", 0},

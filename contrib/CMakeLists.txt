@@ -1,0 +1,3 @@
+# Examples to copy, so that installing Sonde starts and schedules nothing.
+install(FILES sonde.cron sonde-alerts.yml sonded.service sonde-probe@.service sonde-probe@.timer
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/sonde/contrib)
