@@ -4,6 +4,7 @@
 #include <string.h>
 
 static const char bulk_only[] = "it belongs to sonde-tcp";
+static const char streams_only[] = "it belongs to sonde-tcp and sonde-udp";
 
 static const struct {
     const char *letter, *name, *hint;
@@ -12,12 +13,12 @@ static const struct {
     {"-D", "--daemon", "run sonded under a service manager"},
     {"-I", "--pidfile", "run sonded under a service manager"},
     {"-1", "--one-off", "--ssh starts a server for one run"},
-    {"-u", "--udp", "sonde-abw measures what UDP can have"},
+    {"-u", "--udp", "use sonde-udp"},
     {"-f", "--units", "units scale by themselves, and -J gives plain bit/s"},
     {"-V", "--verbose", "-J gives every detail"},
     {"-d", "--debug", "-J gives every detail"},
     {"-T", "--title", "use --label title=TEXT"},
-    {"-k", "--blockcount", "give the amount in bytes, with sonde-tcp -n"},
+    {"-k", "--blockcount", "give the amount in bytes, with -n of sonde-tcp or sonde-udp"},
     {"-F", "--file", "Sonde sends random bytes from memory"},
     {"-L", "--flowlabel", "the kernel picks the flow label; --tos and --dscp mark packets"},
     {"-X", "--xbind", "Sonde does not measure SCTP"},
@@ -28,16 +29,16 @@ static const struct {
     {"", "--rcv-timeout", "use --silence"},
     {"", "--extra-data", "use --label KEY=VALUE"},
     {"", "--get-server-output", "the result always has both ends' figures"},
-    {"-t", "--time", bulk_only},
-    {"-n", "--bytes", bulk_only},
-    {"-i", "--interval", bulk_only},
+    {"-t", "--time", streams_only},
+    {"-n", "--bytes", streams_only},
+    {"-i", "--interval", streams_only},
     {"-O", "--omit", bulk_only},
-    {"-P", "--parallel", bulk_only},
-    {"-w", "--window", bulk_only},
+    {"-P", "--parallel", streams_only},
+    {"-w", "--window", streams_only},
     {"-C", "--congestion", bulk_only},
     {"-M", "--set-mss", "use sonde-tcp --mss"},
     {"-A", "--affinity", bulk_only},
-    {"-b", "--bitrate", "use sonde-tcp --rate"},
+    {"-b", "--bitrate", "use --rate of sonde-tcp or sonde-udp"},
     {"-N", "--no-delay", bulk_only},
     {"-Z", "--zerocopy", "sonde-tcp always sends that way"},
 };

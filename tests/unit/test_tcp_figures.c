@@ -1,6 +1,6 @@
 /* What enters a TCP record: rows without end, and figures from the peer. */
 #include "base/macros.h"
-#include "probe/tcp/intervals.h"
+#include "probe/intervals.h"
 #include "probe/tcp/peer_figures.h"
 #include "support/suite.h"
 

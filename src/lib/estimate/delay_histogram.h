@@ -7,7 +7,7 @@ enum { DELAY_BINS = 1856 };
 
 /* Starts zeroed. */
 struct delay_histogram {
-    uint32_t bins[DELAY_BINS];
+    uint64_t bins[DELAY_BINS];
     uint64_t count;
     nanos least, most;
 };

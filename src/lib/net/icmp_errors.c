@@ -136,3 +136,11 @@ size_t interface_mtu_towards(const union address *peer, const struct origin *ori
     close_fd(&fd);
     return mtu;
 }
+
+void icmp_errors_discard(int fd)
+{
+    uint8_t quote = 0;
+    struct icmp_error error;
+    for (int i = 0; i < 64 && icmp_errors_next(fd, &quote, sizeof quote, &error); i++)
+        continue;
+}

@@ -32,6 +32,9 @@ void icmp_errors_ask(int fd);
 /* Takes one without blocking, with the start of the payload that caused it. */
 bool icmp_errors_next(int fd, void *quote, size_t size, struct icmp_error *error);
 
+/* Clears those that wait, or a good many of them. */
+void icmp_errors_discard(int fd);
+
 /* send(), which an error that waits would otherwise fail once. */
 bool send_despite_icmp(int fd, const void *bytes, size_t length);
 

@@ -5,6 +5,8 @@
 
 #include "net/clock.h"
 
+#include <sys/prctl.h>
+
 #define PACE_MARGIN (1500 * MICROSECOND)
 
 /* Until when to sleep, for a send that is due at this monotonic time. */
@@ -20,4 +22,10 @@ static inline nanos pace_spin_until(nanos due)
     while (now < due)
         now = clock_monotonic();
     return now;
+}
+
+/* By default the kernel adds up to 50 us to each sleep of the calling thread. */
+static inline void pace_sharpen_sleeps(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1UL);
 }

@@ -7,12 +7,13 @@
 #include "probe/rtt/rtt.h"
 #include "probe/tcp/tcp.h"
 #include "probe/trace/trace.h"
+#include "probe/udp/udp.h"
 
 #include <string.h>
 
 static const struct engine *const engines[] = {
-    &engine_abw, &engine_tcp,   &engine_host,  &engine_mtu,
-    &engine_rtt, &engine_trace, &engine_check, NULL,
+    &engine_abw,   &engine_tcp,   &engine_host, &engine_mtu, &engine_rtt,
+    &engine_trace, &engine_check, &engine_udp,  NULL,
 };
 
 const struct engine *engine_at(size_t index)

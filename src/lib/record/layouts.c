@@ -6,6 +6,7 @@ extern const struct layout layout_abw;
 extern const struct layout layout_exec;
 extern const struct layout layout_host;
 extern const struct layout layout_tcp;
+extern const struct layout layout_udp;
 extern const struct layout layout_rtt;
 extern const struct layout layout_mtu;
 extern const struct layout layout_trace;
@@ -13,7 +14,7 @@ extern const struct layout layout_check;
 
 static const struct layout *const layouts[] = {
     &layout_abw,   &layout_tcp,   &layout_host, &layout_mtu, &layout_rtt,
-    &layout_trace, &layout_check, &layout_exec, NULL,
+    &layout_trace, &layout_check, &layout_exec, &layout_udp, NULL,
 };
 
 const struct layout *layout_find(const char *probe)

@@ -8,7 +8,7 @@
 
 #include "session/session.h"
 
-enum { LINKS_MAX = 256 };
+enum { LINKS_MAX = 260 }; /* 128 streams each way, and a few beside them */
 
 enum link_kind { LINK_TCP, LINK_UDP, LINK_KINDS };
 

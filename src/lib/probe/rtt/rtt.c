@@ -1,9 +1,7 @@
 #include "probe/rtt/rtt.h"
 
-#include "net/thread.h"
-#include "probe/job.h"
+#include "probe/optional_server.h"
 #include "probe/rtt/measure.h"
-#include "session/dial.h"
 #include "session/echo.h"
 #include "wire/stamp.h"
 
@@ -70,25 +68,12 @@ static void serve(struct session *session, const void *options)
     (void)session, (void)options;
 }
 
-/* Takes the first address that this host has a route to. Connecting UDP sends nothing. */
-static bool choose_peer(struct session *session, const struct addresses *addresses, json_t *record)
+static int bare_port(const struct rtt_options *options, const struct settings *settings)
 {
-    struct failure reason = {0};
-    for (size_t i = 0; i < addresses->count; i++) {
-        session->peer = addresses->list[i];
-        int fd = socket_open(&session->peer, SOCK_DGRAM, 0, &session->origin, &reason);
-        bool is_routed = fd >= 0 &&
-                         connect(fd, &session->peer.any, address_length(&session->peer)) == 0 &&
-                         socket_local_address(fd, &session->local);
-        close_fd(&fd);
-        if (is_routed) {
-            record_set_addresses(record, &session->local, &session->peer);
-            return true;
-        }
-        failure_set(&reason, CAUSE_NO_ROUTE, "cannot reach %s: %s", session->peer_name,
-                    strerror(errno));
-    }
-    return failure_set(&session->failure, reason.cause, "%s", reason.message);
+    char host[HOST_NAME_BYTES];
+    int port = settings->port ? (int)settings->port : STAMP_PORT;
+    split_host_port(settings->target, host, sizeof host, &port);
+    return options->tcp_port ? (int)options->tcp_port : port;
 }
 
 static void fail_unanswered(struct session *session, const struct rtt_options *options, int error)
@@ -116,12 +101,9 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
         job_run_with_sonded(job, session, record);
         return;
     }
-    struct addresses addresses = {.count = 0};
-    if (!session_resolve(session, STAMP_PORT, &addresses, record) ||
-        !choose_peer(session, &addresses, record))
+    if (!choose_bare_target(session, record))
         return;
-    if (options->tcp_port)
-        address_set_port(&session->peer, (int)options->tcp_port);
+    address_set_port(&session->peer, bare_port(options, session->settings));
     randombytes_buf(&session->token, sizeof session->token);
     const struct ping_method *method = options->stamp  ? &ping_stamp
                                        : options->icmp ? &ping_icmp

@@ -2,9 +2,9 @@
 
 #include "diagnose/tcp.h"
 #include "net/clock.h"
+#include "probe/intervals.h"
 #include "probe/tcp/bystander.h"
 #include "probe/tcp/flow.h"
-#include "probe/tcp/intervals.h"
 #include "probe/tcp/peer_figures.h"
 #include "session/links.h"
 

@@ -2,9 +2,9 @@
  * rows and place in the record. */
 #pragma once
 
+#include "probe/intervals.h"
 #include "probe/tcp/bystander.h"
 #include "probe/tcp/flow.h"
-#include "probe/tcp/intervals.h"
 
 /* One direction of the test. */
 struct way {
