@@ -34,13 +34,13 @@ def as_text(bin_dir: Path, record_json: str) -> str:
     return result
 
 
-def show_probe(tools: Tools, name: str, target: str, on: Machine | None = None) -> Any:
-    outcome = tools.probe(name, "-4", target, on=on)
+def show_check(tools: Tools, target: str, on: Machine | None = None) -> Any:
+    print(f"\n$ sonde check -4 {target}", flush=True)
+    outcome = tools.probe("check", "-4", target, on=on)
     if outcome.stdout:
-        print(f"\n$ sonde-{name} -4 {target}")
         print(as_text(tools.bin_dir, outcome.stdout), end="", flush=True)
     if outcome.status != 0:
-        raise LabError(f"sonde-{name} exited {outcome.status}: {outcome.stderr.strip()}")
+        raise LabError(f"sonde-check exited {outcome.status}: {outcome.stderr.strip()}")
     return outcome.record
 
 
@@ -54,37 +54,35 @@ def print_row(label: str, truth: float, measured: float | None, unit: str) -> No
     print(f"{label:21}{truth * scale:7.1f}{figures}  {unit}")
 
 
-def compare(lab: Lab, abw: Any, tcp: Any) -> None:
+def compare(lab: Lab, record: Any) -> None:
     there, back = lab.path.truth["forward"], lab.path.truth["reverse"]
     assert there.capacity_bps and there.available_bps
+    forward = record["forward"]
     tcp_bps = there.available_bps * TCP_PAYLOAD_SHARE
-    print(f"\n{'':21}{'truth':>7}{'measured':>10}{'error':>8}")
-    print_row("Round trip", there.delay_s + back.delay_s, abw.get("rtt", {}).get("min_s"), "ms")
-    print_row("Capacity", there.capacity_bps, abw["forward"].get("capacity_bps"), "Mbit/s")
-    print_row("Available", there.available_bps, abw["forward"].get("available_bps"), "Mbit/s")
-    print_row("TCP throughput", tcp_bps, tcp["forward"].get("throughput_bps"), "Mbit/s")
+    print(f"\n{'Forward':21}{'truth':>7}{'measured':>10}{'error':>8}")
+    print_row("Round trip", there.delay_s + back.delay_s, record["rtt"]["min_s"], "ms")
+    print_row("Capacity", there.capacity_bps, forward.get("capacity_bps"), "Mbit/s")
+    print_row("Available", there.available_bps, forward.get("available_bps"), "Mbit/s")
+    print_row("TCP throughput", tcp_bps, forward.get("throughput_bps"), "Mbit/s")
     print("TCP's truth is the available bandwidth less the packet headers.")
 
 
 def measure_lab(lab: Lab, tools: Tools) -> None:
     print(f"An emulated path from near to far: {PATH_IN_WORDS}.", flush=True)
     tools.serve(on=lab.far)
-    abw = show_probe(tools, "abw", "far", lab.near)
+    compare(lab, show_check(tools, "far", lab.near))
     counters = lab.path.counters()
-    compare(lab, abw, show_probe(tools, "tcp", "far", lab.near))
     if counters.late > TOLERABLE_LATE_SHARE * counters.packets:
         print(
-            f"The emulator delivered {counters.late} of sonde-abw's {counters.packets} packets "
-            "late, so the path was rougher than stated. It needs an idle processor of its own."
+            f"The emulator delivered {counters.late} of {counters.packets} packets late, so the "
+            "path was rougher than stated. It needs an idle processor of its own."
         )
 
 
 def measure_loopback(tools: Tools, reason: Exception) -> None:
     print(f"No emulated path ({reason}): it needs root, or user namespaces and /dev/net/tun.")
     print("Measuring loopback instead, where the figures are those of this host.", flush=True)
-    target = f"127.0.0.1:{tools.serve().port}"
-    for name in ("abw", "tcp"):
-        show_probe(tools, name, target)
+    show_check(tools, f"127.0.0.1:{tools.serve().port}")
 
 
 def main() -> int:

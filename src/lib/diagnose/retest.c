@@ -65,9 +65,9 @@ static void advise_stack(struct text *remedy, const json_t *record, const struct
     if (!allowed || !finding_is(retest->finding, "loss-limited"))
         return;
     if (strstr(allowed, "bbr"))
-        text_add(remedy, "Any program on %s may choose BBR (TCP_CONGESTION; try -C bbr). ", name);
+        text_add(remedy, " Any program on %s may choose BBR (-C bbr).", name);
     else
-        text_add(remedy, "Allowing BBR on %s needs root. ", name);
+        text_add(remedy, " Allowing BBR on %s needs root.", name);
 }
 
 static void advise(const json_t *record, const struct retest *retest, const json_t *hosts,
@@ -81,9 +81,9 @@ static void advise(const json_t *record, const struct retest *retest, const json
     else if (gained)
         text_add(&remedy, "Without root, use %d parallel streams (-P %d). ", (int)retest->streams,
                  (int)retest->streams);
-    advise_stack(&remedy, record, retest, hosts);
     const char *before = record_text(retest->finding, "remedy");
     text_add(&remedy, "%s", before ? before : "");
+    advise_stack(&remedy, record, retest, hosts);
     char *sentences = text_finish(&remedy);
     record_set_text(retest->finding, "remedy", sentences);
     free(sentences);

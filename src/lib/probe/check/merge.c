@@ -44,7 +44,8 @@ void merge_part(json_t *record, json_t *own)
     if (!record_get(record, "rtt"))
         record_set_json(record, "rtt", json_incref(record_get(own, "rtt")));
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
-        merge_figures(record, own, direction);
+        if (direction == REVERSE || !record_flag(record, "options.reverse"))
+            merge_figures(record, own, direction);
 
     json_t *parts = record_get(record, "parts");
     size_t index = 0;
