@@ -1,6 +1,6 @@
-#include "cli/probe_tool.h"
+#include "plot/probe_plots.h"
 
 int main(int argc, char **argv)
 {
-    return probe_tool_main("udp", argc, argv);
+    return probe_tool_main_with_plot("udp", &udp_plot, argc, argv);
 }

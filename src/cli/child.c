@@ -94,7 +94,7 @@ static int spawn(struct child *child, const struct child_plan *plan)
     enum child_stream streams[] = {plan->input, plan->output, plan->errors};
     int *ours[] = {&child->input_fd, &child->output_fd, &child->errors_fd};
     int theirs[] = {-1, -1, -1};
-    int error = 0;
+    int error = plan->folder ? posix_spawn_file_actions_addchdir_np(&actions, plan->folder) : 0;
     for (int number = 0; number < 3 && !error; number++)
         error = plan_stream(&actions, number, streams[number], ours[number], &theirs[number]);
     child->began = clock_monotonic();

@@ -19,7 +19,8 @@ enum child_stream {
 struct child_plan {
     char *const *argv; /* argv[0] is looked up on PATH */
     enum child_stream input, output, errors;
-    bool may_prompt; /* lend it the terminal, if child_can_prompt */
+    bool may_prompt;    /* lend it the terminal, if child_can_prompt */
+    const char *folder; /* to run in, or NULL */
 };
 
 enum { CHILD_OUTPUT_BYTES = 256 << 20 };

@@ -22,6 +22,9 @@ struct tool {
     double timeout_s, port;
     struct options ssh;
     struct ssh_far_end far;
+    const struct probe_plot *plot;
+    const char *plot_path;
+    bool has_plot_option; /* the user gave it */
 };
 
 /* Goes on after a mistake, so that the record of it still has its target, options and labels. */
@@ -49,8 +52,11 @@ static void take_flag(struct tool *tool, struct arguments *arguments)
 {
     const char *name = arguments->flag->name;
     tool->frame.output.is_series |= strcmp(name, "every") == 0 || strcmp(name, "count") == 0;
+    tool->has_plot_option |= tool->plot && strcmp(name, tool->plot->option) == 0;
     if (strcmp(name, "target") == 0)
         take_host(tool, arguments->text);
+    else if (strcmp(name, "plot") == 0)
+        tool->plot_path = arguments->text;
     else if (!frame_take_flag(&tool->frame, arguments, &tool->ssh, 1))
         set(tool, name, arguments->text);
     if (strcmp(name, "timeout") == 0 && !has_failed(&tool->frame.failure))
@@ -128,7 +134,7 @@ static void follow(struct tool *tool)
             poll(&(struct pollfd){.fd = sonde_probe_fd(tool->probe), .events = POLLIN}, 1, -1);
         else if (event == SONDE_EVENT_RECORD)
             output_report(output, record, tool->frame.tool);
-        else if (event == SONDE_EVENT_INTERVAL)
+        else if (event == SONDE_EVENT_INTERVAL && (!tool->plot_path || tool->has_plot_option))
             output_interval(output, record);
         else if (event == SONDE_EVENT_PROGRESS)
             console_progress(sonde_record_string(record, "message"));
@@ -136,9 +142,25 @@ static void follow(struct tool *tool)
     signals_catch(NULL, NULL);
 }
 
+/* Of several samples, the last. Having no gnuplot does not fail the measurement. */
+static sonde_status draw(struct tool *tool, sonde_status status)
+{
+    const sonde_record *record = sonde_probe_result(tool->probe);
+    struct failure failure = {0};
+    if (!tool->plot_path ||
+        !(sonde_record_count(record, "forward") || sonde_record_count(record, "reverse")) ||
+        tool->plot->draw(record, tool->plot_path, &failure))
+        return status;
+    console_message(tool->frame.tool, "%s", failure.message);
+    return status == SONDE_OK && failure.cause != CAUSE_UNSUPPORTED ? SONDE_FAILED : status;
+}
+
 static sonde_status run(struct tool *tool)
 {
     struct frame *frame = &tool->frame;
+    if (tool->plot_path && tool->plot->check(tool->plot_path, &frame->failure) &&
+        !tool->has_plot_option)
+        set(tool, tool->plot->option, tool->plot->value);
     if (frame_begin(frame, tool->probe_name, nanos_from_seconds(tool->timeout_s)) &&
         open_far_end(tool))
         shorten_timeout(tool);
@@ -149,18 +171,27 @@ static sonde_status run(struct tool *tool)
     else
         output_report(&frame->output, sonde_probe_result(tool->probe), frame->tool);
     ssh_far_end_close(&tool->far);
-    return sonde_probe_status(tool->probe);
+    return draw(tool, sonde_probe_status(tool->probe));
 }
 
 int probe_tool_main(const char *probe_name, int argc, char **argv)
 {
+    return probe_tool_main_with_plot(probe_name, NULL, argc, argv);
+}
+
+int probe_tool_main_with_plot(const char *probe_name, const struct probe_plot *plot, int argc,
+                              char **argv)
+{
+    static const struct flag plot_flag = {"plot", .value = "FILE",
+                                          .help = "draw the measurement, as FILE.png or FILE.svg"};
     char name[32];
     snprintf(name, sizeof name, "sonde-%s", probe_name);
-    struct tool tool = {.probe_name = probe_name};
+    struct tool tool = {.probe_name = probe_name, .plot = plot};
     frame_init(&tool.frame, name);
     const sonde_option *option = NULL;
     for (size_t i = 0; (option = sonde_probe_option(probe_name, i)); i++)
         flags_add_option(&tool.frame.flags, option);
+    flags_add(&tool.frame.flags, &plot_flag, plot != NULL);
     flags_add_table(&tool.frame.flags, &ssh_table);
     if (argc < 1)
         return SONDE_USAGE;

@@ -175,7 +175,8 @@ bool ssh_far_end_open(struct ssh_far_end *far, const struct ssh_options *options
     const char *words[SSH_WORDS];
     char *command = remote_command(options, port);
     words[ssh_begin_command(options, may_prompt, words)] = command;
-    struct child_plan plan = {(char *const *)words, CHILD_PIPE, CHILD_PIPE, CHILD_PIPE, may_prompt};
+    struct child_plan plan = {(char *const *)words, CHILD_PIPE, CHILD_PIPE, CHILD_PIPE,
+                              .may_prompt = may_prompt};
     far->key = sonde_key_generate();
     bool started = command && far->key ? child_start(&far->child, &plan, failure)
                                        : failure_set_errno(failure, "cannot run ssh");

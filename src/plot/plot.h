@@ -53,6 +53,7 @@ struct plot_point {
 };
 
 enum { PLOT_TEXT_SIZE = 96, PLOT_MAX_SERIES = 40 };
+enum { PLOT_BLACK = 6 }; /* as a colour */
 
 struct plot_series {
     char name[PLOT_TEXT_SIZE]; /* empty for no entry in the key */

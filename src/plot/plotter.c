@@ -1,15 +1,13 @@
 #include "plot/plotter.h"
 
+#include "cli/child.h"
 #include "plot/script.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 const char *plotter_extension(const struct plotter *plotter)
@@ -46,11 +44,17 @@ static void remember(struct plotter *plotter, const char *name)
         failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
 }
 
+bool plotter_takes_name(const char *name, struct failure *failure)
+{
+    return (text_is_printable(name) && !strchr(name, '/') && !strstr(name, "&#") &&
+            strlen(name) <= 240) ||
+           failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
+}
+
 void plotter_add(struct plotter *plotter, const char *name, const struct plot *panels, size_t count)
 {
     struct failure *failure = &plotter->failure;
-    if (!text_is_printable(name) || strchr(name, '/') || strstr(name, "&#") || strlen(name) > 240)
-        failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
+    plotter_takes_name(name, failure);
     for (size_t i = 0; i < count; i++)
         if (plot_has_failed(&panels[i]))
             failure_set(failure, CAUSE_LOCAL, "the plot %s is too large", name);
@@ -82,27 +86,22 @@ static bool run_gnuplot(struct plotter *plotter)
     words[1] = "--default-settings";
     memcpy(words + 2, plotter->scripts, plotter->count * sizeof *words);
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, plotter->folder);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    pid_t child = 0;
-    errno = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
-    int error = errno;
-    posix_spawn_file_actions_destroy(&actions);
+    const struct child_plan plan = {words, .errors = CHILD_PIPE, .folder = plotter->folder};
+    struct child child;
+    struct failure failure = {0};
+    bool started = child_start(&child, &plan, &failure);
+    if (!started && errno == ENOENT)
+        failure_set(&plotter->failure, CAUSE_UNSUPPORTED,
+                    "there is no gnuplot, so only the data and the scripts are in %s; install "
+                    "gnuplot (on Debian and Ubuntu: gnuplot-nox)",
+                    plotter->folder);
+    if (!started || !child_wait(&child, NEVER, -1, &failure) ||
+        !child_succeeded(&child, CAUSE_LOCAL, &failure))
+        failure_set(&plotter->failure, failure.cause, "%s", failure.message);
+    child_end(&child);
+    child_free(&child);
     free(words);
-    if (error == ENOENT)
-        return failure_set(&plotter->failure, CAUSE_UNSUPPORTED,
-                           "there is no gnuplot, so only the data and the scripts are in %s; "
-                           "install gnuplot (on Debian and Ubuntu: gnuplot-nox)",
-                           plotter->folder);
-    if (error)
-        return failure_set_errno(&plotter->failure, "cannot run gnuplot");
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return status == 0 ||
-           failure_set(&plotter->failure, CAUSE_LOCAL, "gnuplot failed in %s", plotter->folder);
+    return !has_failed(&plotter->failure);
 }
 
 bool plotter_finish(struct plotter *plotter, struct failure *failure)

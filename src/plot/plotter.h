@@ -18,6 +18,9 @@ struct plotter {
 /* "png" or "svg". */
 const char *plotter_extension(const struct plotter *plotter);
 
+/* Whether `name` will do for plotter_add. */
+bool plotter_takes_name(const char *name, struct failure *failure);
+
 /* Writes the data and the script of one image, whose panels stand one above the other. `name` is a
  * file name without an extension. A failure is kept for plotter_finish. */
 void plotter_add(struct plotter *plotter, const char *name, const struct plot *panels,

@@ -31,6 +31,10 @@ static const struct sonde_option rows[] = {
      .example = "8972",
      .traits = OPTION_MEASUREMENT,
      .help = "UDP payload of each packet (default: what fills 1500 bytes, or the path's MTU)"},
+    {.name = "trains",
+     .type = OPTION_SWITCH,
+     .offset = offsetof(struct abw_options, trains),
+     .help = "list each train's rates and gaps in the record"},
 };
 
 size_t abw_packet_size(const struct abw_options *options, size_t overhead)

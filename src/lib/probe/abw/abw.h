@@ -7,6 +7,7 @@
 
 struct abw_options {
     int64_t pairs, budget, length; /* 0 if not given */
+    bool trains;
 };
 
 /* The IP size of the packets to try first. */

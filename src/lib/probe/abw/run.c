@@ -4,6 +4,7 @@
 #include "diagnose/abw.h"
 #include "estimate/abw/train_plan.h"
 #include "net/transmit.h"
+#include "probe/abw/listing.h"
 #include "probe/abw/messages.h"
 #include "session/echo.h"
 
@@ -157,7 +158,8 @@ static void measure(struct measurement *measurement, const struct abw_options *o
                     direction_name(measurement->direction));
 }
 
-static void measure_directions(struct station *station, const void *options, json_t *record)
+static void measure_directions(struct station *station, const struct abw_options *options,
+                               json_t *record)
 {
     struct session *session = station->session;
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
@@ -171,6 +173,9 @@ static void measure_directions(struct station *station, const void *options, jso
         measurement->station = station;
         measurement->direction = direction;
         measure(measurement, options, record);
+        json_t *figures = record_get(record, direction_name(direction));
+        if (options->trains && figures)
+            abw_list_trains(figures, &measurement->samples);
         free(measurement);
     }
 }
