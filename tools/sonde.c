@@ -11,6 +11,7 @@
 static const struct {
     const char *name, *summary;
 } other_tools[] = {
+    {"sweep", "a grid of windows, streams, stacks, sizes or rates, with plots"},
     {"exec", "any other tool or file copy, as a record"},
     {"keygen", "prints a new shared key"},
 };

@@ -1,0 +1,63 @@
+#include "sweep/gallery.h"
+
+#include "cli/console.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static void add_lines(struct text *page, const char *lines)
+{
+    text_add(page, "<pre>");
+    for (lines += strspn(lines, "\n"); *lines;) {
+        char line[1000];
+        size_t length = strcspn(lines, "\n");
+        snprintf(line, sizeof line, "%.*s", (int)length, lines);
+        text_add_html(page, line);
+        text_add(page, "\n");
+        lines += length + (lines[length] != '\0');
+    }
+    text_add(page, "</pre>\n");
+}
+
+void gallery_open(struct gallery *gallery, const char *folder, bool is_svg, const char *title,
+                  const char *words)
+{
+    *gallery = (struct gallery){.plotter = {folder, .is_svg = is_svg}};
+    html_open(&gallery->page, title, NULL);
+    html_element(&gallery->page, "h1", title);
+    add_lines(&gallery->page, words ? words : "");
+}
+
+static bool has_points(const struct plot *plot)
+{
+    for (const struct plot_series *at = plot->series; at < plot->series + plot->series_count; at++)
+        for (size_t i = 0; i < at->count; i++)
+            if (isfinite(at->points[i].x) && isfinite(at->points[i].y))
+                return true;
+    return false;
+}
+
+void gallery_add(struct gallery *gallery, const char *name, const char *caption,
+                 struct plot *panels, size_t count)
+{
+    if (has_points(panels)) {
+        plotter_add(&gallery->plotter, name, panels, count);
+        html_figure(&gallery->page, name, plotter_extension(&gallery->plotter), caption);
+    }
+    for (size_t i = 0; i < count; i++)
+        plot_free(&panels[i]);
+}
+
+bool gallery_close(struct gallery *gallery, const char *table, struct failure *failure)
+{
+    add_lines(&gallery->page, table ? table : "");
+    html_close(&gallery->page);
+    folder_put(gallery->plotter.folder, "index.html", text_finish(&gallery->page), failure);
+    struct failure drawing = {0};
+    if (!plotter_finish(&gallery->plotter, &drawing) && drawing.cause == CAUSE_UNSUPPORTED)
+        console_message("sonde-sweep", "%s", drawing.message);
+    else if (has_failed(&drawing))
+        failure_set(failure, drawing.cause, "%s", drawing.message);
+    return !has_failed(failure);
+}
