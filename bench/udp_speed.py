@@ -37,4 +37,6 @@ def run(settings: Settings) -> None:
     for name, found in rates.items():
         ratios = [rate / peer for rate, peer in zip(found, peers)]
         spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
-        print_row(f"sonde-udp, {name}", f"{median(found) / 1e9:.1f}", f"{median(ratios):.1f}", spread)
+        print_row(
+            f"sonde-udp, {name}", f"{median(found) / 1e9:.1f}", f"{median(ratios):.1f}", spread
+        )

@@ -28,6 +28,12 @@ void session_note_progress(struct session *session)
         session->control->last_heard = clock_monotonic();
 }
 
+void session_postpone_heartbeat(struct session *session)
+{
+    if (session->control)
+        session->control->last_sent = clock_monotonic();
+}
+
 void session_report_interval(struct session *session, enum direction direction, const json_t *row)
 {
     if (!session->listener)

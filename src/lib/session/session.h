@@ -96,6 +96,9 @@ bool session_check(struct session *session, const struct fields *fields);
 /* Data from the peer, or an acknowledgement of ours, shows as well as a heartbeat that it lives. */
 void session_note_progress(struct session *session);
 
+/* The peer hears from us in some other way, so the next heartbeat can wait. */
+void session_postpone_heartbeat(struct session *session);
+
 /* For the client's caller; nothing happens in the server. The interval event is a copy of `row`
  * with "probe", "event", "direction" and "row", which counts this run's events from 0. */
 void session_report_interval(struct session *session, enum direction direction, const json_t *row);

@@ -105,7 +105,6 @@ static void tend_receiver(struct exchange *exchange, nanos now)
             stop_receiving(exchange, true);
         return;
     }
-    pulse_send(exchange->session, exchange->setup.pulse_fd);
     pass_intervals_on(exchange);
     if (now >= exchange->next_report) {
         exchange->next_report = now + REPORT_PERIOD;
@@ -139,6 +138,8 @@ static void watch_peer(struct exchange *exchange, nanos now)
     struct session *session = exchange->session;
     nanos patience = MIN(UDP_PEER_PATIENCE, session->settings->silence);
     allow_time(exchange, 0);
+    /* Heartbeats that our own stream crowds out would back TCP off, and delay the final count. */
+    session_postpone_heartbeat(session);
     if (now - exchange->heard_at >= patience)
         failure_set(&session->failure, CAUSE_SILENCE,
                     "nothing heard from %s for %s, so sending stopped; the path or that host has "
@@ -225,6 +226,7 @@ static void converse(struct exchange *exchange)
         if (now < turn)
             continue;
         turn = now + (exchange->sent_at ? DRAIN_TURN : PULSE_PERIOD);
+        pulse_send(session, exchange->setup.pulse_fd);
         if (exchange->receiver)
             tend_receiver(exchange, now);
         if (exchange->sender)

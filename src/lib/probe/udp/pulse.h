@@ -1,4 +1,4 @@
-/* Small datagrams that tell a sender that its receiver lives. The control connection cannot: a
+/* Small datagrams that tell each end that the other lives. The control connection cannot: a
  * stream that overloads the path starves TCP for seconds. */
 #pragma once
 

@@ -1,0 +1,39 @@
+#include "diagnose/udp.h"
+#include "support/suite.h"
+
+#include <string.h>
+
+static const struct {
+    const char *figures;
+    size_t asked_buffer_bytes;
+    const char *code;
+    bool lower_bound;
+} cases[] = {
+    {"{\"offered_bps\": 1000, \"sent_bps\": 991, \"loss_ratio\": 0.5}", 0, NULL, false},
+    {"{\"offered_bps\": 1000, \"sent_bps\": 989, \"loss_ratio\": 0}", 0, "host-limited", true},
+    {"{\"offered_bps\": 1000, \"sent_bps\": 500, \"loss_ratio\": 0.5}", 0, "host-limited", false},
+    {"{\"sent_bps\": 500, \"sent\": 100, \"received\": 50, \"loss_ratio\": 0.5}", 0, NULL, false},
+    {"{\"sent\": 1000, \"host_dropped\": 1}", 0, "host-drops", false},
+    {"{\"sent\": 1000, \"host_dropped\": 1, \"host_dropped_at_least\": true}", 0, "host-drops",
+     true},
+    {"{\"receive_buffer_bytes\": 4096}", 4096, NULL, false},
+    {"{\"receive_buffer_bytes\": 4096}", 8192, "window-clamped", false},
+};
+
+START_TEST(a_host_is_blamed_only_for_what_it_did)
+{
+    json_t *record = json_pack("{s:o}", "forward",
+                               json_from_text(cases[_i].figures, strlen(cases[_i].figures), NULL));
+    ck_assert_ptr_nonnull(record);
+    diagnose_udp(record, FORWARD,
+                 &(struct udp_facts){.asked_buffer_bytes = cases[_i].asked_buffer_bytes});
+    ck_assert_pstr_eq(record_text(record, "findings.0.code"), cases[_i].code);
+    ck_assert_ptr_null(record_get(record, "findings.1"));
+    ck_assert(record_flag(record, "forward.lower_bound") == cases[_i].lower_bound);
+    json_decref(record);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_host_is_blamed_only_for_what_it_did, 0, COUNT_OF(cases));
+}
