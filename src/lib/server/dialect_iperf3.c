@@ -107,7 +107,7 @@ static void take_messages(struct connection *connection)
 
 static void send_state(struct connection *connection, enum iperf3_state state)
 {
-    byte_queue_add(&connection->control.framing.out, &(uint8_t){state}, 1);
+    iperf3_put_state(&connection->control.framing.out, state);
     control_flush(&connection->control);
 }
 

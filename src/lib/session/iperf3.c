@@ -21,7 +21,7 @@ static bool flush(struct iperf3_test *test, bool is_queued)
 
 bool iperf3_send_state(struct iperf3_test *test, enum iperf3_state state)
 {
-    return flush(test, byte_queue_add(&test->control->framing.out, &(uint8_t){state}, 1));
+    return flush(test, iperf3_put_state(&test->control->framing.out, state));
 }
 
 bool iperf3_send_object(struct iperf3_test *test, json_t *object)

@@ -30,6 +30,12 @@ bool iperf3_cookie_is_plausible(const uint8_t *bytes, size_t length)
     return true;
 }
 
+bool iperf3_put_state(struct byte_queue *out, enum iperf3_state state)
+{
+    const uint8_t byte = (uint8_t)state;
+    return byte_queue_add(out, &byte, 1);
+}
+
 bool iperf3_put_object(struct byte_queue *out, json_t *object)
 {
     char *text = json_to_text(object, false);

@@ -82,7 +82,8 @@ void iperf3_cookie_make(uint8_t cookie[IPERF3_COOKIE_BYTES]);
 /* False as soon as the first `length` bytes cannot be a cookie: text, then a zero byte. */
 bool iperf3_cookie_is_plausible(const uint8_t *bytes, size_t length);
 
-/* Both append, and are false if memory ran out. The first takes over `object`. */
+/* They append, and are false if memory ran out. `object` is taken over. */
+bool iperf3_put_state(struct byte_queue *out, enum iperf3_state state);
 bool iperf3_put_object(struct byte_queue *out, json_t *object);
 bool iperf3_put_error(struct byte_queue *out, enum iperf3_error error);
 
