@@ -125,6 +125,12 @@ static void add_stack(struct text *text, const json_t *figures)
     const char *stack = record_text(figures, "congestion");
     if (!record_get(figures, "retransmits"))
         return;
+    /* An iperf3 server that sends tells no more than this. */
+    if (!record_get(figures, "congestion_events")) {
+        text_add_row(text, "retransmits", "%s%s%s", count_at(figures, "retransmits").text,
+                     stack ? ", with " : "", stack ? stack : "");
+        return;
+    }
     text_add_row(text, "TCP RTT", "least %s, mean %s, most %s", time_at(figures, "rtt_min_s").text,
                  time_at(figures, "rtt_mean_s").text, time_at(figures, "rtt_max_s").text);
     text_add_row(text, "stack", "%s, MSS %s, congestion window %s, receive window %s",

@@ -88,7 +88,7 @@ bool iperf3_fail_state(struct iperf3_test *test, int state)
     if (state == IPERF3_HUNG_UP)
         return failure_set(failure, CAUSE_CLOSED, "%s closed the connection %s the test",
                            session->peer_name, test->running ? "during" : "before");
-    if (state == (session->is_client ? IPERF3_SERVER_ABORTS : IPERF3_CLIENT_ABORTS))
+    if (state == IPERF3_SERVER_ABORTS || state == IPERF3_CLIENT_ABORTS || state == IPERF3_DONE)
         return failure_set(failure, CAUSE_FAR_END, "%s ended the test early", session->peer_name);
     if (state == IPERF3_SERVER_ERROR && session->is_client)
         return fail_server_error(test);
