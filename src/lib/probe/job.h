@@ -28,6 +28,10 @@ static inline const void *job_options(const struct job *job)
 
 bool job_validate(const struct job *job, struct failure *failure);
 
+/* For a server that is not a sonded, named by `flag`. Fails the session if the job has a key,
+ * which would otherwise be ignored in silence. */
+bool job_has_no_key(const struct job *job, struct session *session, const char *flag);
+
 /* A new record with the job's target, labels and options. */
 json_t *job_record(const struct job *job);
 

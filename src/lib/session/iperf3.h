@@ -29,10 +29,6 @@ static inline size_t iperf3_stream_count(const struct iperf3_parameters *paramet
 /* For a client: the parameters that the common options give, and the time, rounded up. */
 struct iperf3_parameters iperf3_parameters_from(const struct settings *settings, nanos duration);
 
-/* Refuses common options that another program's server cannot honour. `flag` is for messages. */
-bool foreign_server_validate(const struct settings *settings, const char *flag,
-                             struct failure *failure);
-
 /* Returns when the data may flow. A client first connects, trying a busy server again for up to
  * --max-wait, and sets the record's addresses, "queued_s" and "rtt"; a server passes no record. */
 bool iperf3_begin(struct iperf3_test *test, link_preparer *prepare, void *context, json_t *record);

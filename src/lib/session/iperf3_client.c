@@ -31,14 +31,6 @@ struct iperf3_parameters iperf3_parameters_from(const struct settings *settings,
                                       .bidirectional = settings->bidir};
 }
 
-bool foreign_server_validate(const struct settings *settings, const char *flag,
-                             struct failure *failure)
-{
-    return !settings->key_file ||
-           failure_set(failure, CAUSE_USAGE, "%s cannot use --key-file: only sonded knows keys",
-                       flag);
-}
-
 void iperf3_disconnect(struct iperf3_test *test)
 {
     if (test->control)

@@ -21,7 +21,7 @@ enum { JUMBO_MTU = 9000, TCP_BEYOND_UDP_HEADER = 12, LARGEST_MSS = 32767 };
 
 struct check_options {
     const char *congestion;
-    bool light;
+    bool light, iperf3;
 };
 
 #define AT(member) .offset = offsetof(struct check_options, member), .traits = OPTION_RECORDED
@@ -31,6 +31,8 @@ static const struct sonde_option rows[] = {
     {"congestion", .letter = "C", .value = "NAME", .type = OPTION_TEXT, AT(congestion),
      .accepts = is_congestion_name, .example = "cubic",
      .help = "the sender's congestion control (default: each host's own)"},
+    {"iperf3", .type = OPTION_SWITCH, AT(iperf3),
+     .help = "the far end is an iperf3 server, on port 5201 by default"},
 };
 
 static void measure(struct parts *parts, const struct part *part)
@@ -65,14 +67,19 @@ static double full_payload(const struct parts *parts, enum direction direction)
 
 static struct part tcp_part(const struct parts *parts, enum direction direction, const char *stack)
 {
+    const struct check_options *options = job_options(parts->job);
     struct part part = {&engine_tcp, .direction = direction};
+    if (options->iperf3)
+        part_set(&part, "iperf3", "true");
     part_set(&part, "interval", "0");
     if (stack)
         part_set(&part, "congestion", "%s", stack);
-    /* So the figure is what the path gives once the black hole is dealt with. */
-    if (record_finding(parts->record, "mtu-black-hole", direction))
+    /* So the figure is what the path gives once the black hole is dealt with. Without a sonded
+     * only the forward MTU is known, and it stands for both. */
+    enum direction sized = parts->alone ? FORWARD : direction;
+    if (record_finding(parts->record, "mtu-black-hole", sized))
         part_set(&part, "mss", "%.0f",
-                 fmin(full_payload(parts, direction) - TCP_BEYOND_UDP_HEADER, LARGEST_MSS));
+                 fmin(full_payload(parts, sized) - TCP_BEYOND_UDP_HEADER, LARGEST_MSS));
     return part;
 }
 
@@ -127,7 +134,7 @@ static void retest_once(struct parts *parts)
         return;
     struct part audit = {&engine_host, .direction = FORWARD, .purpose = "limits"};
     part_set(&audit, "rtt", "1ms"); /* unused, and giving one saves measuring it */
-    json_t *hosts = parts_run(parts, &audit);
+    json_t *hosts = parts->alone ? NULL : parts_run(parts, &audit);
 
     struct retest retest = retest_plan(parts->record, finding, hosts);
     struct part part = tcp_part(parts, retest.direction, options->congestion);
@@ -143,6 +150,18 @@ static void retest_once(struct parts *parts)
     json_decref(hosts);
 }
 
+static void load_and_diagnose(struct parts *parts)
+{
+    enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        measure_tcp(parts, direction);
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        if (!parts->stopped && queue_is_untested(parts->record, direction))
+            test_queue(parts, direction);
+    diagnose_check(parts->record);
+    retest_once(parts);
+}
+
 /* What needs an idle path comes first, since a transfer can leave a queue behind. */
 static void check_with_sonded(struct parts *parts)
 {
@@ -153,35 +172,36 @@ static void check_with_sonded(struct parts *parts)
     enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
     for (enum direction direction = first; direction < DIRECTIONS; direction++)
         measure_bandwidth(parts, direction);
-    for (enum direction direction = first; direction < DIRECTIONS; direction++)
-        measure_tcp(parts, direction);
-    for (enum direction direction = first; direction < DIRECTIONS; direction++)
-        if (!parts->stopped && queue_is_untested(parts->record, direction))
-            test_queue(parts, direction);
-    diagnose_check(parts->record);
-    retest_once(parts);
+    load_and_diagnose(parts);
 }
 
-/* Echoes are often forbidden or filtered, but a closed port still answers a handshake. */
-static void measure_rtt_alone(struct parts *parts, int port)
+/* False, with the part forgotten, if another way is worth a try. */
+static bool measure_echoes(struct parts *parts)
 {
     struct part echoes = rtt_part();
     part_set(&echoes, "icmp", "true");
     measure(parts, &echoes);
     if (record_get(parts->record, "rtt") || parts->stopped)
-        return;
+        return true;
     parts_retract(parts);
+    return false;
+}
+
+/* Echoes are often forbidden or filtered, but a closed port still answers a handshake. */
+static void measure_rtt_alone(struct parts *parts, int port)
+{
+    if (measure_echoes(parts))
+        return;
     struct part handshakes = {&engine_rtt, .direction = DIRECTIONS};
     part_set(&handshakes, "tcp", "%d", port);
     part_set(&handshakes, "packets", "10");
     measure(parts, &handshakes);
 }
 
-static void check_alone(struct parts *parts, int port)
+/* What any host answers. */
+static void survey_alone(struct parts *parts)
 {
     json_t *record = parts->record;
-    parts->alone = true;
-    measure_rtt_alone(parts, port);
     measure(parts, &(struct part){&engine_trace, .direction = FORWARD});
     struct part mtu = {&engine_mtu, .direction = FORWARD};
     part_set(&mtu, "icmp", "true");
@@ -190,13 +210,39 @@ static void check_alone(struct parts *parts, int port)
     else
         parts_skip(parts, &mtu, "the host does not answer");
     parts_skip(parts, &(struct part){&engine_abw, .direction = DIRECTIONS}, NO_SONDED);
+}
+
+static void check_alone(struct parts *parts, int port)
+{
+    parts->alone = true;
+    measure_rtt_alone(parts, port);
+    survey_alone(parts);
     parts_skip(parts, &(struct part){&engine_tcp, .direction = DIRECTIONS}, NO_SONDED);
-    diagnose_check(record);
+    diagnose_check(parts->record);
+}
+
+/* An iperf3 server takes a bare handshake for a test, so without echoes the RTT is left to TCP. */
+static void check_with_iperf3(struct parts *parts)
+{
+    parts->alone = true;
+    if (!measure_echoes(parts)) {
+        parts->first = (struct failure){0};
+        parts_skip(parts, &(struct part){&engine_rtt, .direction = DIRECTIONS}, "no ICMP echoes");
+    }
+    survey_alone(parts);
+    load_and_diagnose(parts);
+    parts->session->failure = parts->first;
 }
 
 static void conduct(const struct job *job, struct session *session, json_t *record)
 {
     struct parts parts = {.job = job, .session = session, .record = record};
+    const struct check_options *options = job_options(job);
+    if (options->iperf3) {
+        if (job_has_no_key(job, session, "--iperf3"))
+            check_with_iperf3(&parts);
+        return;
+    }
     session->holds_turn = true;
     struct part rtt = rtt_part();
     measure(&parts, &rtt);

@@ -62,7 +62,7 @@ static bool prepare_job(const struct parts *parts, const struct part *part, stru
         return failure_set_errno(failure, "cannot start %s", part->engine->name);
     bool forward = part->direction != REVERSE && parts_measure(parts, FORWARD);
     bool ready = inherit_settings(job, parts->job, failure);
-    if (ready && part->direction != FORWARD && !parts->alone)
+    if (ready && (parts->alone ? part->direction == REVERSE : part->direction != FORWARD))
         ready =
             options_set_named(job->sets, JOB_SETS, forward ? "bidir" : "reverse", NULL, failure);
     for (size_t i = 0; ready && i < part->option_count; i++)
@@ -123,7 +123,7 @@ static void take_stock(struct parts *parts)
              cause == CAUSE_BUSY)
         parts->stopped = "the server refused the check";
     else if (cause == CAUSE_SILENCE || cause == CAUSE_NOT_SONDED ||
-             (!parts->alone && !session->control))
+             (cause == CAUSE_CONNECTION_REFUSED && parts->alone) || (!parts->alone && !session->control))
         parts->stopped = "the server cannot be reached";
     else if (cause == CAUSE_CLOSED || cause == CAUSE_PROTOCOL)
         session_disconnect(session);

@@ -4,7 +4,7 @@
 
 #include "probe/job.h"
 
-enum { PART_OPTIONS = 6 };
+enum { PART_OPTIONS = 8 };
 
 struct part {
     const struct engine *engine;

@@ -50,12 +50,10 @@ static void serve(struct session *session, const void *options)
 static void conduct(const struct job *job, struct session *session, json_t *record)
 {
     const struct tcp_options *options = job_options(job);
-    if (options->iperf3)
-        tcp_measure_iperf3(session, options, record);
-    else if (options->iperf2)
-        tcp_measure_iperf2(session, options, record);
-    else
+    if (!options->iperf3 && !options->iperf2)
         job_run_with_sonded(job, session, record);
+    else if (job_has_no_key(job, session, options->iperf3 ? "--iperf3" : "--iperf2"))
+        (options->iperf3 ? tcp_measure_iperf3 : tcp_measure_iperf2)(session, options, record);
 }
 
 const struct engine engine_tcp = {

@@ -26,8 +26,7 @@ bool tcp_iperf_validate(const struct tcp_options *options, const struct settings
     if (options->iperf2 && tcp_affinity(options, false) >= 0)
         return failure_set(failure, CAUSE_USAGE,
                            "--iperf2 cannot choose the far end's processor; give --affinity N");
-    return (!options->iperf3 && !options->iperf2) ||
-           foreign_server_validate(settings, options->iperf3 ? "--iperf3" : "--iperf2", failure);
+    return true;
 }
 
 static void sample(struct transfer *transfer)
