@@ -107,7 +107,9 @@ def serve(tools):
 
 
 def start_client(tools, server, *options):
-    return tools.local.start(["iperf3", "-c", "127.0.0.1", "-p", server.iperf3_port, "-J", *options])
+    return tools.local.start(
+        ["iperf3", "-c", "127.0.0.1", "-p", server.iperf3_port, "-J", *options]
+    )
 
 
 def report_of(process):
@@ -254,11 +256,11 @@ def test_stock_clients_wait_their_turn_and_all_finish(tools, serve):
     ]
     clients = [start_client(tools, server, *flags) for flags in variants]
     reports = [report_of(client) for client in clients]
-    assert [report.get("error") for report in reports] == [None] * 4
+    assert [report.get("error") for report in reports] == [None] * 4, server.log
     forward, reverse, tuned, both = (report["end"] for report in reports)
     assert 0 < forward["sum_received"]["bytes"] <= forward["sum_sent"]["bytes"]
     assert reverse["sum_received"]["bytes"] == reverse["sum_sent"]["bytes"] == 8 * MB
-    assert tuned["sum_received"]["bytes"] == tuned["sum_sent"]["bytes"] == 80 << 10
+    assert 0 < tuned["sum_received"]["bytes"] <= tuned["sum_sent"]["bytes"] <= 80 << 10
     assert tuned["sender_tcp_congestion"] == "reno"
     assert both["sum_received"]["bytes"] > 0 < both["sum_received_bidir_reverse"]["bytes"]
     await_log(server, "iperf3 tcp done", 4)
@@ -321,3 +323,115 @@ def test_a_key_needs_an_address_list_beside_it(tools, serve, tmp_path):
     server = serve("--key-file", key, "--allow", "127.0.0.1")
     tools.measure("tcp", "--iperf3", "-n", "1K", server.target)
     assert tools.probe("tcp", "--iperf3", "--key-file", key, server.target).status == 2
+
+
+# ---- UDP
+
+
+UNSEEN_AT_THE_FAR_END = {"host_dropped", "duplicated", "reordered", "delay_max_s", "intervals"}
+
+
+@DIRECTIONS
+@pytest.mark.parametrize("peer", ["stock", "sonded"])
+def test_udp_counts_add_up(request, tools, serve, peer, flags, ways):
+    server = request.getfixturevalue("stock") if peer == "stock" else serve()
+    options = ["-n", 40_000, "-l", 500, "-P", 2, "-b", "1M", *flags]
+    record = tools.measure("udp", "--iperf3", *options, server.target)
+    assert {"forward", "reverse"} & set(record) == ways
+    if "forward" in ways:
+        figures = record["forward"]
+        assert figures["sent"] == figures["received"] + figures["lost"] == 80
+        assert figures["bytes"] == 500 * figures["received"] > 0
+        assert not UNSEEN_AT_THE_FAR_END & set(figures)
+    if "reverse" in ways:
+        figures = record["reverse"]
+        assert figures["sent"] == figures["received"] >= 80
+        assert set(figures) >= UNSEEN_AT_THE_FAR_END
+
+
+@needs("iperf3")
+@pytest.mark.parametrize(("flags", "hook"), [([], "far"), (["-R"], "near")])
+def test_udp_loss_with_a_stock_server_is_what_a_filter_dropped(tools, make_lab, flags, hook):
+    lab = make_lab()
+    Stock(lab.far, loopback=False)
+    getattr(lab, hook).drop("udp length 108 numgen inc mod 10 == 9")
+    options = ["-t", 0.5, "-l", 100, "-b", "160k", *flags]
+    record = tools.measure("udp", "--iperf3", *options, "far4", on=lab.near)
+    figures = record["reverse" if flags else "forward"]
+    assert figures["lost"] == figures["sent"] // 10 > 0
+
+
+@needs("iperf3")
+def test_a_lost_hello_is_survived_and_blocked_udp_is_named(tools, make_lab):
+    lab = make_lab()
+    Stock(lab.far, loopback=False)
+    lab.far.drop("udp length 12 numgen inc mod 1000 == 0")
+    record = tools.measure("udp", "--iperf3", "-n", "10K", "far", on=lab.near)
+    assert record["forward"]["length_bytes"] == 1452
+    lab.far.drop("udp dport 5201")
+    outcome = tools.probe("udp", "--iperf3", "far", on=lab.near)
+    assert (outcome.status, outcome.record["error"]["code"]) == (3, "udp-blocked")
+
+
+@needs("iperf3")
+def test_stock_udp_clients_are_served_at_once(tools, serve):
+    server = serve("--concurrent", 4)
+    variants = [
+        ["-l", 16, "-b", "16k", "-P", 3],
+        ["-l", 1000, "-b", "400k", "-R", "--udp-counters-64bit"],
+        ["-l", 500, "-b", "200k", "--bidir", "-P", 2],
+        ["-l", 200, "-b", "80k", "-O", 1],
+    ]
+    clients = [start_client(tools, server, "-u", "-t", 1, *flags) for flags in variants]
+    reports = [report_of(client) for client in clients]
+    assert [report.get("error") for report in reports] == [None] * 4, server.log
+    for report in reports:
+        assert report["end"]["sum_received"]["bytes"] > 0
+        assert report["end"]["sum_received"]["lost_packets"] == 0
+    small = reports[0]["end"]
+    assert small["sum_received"]["bytes"] == small["sum_sent"]["bytes"]
+    await_log(server, "iperf3 udp done", 4)
+
+
+@pytest.mark.parametrize("rate", [{"bandwidth": 600_000, "parallel": 2}, {}])
+def test_udp_above_the_rate_limit_is_refused(serve, rate):
+    server = serve("--max-rate", "1M")
+    assert Client(server.iperf3_port).ask({"udp": True, "len": 100, **rate}).error() == 27
+
+
+def test_udp_goes_only_to_the_control_connections_address(serve):
+    server = serve()
+    request = {"udp": True, "reverse": True, "len": 100, "bandwidth": 80_000, "time": 1}
+    client = Client(server.iperf3_port).ask(request)
+    assert client.read() == b"\x0a"
+    with socket.socket(type=socket.SOCK_DGRAM) as other, socket.socket(type=other.type) as own:
+        other.bind(("127.0.0.2", 0))
+        for each in (other, own):
+            each.sendto(b"9876", ("127.0.0.1", server.iperf3_port))
+        own.settimeout(20)
+        assert own.recv(200) == b"6789"
+        assert len(own.recv(200)) == 100
+        with pytest.raises(BlockingIOError):
+            other.recv(200, socket.MSG_DONTWAIT)
+
+
+# ---- sonde-check
+
+
+@needs("iperf3")
+@pytest.mark.parametrize("echoes", [True, False])
+def test_check_measures_what_it_can_with_a_stock_server(tools, make_lab, echoes):
+    lab = make_lab("rate=20M rtt=4ms queue=10ms")
+    lab.near.sysctl({"net.ipv4.ping_group_range": "0 0"})
+    if not echoes:
+        lab.far.drop("icmp type echo-request")
+    Stock(lab.far, loopback=False)
+    outcome = tools.probe("check", "--iperf3", "-C", "reno", "far4", on=lab.near)
+    record = outcome.record
+    ran = [(part["probe"], part["status"]) for part in record["parts"] if "purpose" not in part]
+    assert ran[-3:] == [("abw", "skipped"), ("tcp", "ok"), ("tcp", "ok")]
+    assert ran[0] == ("rtt", "ok" if echoes else "skipped")
+    assert outcome.status == 0
+    assert record["rtt"]["min_s"] > 0 < record["reverse"]["bytes"]
+    assert "capacity_bps" not in record["forward"]
+    assert record["forward"]["congestion"] == record["reverse"]["congestion"] == "reno"

@@ -16,6 +16,7 @@ bool tcp_read(int fd, struct tcp_reading *reading)
     *reading = (struct tcp_reading){
         .bytes_acked = info.tcpi_bytes_acked,
         .bytes_received = info.tcpi_bytes_received,
+        .bytes_sent = info.tcpi_bytes_sent - info.tcpi_bytes_retrans,
         .peer_window = info.tcpi_snd_wnd,
         .congestion_window = (uint64_t)info.tcpi_snd_cwnd * info.tcpi_snd_mss,
         .rtt = info.tcpi_rtt * MICROSECOND,

@@ -8,6 +8,7 @@
 /* One reading. What an older kernel does not report is 0. */
 struct tcp_reading {
     uint64_t bytes_acked, bytes_received;
+    uint64_t bytes_sent;                     /* without retransmissions */
     uint64_t peer_window, congestion_window; /* bytes */
     nanos rtt, min_rtt, receiver_rtt;
     nanos busy, receive_window_limited, send_buffer_limited;

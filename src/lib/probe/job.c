@@ -32,7 +32,8 @@ bool job_validate(const struct job *job, struct failure *failure)
 bool job_has_no_key(const struct job *job, struct session *session, const char *flag)
 {
     return job->keys.count == 0 ||
-           failure_set(&session->failure, CAUSE_USAGE, "%s goes with neither a key nor --ssh: they need sonded", flag);
+           failure_set(&session->failure, CAUSE_USAGE,
+                       "%s goes with neither a key nor --ssh: they need sonded", flag);
 }
 
 json_t *job_record(const struct job *job)

@@ -45,7 +45,11 @@ static void add_counts(struct text *text, const json_t *figures)
         text_add_row(text, "datagrams", "%.0f of %.0f received, %.0f bytes each",
                      record_number(figures, "received"), record_number(figures, "sent"),
                      record_number(figures, "length_bytes"));
-    if (record_get(figures, "lost"))
+    if (record_get(figures, "lost") && !record_get(figures, "host_dropped"))
+        text_add_row(text, "lost", "%.0f (%s), on the path or in the receiving host",
+                     record_number(figures, "lost"),
+                     percent_phrase(record_number(figures, "loss_ratio")).text);
+    else if (record_get(figures, "lost"))
         text_add_row(text, "lost on the path", "%s%.0f (%s)", inexact ? "at most " : "",
                      record_number(figures, "lost"),
                      percent_phrase(record_number(figures, "loss_ratio")).text);

@@ -2,6 +2,8 @@
  * the same parser, limits and queue as any other. See docs/protocol.md. */
 #include "server/connection_internal.h"
 
+#include "wire/datagram.h"
+
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -48,7 +50,8 @@ static json_t *request_from(const struct iperf3_parameters *parameters)
     record_set_text(options, "reverse", parameters->reverse ? "true" : NULL);
     record_set_text(options, "bidir", parameters->bidirectional ? "true" : NULL);
     if (parameters->udp) {
-        set_number(options, "length", parameters->length);
+        /* For the limits only: iperf3's header is shorter, and the test keeps its length. */
+        set_number(options, "length", MAX(parameters->length, DATAGRAM_HEADER_BYTES));
         return request;
     }
     set_number(options, "mss", parameters->mss);
@@ -72,11 +75,6 @@ static struct test *admit(struct connection *connection, const json_t *object,
     json_t *request = request_from(&parameters);
     struct test *test = test_admit(connection->server, request, &connection->peer, failure);
     json_decref(request);
-    if (test && !test->job.engine->serve_iperf3) {
-        failure_set(failure, CAUSE_VERSION, "%s is not served to iperf3", test->job.engine->name);
-        test_free(test);
-        return NULL;
-    }
     if (test) {
         test->iperf3.parameters = parameters;
         memcpy(test->iperf3.cookie, connection->preamble, IPERF3_COOKIE_BYTES);

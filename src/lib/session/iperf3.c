@@ -5,7 +5,11 @@
 #include "net/clock.h"
 #include "net/thread.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <netinet/tcp.h>
+
+enum { MOST_KEEPALIVES = 127 };
 
 static struct byte_queue *incoming(const struct iperf3_test *test)
 {
@@ -35,7 +39,7 @@ static struct pollfd watch_control(const struct iperf3_test *test)
     return (struct pollfd){test->control->fd, writes ? POLLIN | POLLOUT : POLLIN, 0};
 }
 
-/* Returns 0 once `length` bytes are in, or else IPERF3_NO_WORD or IPERF3_HUNG_UP. */
+/* Returns 0 once `length` bytes are in, or else why not, as iperf3_next_state does. */
 static int await_bytes(struct iperf3_test *test, size_t length, nanos deadline)
 {
     while (incoming(test)->length < length) {
@@ -43,8 +47,9 @@ static int await_bytes(struct iperf3_test *test, size_t length, nanos deadline)
         if (session_poll(test->session, &fd, 1, deadline) != WAKE_READY)
             return IPERF3_NO_WORD;
         control_flush(test->control);
+        errno = 0;
         if (!control_receive(test->control))
-            return IPERF3_HUNG_UP;
+            return errno == 0 || errno == ECONNRESET ? IPERF3_HUNG_UP : IPERF3_TIMED_OUT;
     }
     return 0;
 }
@@ -85,6 +90,10 @@ bool iperf3_fail_state(struct iperf3_test *test, int state)
     if (state == IPERF3_NO_WORD)
         return failure_set(failure, CAUSE_SILENCE, "%s has been silent for %s", session->peer_name,
                            time_phrase(nanos_to_seconds(session->settings->silence)).text);
+    if (state == IPERF3_TIMED_OUT)
+        return failure_set(failure, CAUSE_SILENCE,
+                           "%s no longer answers; the path or that host has died",
+                           session->peer_name);
     if (state == IPERF3_HUNG_UP)
         return failure_set(failure, CAUSE_CLOSED, "%s closed the connection %s the test",
                            session->peer_name, test->running ? "during" : "before");
@@ -155,11 +164,25 @@ static bool begin_as_server(struct iperf3_test *test, link_preparer *prepare, vo
            iperf3_send_state(test, IPERF3_TEST_RUNNING);
 }
 
+/* Nothing else tells a UDP sender that its peer has gone. It is patient, because an overloaded path
+ * loses these probes too. */
+static void keep_alive(const struct iperf3_test *test)
+{
+    const int fd = test->control->fd;
+    socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+    socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+    socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT,
+               (int)MIN(2 * test->session->settings->silence / SECOND, MOST_KEEPALIVES));
+    socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
 bool iperf3_begin(struct iperf3_test *test, link_preparer *prepare, void *context, json_t *record)
 {
     test->running = test->session->is_client
                         ? iperf3_begin_as_client(test, prepare, context, record)
                         : begin_as_server(test, prepare, context);
+    if (test->running && test->parameters.udp)
+        keep_alive(test);
     return test->running;
 }
 
@@ -199,20 +222,20 @@ void iperf3_close_streams(struct iperf3_test *test)
 bool iperf3_exchange_results(struct iperf3_test *test, const struct iperf3_results *ours,
                              struct iperf3_results *theirs)
 {
-    if (test->session->is_client) {
-        iperf3_close_streams(test);
+    if (test->session->is_client)
         return iperf3_send_object(test, iperf3_results_encode(ours)) &&
                receive_results(test, theirs) && iperf3_expect_state(test, IPERF3_SHOW_RESULTS) &&
                iperf3_send_state(test, IPERF3_DONE);
-    }
-    /* A stock client may still be using its streams, and takes a reset for an error. */
+    /* A stock client can be blocked reading the rest of a block. */
+    for (size_t i = 0; !test->parameters.udp && i < test->open; i++)
+        shutdown(test->fds[i], SHUT_WR);
     bool is_done = iperf3_send_state(test, IPERF3_EXCHANGE_RESULTS) &&
                    receive_results(test, theirs) &&
                    iperf3_send_object(test, iperf3_results_encode(ours)) &&
                    iperf3_send_state(test, IPERF3_SHOW_RESULTS);
+    /* Until its last word a stock client may use its streams, and takes a reset for an error. */
     if (is_done)
         iperf3_next_state(test, patience(test));
-    iperf3_close_streams(test);
     return is_done;
 }
 

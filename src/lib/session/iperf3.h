@@ -30,7 +30,8 @@ static inline size_t iperf3_stream_count(const struct iperf3_parameters *paramet
 struct iperf3_parameters iperf3_parameters_from(const struct settings *settings, nanos duration);
 
 /* Returns when the data may flow. A client first connects, trying a busy server again for up to
- * --max-wait, and sets the record's addresses, "queued_s" and "rtt"; a server passes no record. */
+ * --max-wait, and sets the record's addresses, "queued_s" and "rtt"; a server passes no record.
+ * A UDP client's length of 0 becomes what fills a packet. */
 bool iperf3_begin(struct iperf3_test *test, link_preparer *prepare, void *context, json_t *record);
 
 /* As session_poll. In the server, the client's word that the data stops is WAKE_OVER too. */
@@ -39,7 +40,9 @@ enum wake iperf3_wait(struct iperf3_test *test, struct pollfd *fds, size_t count
 /* For the client. Returns once the server has stopped. */
 bool iperf3_stop(struct iperf3_test *test);
 
-/* Closes the streams too, so nothing may be using them. */
+/* Early, to discard a backlog. */
+void iperf3_close_streams(struct iperf3_test *test);
+
 bool iperf3_exchange_results(struct iperf3_test *test, const struct iperf3_results *ours,
                              struct iperf3_results *theirs);
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
+#include "net/transmit.h"
 #include "session/dial.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 /* A stock server closes its port for a moment after each test. */
 #define REOPENING_PAUSE (100 * MILLISECOND)
 enum { REOPENING_TRIES = 4, HELLO_TRIES = 3, BUSY_PAUSE_MS = 500 };
+enum { ETHERNET_MTU = 1500, SAFE_MTU = 576 };
 
 enum outcome {
     STARTED,
@@ -78,6 +80,10 @@ static enum outcome greet(struct iperf3_test *test, json_t *record)
 static enum outcome ask(struct iperf3_test *test, nanos give_up, nanos *queued_until)
 {
     struct session *session = test->session;
+    if (!test->parameters.length) {
+        size_t packet = MIN(MAX(transmit_path_mtu(test->control->fd), SAFE_MTU), ETHERNET_MTU);
+        test->parameters.length = (int64_t)packet - address_udp_overhead(&session->peer);
+    }
     if (!iperf3_send_object(test, iperf3_parameters_encode(&test->parameters)))
         return FAILED;
     int state = iperf3_next_state(test, clock_monotonic() + SECOND + 4 * session->rtt);
@@ -99,7 +105,8 @@ static enum outcome open_udp_stream(struct iperf3_test *test, int fd)
     send(fd, iperf3_hello, sizeof iperf3_hello, 0);
     const nanos deadline = clock_monotonic() + SECOND + 4 * session->rtt;
     struct pollfd watched = {.fd = fd, .events = POLLIN};
-    while (clock_monotonic() < deadline && iperf3_wait(test, &watched, 1, deadline) == WAKE_READY) {
+    while (clock_monotonic() < deadline &&
+           session_poll(session, &watched, 1, deadline) == WAKE_READY) {
         uint8_t bytes[IPERF3_HELLO_BYTES];
         ssize_t length = recv(fd, bytes, sizeof bytes, MSG_PEEK | MSG_TRUNC);
         /* The last stream's data can overtake the answer, or stand in for a lost one. */
@@ -109,6 +116,9 @@ static enum outcome open_udp_stream(struct iperf3_test *test, int fd)
         if (length > 0 && iperf3_is_hello_answer(bytes, (size_t)length))
             return STARTED;
     }
+    int state = iperf3_next_state(test, 0);
+    if (state != IPERF3_NO_WORD && state != IPERF3_TEST_START)
+        iperf3_fail_state(test, state);
     return has_failed(&session->failure) ? FAILED : HELLO_LOST;
 }
 

@@ -123,7 +123,8 @@ static void take_stock(struct parts *parts)
              cause == CAUSE_BUSY)
         parts->stopped = "the server refused the check";
     else if (cause == CAUSE_SILENCE || cause == CAUSE_NOT_SONDED ||
-             (cause == CAUSE_CONNECTION_REFUSED && parts->alone) || (!parts->alone && !session->control))
+             (cause == CAUSE_CONNECTION_REFUSED && parts->alone) ||
+             (!parts->alone && !session->control))
         parts->stopped = "the server cannot be reached";
     else if (cause == CAUSE_CLOSED || cause == CAUSE_PROTOCOL)
         session_disconnect(session);

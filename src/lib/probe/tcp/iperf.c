@@ -57,13 +57,15 @@ static void finish_flows(struct transfer *transfer)
 
 /* ---- iperf3 ---- */
 
+/* A sender counts what has left, so that it never reports less than the peer received. */
 static void count_way(const struct way *way, struct iperf3_results *results)
 {
     const struct meter *meter = way->flow.meter;
     for (size_t i = 0; meter && i < meter->count; i++) {
         const struct tcp_tally *tally = &meter->streams[i].tally;
+        uint64_t sent = meter->sends ? tally->latest.bytes_sent - tally->first.bytes_sent : 0;
         results->streams[way->first_link + i] = (struct iperf3_stream_result){
-            .bytes = (int64_t)tally->delivered,
+            .bytes = (int64_t)MAX(tally->delivered, sent),
             .retransmits = meter->sends ? (int64_t)tally->retransmits : -1,
             .seconds = nanos_to_seconds(meter_latest(meter)->time),
         };
@@ -177,9 +179,11 @@ void tcp_measure_iperf3(struct session *session, const struct tcp_options *optio
     count(&transfer, &tallies->ours);
     finish_flows(&transfer);
     tallies->ours.cpu_ratio = cpu_ratio(&transfer);
-    if (!has_failed(&session->failure) && iperf3_stop(&test) &&
-        iperf3_exchange_results(&test, &tallies->ours, &tallies->theirs))
-        take_senders_results(&transfer, &tallies->theirs);
+    if (!has_failed(&session->failure) && iperf3_stop(&test)) {
+        iperf3_close_streams(&test);
+        if (iperf3_exchange_results(&test, &tallies->ours, &tallies->theirs))
+            take_senders_results(&transfer, &tallies->theirs);
+    }
     iperf3_end(&test);
     transfer_finish(&transfer, record);
     free(tallies);

@@ -129,6 +129,16 @@ struct udp_figures udp_receiver_figures(struct udp_receiver *receiver, const uin
     return figures;
 }
 
+struct udp_stream_counts udp_receiver_stream(struct udp_receiver *receiver, size_t stream)
+{
+    pthread_mutex_lock(&receiver->lock);
+    const struct tally_stream *one = &receiver->tally->streams[stream];
+    struct udp_stream_counts counts = {one->ledger.next, one->ledger.received,
+                                       variation_mean(one->variation)};
+    pthread_mutex_unlock(&receiver->lock);
+    return counts;
+}
+
 nanos udp_receiver_last_arrival(struct udp_receiver *receiver)
 {
     pthread_mutex_lock(&receiver->lock);

@@ -12,6 +12,14 @@ struct udp_receiver *udp_receiver_start(const struct udp_plan *plan, struct fail
 /* `sent` is as for udp_tally_figures. */
 struct udp_figures udp_receiver_figures(struct udp_receiver *receiver, const uint64_t *sent);
 
+struct udp_stream_counts {
+    uint64_t expected; /* up to the highest number that arrived */
+    uint64_t received;
+    double jitter_s;
+};
+
+struct udp_stream_counts udp_receiver_stream(struct udp_receiver *receiver, size_t stream);
+
 /* When the latest datagram arrived, on the monotonic clock; 0 before the first. */
 nanos udp_receiver_last_arrival(struct udp_receiver *receiver);
 

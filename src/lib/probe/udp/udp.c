@@ -3,7 +3,9 @@
 #include "base/units.h"
 #include "net/receive.h"
 #include "net/udp_batch.h"
+#include "probe/job.h"
 #include "probe/udp/exchange.h"
+#include "probe/udp/iperf3.h"
 #include "wire/datagram.h"
 
 #define AT(member) .offset = offsetof(struct udp_options, member)
@@ -40,6 +42,8 @@ static const struct sonde_option rows[] = {
      .help = "socket buffer of each stream at both ends"},
     {"no-offload", .type = OPTION_SWITCH, AT(no_offload), .traits = OPTION_MEASUREMENT,
      .help = "use neither UDP_SEGMENT nor UDP_GRO: slower, but the host's drops are exact"},
+    {"iperf3", .type = OPTION_SWITCH, AT(iperf3), .traits = OPTION_RECORDED,
+     .help = "the far end is an iperf3 server, on port 5201 by default"},
     {"udp", .letter = "u", .type = OPTION_SWITCH, AT(udp), .help = "accepted, as in iperf3"},
 };
 
@@ -68,7 +72,6 @@ bool udp_prepare_socket(struct session *session, int fd, size_t index, void *opt
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)
 {
-    (void)settings;
     const struct udp_options *options = values;
     struct udp_plan plan = udp_plan_from(options, ETHERNET_ROOM);
     if (options->time && options->bytes)
@@ -87,6 +90,8 @@ static bool validate(const void *values, const struct settings *settings, struct
     if (options->bytes && nanos_to_seconds(udp_plan_duration(&plan)) > LONGEST_S)
         return failure_set(failure, CAUSE_USAGE,
                            "these --bytes take more than 30 days at this --rate");
+    if (options->iperf3 && options->poisson && settings_measure(settings, REVERSE))
+        return failure_set(failure, CAUSE_USAGE, "an iperf3 server cannot send with --poisson");
     return true;
 }
 
@@ -108,6 +113,15 @@ static void serve(struct session *session, const void *options)
     udp_exchange(session, options, NULL);
 }
 
+static void conduct(const struct job *job, struct session *session, json_t *record)
+{
+    const struct udp_options *options = job_options(job);
+    if (!options->iperf3)
+        job_run_with_sonded(job, session, record);
+    else if (job_has_no_key(job, session, "--iperf3"))
+        udp_measure_iperf3(session, options, record);
+}
+
 const struct engine engine_udp = {
     .name = "udp",
     .summary = "loss, jitter, reordering and duplication at an offered rate",
@@ -116,4 +130,6 @@ const struct engine engine_udp = {
     .demand = demand,
     .run = udp_exchange,
     .serve = serve,
+    .serve_iperf3 = udp_serve_iperf3,
+    .conduct = conduct,
 };

@@ -8,7 +8,7 @@ struct udp_options {
     double rate_bps;
     nanos time, interval;
     int64_t bytes, length, streams, window;
-    bool poisson, no_offload, udp;
+    bool poisson, no_offload, udp, iperf3;
 };
 
 extern const struct engine engine_udp;
