@@ -178,8 +178,11 @@ bool ssh_far_end_open(struct ssh_far_end *far, const struct ssh_options *options
     struct child_plan plan = {(char *const *)words, CHILD_PIPE, CHILD_PIPE, CHILD_PIPE,
                               .may_prompt = may_prompt};
     far->key = sonde_key_generate();
-    bool started = command && far->key ? child_start(&far->child, &plan, failure)
-                                       : failure_set_errno(failure, "cannot run ssh");
+    if (!command || !far->key) {
+        free(command);
+        return failure_set(failure, CAUSE_LOCAL, "cannot run ssh: out of memory");
+    }
+    bool started = child_start(&far->child, &plan, failure);
     free(command);
     if (!started)
         return false;

@@ -148,6 +148,8 @@ def test_a_saved_iperf3_result_gives_the_receivers_figures_and_its_own_time(pars
     events = [json.dumps({"event": name, "data": result[name]}) for name in ("start", "end")]
     assert parse("\n".join(events), "--parse", "iperf3").record["forward"] == record["forward"]
     assert "several results" in parse(text + text, "--parse", "iperf3").stderr
+    in_milliseconds = text.replace("1798197143", "1798197143000")
+    assert "timesecs" in parse(in_milliseconds, "--parse", "iperf3").stderr
     server = text.replace("connecting_to", "accepted_connection")
     assert "give the client's" in parse(server, "--parse", "iperf3").stderr
 

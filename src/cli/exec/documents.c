@@ -75,8 +75,10 @@ static char *decode(const struct text *text)
 /* Not a log line such as "[INFO] ready" or "[  5] 0.0-1.0 sec". */
 static bool starts_document(const char *at)
 {
-    char next = *at ? at[1 + strspn(at + 1, BLANKS)] : '\0';
-    return *at == '{' || (*at == '[' && (next == '{' || next == '['));
+    if (*at != '[')
+        return *at == '{';
+    at += 1 + strspn(at + 1, BLANKS);
+    return *at == '{' || *at == '[';
 }
 
 static int lines_before(const char *start, const char *at)

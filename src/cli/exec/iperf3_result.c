@@ -19,6 +19,13 @@ static void set_count(json_t *object, const char *path, double count)
         record_set_count(object, path, (int64_t)count);
 }
 
+/* NAN unless it is seconds since 1970 that a record can hold. */
+static double start_time(const json_t *start)
+{
+    double time_s = amount(start, "timestamp.timesecs");
+    return time_s < 9e9 ? time_s : NAN;
+}
+
 /* Gives events the shape of a whole result. */
 static json_t *one_result(const json_t *documents, struct failure *failure)
 {
@@ -52,9 +59,8 @@ static void read_ends(const json_t *start, bool was_saved, json_t *record)
     /* It may have been measured anywhere, and long ago. */
     record_set_text(record, "source", local);
     json_object_del(record, "source_kernel");
-    double time_s = amount(start, "timestamp.timesecs");
-    if (time_s < 9e9)
-        record_set_time(record, "time", (nanos)time_s * SECOND);
+    if (!isnan(start_time(start)))
+        record_set_time(record, "time", (nanos)start_time(start) * SECOND);
 }
 
 static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t *record)
@@ -154,6 +160,9 @@ static bool read_result(const json_t *result, bool was_saved, json_t *record,
     if (!record_get(result, "start.test_start"))
         return failure_set(failure, CAUSE_INPUT,
                            "this is not what iperf3 --json prints: it has no start.test_start");
+    if (was_saved && isnan(start_time(record_get(result, "start"))))
+        return failure_set(failure, CAUSE_INPUT,
+                           "start.timestamp.timesecs is not a number of seconds since 1970");
     return read_figures(result, record, failure);
 }
 
