@@ -124,9 +124,9 @@ static bool draw_tcp(const sonde_record *record, const char *path, struct failur
 static bool draw_udp(const sonde_record *record, const char *path, struct failure *failure)
 {
     struct plot panels[PANELS] = {{.y = {"throughput", .unit = PLOT_BPS}},
-                                  {.y = {"loss", .unit = PLOT_RATIO}},
+                                  {.y = {.label = "datagrams missing"}},
                                   {.y = {"jitter", .unit = PLOT_SECONDS}}};
-    add_course(panels, (const char *[]){"throughput_bps", "loss_ratio", "jitter_s"}, record);
+    add_course(panels, (const char *[]){"throughput_bps", "missing", "jitter_s"}, record);
     return put(record, path, panels, PANELS, failure);
 }
 
