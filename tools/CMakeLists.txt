@@ -9,6 +9,7 @@ set(libraries_of_sonde-sweep sonde_sweep)
 foreach(probe abw tcp udp)
   set(libraries_of_sonde-${probe} sonde_plot sonde)
 endforeach()
+set(libraries_of_sonde-history sonde_history)
 
 file(GLOB mains CONFIGURE_DEPENDS *.c)
 foreach(main IN LISTS mains)

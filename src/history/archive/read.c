@@ -1,0 +1,225 @@
+/* Series, their samples and routes, and the records themselves. */
+#include "history/archive/internal.h"
+
+#include "history/route.h"
+#include "record/format_fields.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SELECTED_SERIES                                                                            \
+    "(?1 IS NULL OR source = ?1) AND (?2 IS NULL OR target = ?2) AND (?3 IS NULL OR probe = ?3)"   \
+    " AND (?4 IS NULL OR direction = ?4)"
+
+static sqlite3_stmt *select_query(struct archive *archive, const char *sql,
+                                  const struct selection *selection)
+{
+    return archive_query(archive, sql, "sssstt", selection->source, selection->target,
+                         selection->probe, selection->direction, selection->span.since,
+                         selection->span.until);
+}
+
+static bool out_of_memory(struct archive *archive)
+{
+    return failure_set(archive->failure, CAUSE_LOCAL, "cannot read the archive %s: out of memory",
+                       archive->path);
+}
+
+bool archive_each_record(struct archive *archive, const struct selection *selection,
+                         bool (*visit)(void *context, const char *text), void *context)
+{
+    static const char all[] = "SELECT json FROM records WHERE time >= ?5 AND time < ?6"
+                              " ORDER BY time, id";
+    static const char some[] =
+        "SELECT json FROM (SELECT DISTINCT time AS at, record FROM samples WHERE time >= ?5 AND"
+        " time < ?6 AND series IN (SELECT id FROM series WHERE " SELECTED_SERIES ")"
+        " ORDER BY time, record LIMIT -1) CROSS JOIN records ON id = record";
+    bool is_some =
+        selection->source || selection->target || selection->probe || selection->direction;
+    sqlite3_stmt *query = select_query(archive, is_some ? some : all, selection);
+    while (query_next(query) && visit(context, query_text(query, 0)))
+        continue;
+    return query_end(archive, query);
+}
+
+static bool read_series(sqlite3_stmt *query, struct series *series)
+{
+    *series = (struct series){.id = sqlite3_column_int64(query, 0),
+                              .metrics = (uint32_t)sqlite3_column_int64(query, 1),
+                              .first = query_time(query, 2),
+                              .last = query_time(query, 3)};
+    char **texts[] = {&series->source,    &series->target, &series->probe,
+                      &series->direction, &series->family, &series->options};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        *texts[i] = strdup(query_text(query, 4 + (int)i));
+        if (!*texts[i])
+            return false;
+        text_make_printable(*texts[i]);
+    }
+    return true;
+}
+
+bool archive_list_series(struct archive *archive, const struct selection *selection,
+                         struct series_list *list)
+{
+    static const char sql[] =
+        "SELECT id, metrics, (SELECT min(time) FROM samples WHERE series = id) AS first,"
+        " (SELECT max(time) FROM samples WHERE series = id) AS last,"
+        " source, target, probe, direction, family, options FROM series WHERE " SELECTED_SERIES
+        " AND last >= ?5 AND first < ?6 ORDER BY source, target, probe, direction, options, family";
+    *list = (struct series_list){0};
+    const struct selection all = {.span = ALL_TIME};
+    sqlite3_stmt *query = select_query(archive, sql, selection ? selection : &all);
+    bool fits = true;
+    while (fits && query_next(query)) {
+        struct series *items = archive_grow(archive, list->items, list->count, sizeof *items);
+        list->items = items ? items : list->items;
+        fits = items && read_series(query, &items[list->count++]);
+    }
+    return query_end(archive, query) && (fits || out_of_memory(archive));
+}
+
+void series_list_free(struct series_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct series *series = &list->items[i];
+        char *texts[] = {series->source,    series->target, series->probe,
+                         series->direction, series->family, series->options};
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            free(texts[j]);
+    }
+    free(list->items);
+    *list = (struct series_list){0};
+}
+
+/* METRICS_KEPT for any other key. */
+static size_t metric_index(const char *metric)
+{
+    size_t index = 0;
+    while (index < METRICS_KEPT && strcmp(archive_metric(index), metric) != 0)
+        index++;
+    return index;
+}
+
+bool series_has(const struct series *series, const char *metric)
+{
+    size_t index = metric_index(metric);
+    return index < METRICS_KEPT && series->metrics & 1U << index;
+}
+
+static double value_from_json(const char *text, const struct series *series, const char *metric)
+{
+    json_t *record = json_from_text(text, strlen(text), NULL);
+    double value = record_number(record_get(record, series->direction), metric);
+    value = isnan(value) ? record_number(record, metric) : value;
+    json_decref(record);
+    return value;
+}
+
+static sqlite3_stmt *prepare_load(struct archive *archive, const char *metric, bool is_kept)
+{
+    char column[64] = "(SELECT json FROM records WHERE id = record)";
+    if (is_kept) {
+        text_copy_printable(column, sizeof column, metric);
+        make_identifier(column);
+    }
+    char sql[256];
+    snprintf(sql, sizeof sql,
+             "SELECT time, flags, %s FROM samples WHERE series = ? AND time >= ? AND time < ?"
+             " ORDER BY time, record",
+             column);
+    sqlite3_stmt *query = NULL;
+    if (sqlite3_prepare_v2(archive->db, sql, -1, &query, NULL) != SQLITE_OK)
+        archive_fail(archive);
+    return query;
+}
+
+bool archive_load(struct archive *archive, const struct series *series, const char *metric,
+                  struct span span, struct samples *samples)
+{
+    samples->count = 0;
+    bool is_kept = metric_index(metric) < METRICS_KEPT;
+    sqlite3_stmt *query = prepare_load(archive, metric, is_kept);
+    if (!query)
+        return false;
+    sqlite3_bind_int64(query, 1, series->id);
+    sqlite3_bind_int64(query, 2, span.since / MILLISECOND);
+    sqlite3_bind_int64(query, 3, span.until / MILLISECOND);
+    bool fits = true;
+    while (fits && query_next(query)) {
+        double value = NAN;
+        if (!is_kept)
+            value = value_from_json(query_text(query, 2), series, metric);
+        else if (sqlite3_column_type(query, 2) != SQLITE_NULL)
+            value = sqlite3_column_double(query, 2);
+        fits = samples_append(samples, query_time(query, 0), value,
+                              (unsigned)sqlite3_column_int(query, 1));
+    }
+    bool is_read = query_end(archive, query);
+    sqlite3_finalize(query);
+    return is_read && (fits || out_of_memory(archive));
+}
+
+json_t *archive_last_record(struct archive *archive, const struct series *series)
+{
+    sqlite3_stmt *query =
+        archive_query(archive,
+                      "SELECT json FROM records WHERE id = (SELECT record FROM samples"
+                      " WHERE series = ? ORDER BY time DESC, record DESC LIMIT 1)",
+                      "i", series->id);
+    const char *text = query_next(query) ? query_text(query, 0) : "";
+    json_t *record = json_from_text(text, strlen(text), NULL);
+    query_end(archive, query);
+    return record;
+}
+
+/* A trace that differs from the present period only in what was silent belongs to that period. */
+static bool add_trace(struct archive *archive, struct route_history *history, nanos time,
+                      const char *hops)
+{
+    struct route_period *period = history->count ? &history->items[history->count - 1] : NULL;
+    if (period && !routes_differ(period->hops, hops)) {
+        char *merged = routes_merge(period->hops, hops);
+        free(period->hops);
+        period->hops = merged;
+        return merged;
+    }
+    period = archive_grow(archive, history->items, history->count, sizeof *period);
+    if (!period)
+        return false;
+    history->items = period;
+    period[history->count] = (struct route_period){time, time, strdup(hops)};
+    return period[history->count++].hops;
+}
+
+bool archive_route_history(struct archive *archive, const struct series *series, struct span span,
+                           struct route_history *history)
+{
+    *history = (struct route_history){0};
+    if (!series_has(series, "route"))
+        return true;
+    sqlite3_stmt *query =
+        archive_query(archive,
+                      "SELECT time, route, hops FROM samples CROSS JOIN routes ON id = route"
+                      " WHERE series = ? AND time >= ? AND time < ? ORDER BY time, record",
+                      "itt", series->id, span.since, span.until);
+    bool fits = true;
+    for (int64_t previous = 0; fits && query_next(query);) {
+        int64_t route = sqlite3_column_int64(query, 1);
+        if (route != previous || history->count == 0)
+            fits = add_trace(archive, history, query_time(query, 0), query_text(query, 2));
+        if (fits)
+            history->items[history->count - 1].last = query_time(query, 0);
+        previous = route;
+    }
+    return query_end(archive, query) && (fits || out_of_memory(archive));
+}
+
+void route_history_free(struct route_history *history)
+{
+    for (size_t i = 0; i < history->count; i++)
+        free(history->items[i].hops);
+    free(history->items);
+    *history = (struct route_history){0};
+}
