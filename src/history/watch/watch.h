@@ -1,0 +1,22 @@
+/* Alarms over an archive: found, given their context, stored, and told once.
+ *
+ * archive_list_alarms then has them all. The "detail" of each is the JSON that sonde-history(1)
+ * describes, and its "metric" is a kept metric or "reachability". */
+#pragma once
+
+#include "history/analysis/alarms.h"
+#include "history/archive/archive.h"
+
+/* Judges the samples that came since the last pass. `selection` may be NULL; its span is not used.
+ * `failure` is the archive's. */
+bool watch_update(struct archive *archive, const struct selection *selection, enum alarm_rule rule,
+                  struct failure *failure);
+
+struct teller {
+    char *const *command; /* run for each event, which is its stdin; NULL prints to stdout */
+    bool is_jsonl;        /* for stdout */
+};
+
+/* Tells what was raised or cleared and is not yet told. What could not be told stays due. */
+bool watch_tell(struct archive *archive, const struct selection *selection,
+                const struct teller *teller, struct failure *failure);
