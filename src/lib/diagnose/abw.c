@@ -32,7 +32,7 @@ static void note_shaper(json_t *record, const struct abw_facts *facts)
     struct phrase bucket = size_phrase(result->bucket_bytes);
     if (isnan(result->peak_bps))
         record_add_finding(record, "shaper", facts->direction,
-                           "A token bucket of about %s holds the path to %s.", bucket.text,
+                           "A token bucket of %s or more holds the path to %s.", bucket.text,
                            sustained.text);
     else
         record_add_finding(record, "shaper", facts->direction,

@@ -7,6 +7,8 @@ static const double WIDEST_SETTLED_RANGE = 0.35;
 static const double LASTING_SWING = 0.45;
 static const double LEAST_VISIBLE_SWING = 0.05;
 static const double NORMAL_95TH_PERCENTILE = 1.645;
+/* Seconds. A packet that was held longer met a pause, not interrupt coalescing. */
+static const double LONGEST_BATCH = 600e-6;
 
 static void set_available(struct analysis *analysis, double bps, double below, double above)
 {
@@ -69,17 +71,54 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
                   hypot(belief_available_bps(belief, 0.95) - available, unmodelled));
 }
 
-/* Whether packets sent well apart arrived together, which too few packets show of batching. */
+/* Whether packets sent well apart arrived together, which is all that so few show of batching. */
 static bool paced_packets_merged(const struct train_samples *samples)
 {
     size_t merged = 0;
     size_t gaps = 0;
     struct trace trace;
     for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        for (size_t i = 1; trace.train->gap > 0 && i < trace.count; i++, gaps++)
-            merged += arrival_gap(&trace, i) < 0.6 * mean_send_gap(&trace, i - 1, i);
+        for (size_t i = 1; trace.train->gap > 0 && i < trace.count; i++, gaps++) {
+            double early =
+                point_delay(&trace.points[i - 1]) - point_delay(&trace.points[trace.count - 1]);
+            merged += arrival_gap(&trace, i) < 0.6 * mean_send_gap(&trace, i - 1, i) &&
+                      early < LONGEST_BATCH &&
+                      nanos_to_seconds(trace.train->gap) < LONGEST_BATCH / 4;
+        }
     }
     return 2 * merged > gaps;
+}
+
+/* From every gap of the paced trains, spoiled or not, within what a link can do to one. */
+static double available_by_any_gap(const struct train_samples *samples, double capacity)
+{
+    double growth = 0;
+    double gaps = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        double packet_time = train_bits(trace.train) / capacity;
+        for (size_t i = 1; trace.train->gap > 0 && i < trace.count; i++) {
+            growth += fmin(fmax(arrival_gap(&trace, i) / packet_time - 1, 0), 3);
+            gaps++;
+        }
+    }
+    return gaps > 0 ? capacity * (1 - growth / gaps) : NAN;
+}
+
+/* The rises taken together, as of one long train. */
+static struct rise pooled_rise(const struct rises *rises)
+{
+    struct rise sum = {0};
+    double bits = 0;
+    for (size_t i = 0; i < rises->count; i++) {
+        const struct rise *rise = &rises->items[i];
+        sum.duration += rise->duration;
+        sum.rise += rise->rise;
+        sum.doubt = hypot(sum.doubt, rise->doubt);
+        bits += rise->rate_bps * rise->duration;
+    }
+    sum.rate_bps = bits / sum.duration;
+    return sum;
 }
 
 void analyse_pairs(struct analysis *analysis, const struct train_samples *samples)
@@ -92,22 +131,21 @@ void analyse_pairs(struct analysis *analysis, const struct train_samples *sample
         result->capacity_bps = NAN;
     }
     double capacity = result->capacity_bps;
-    double duration = 0;
-    double rise = 0;
-    double bits = 0;
-    for (size_t i = 0; i < analysis->rises.count; i++) {
-        const struct rise *seen = &analysis->rises.items[i];
-        duration += seen->duration;
-        rise += seen->rise;
-        bits += seen->rate_bps * seen->duration;
-    }
-    if (isnan(capacity) || duration == 0)
+    if (isnan(capacity))
         return;
-    double available = (bits - capacity * rise) / duration;
+    if (analysis->rises.count == 0) {
+        double available = available_by_any_gap(samples, capacity);
+        if (isfinite(available))
+            set_available(analysis, available, INFINITY, INFINITY);
+        return;
+    }
+    struct rise all = pooled_rise(&analysis->rises);
+    double available = all.rate_bps - capacity * all.rise / all.duration;
     /* Other traffic comes in whole packets, so a short look can meet none by chance. */
-    double packet = 8 * 1500 / duration;
+    double packet = 8 * 1500 / all.duration;
     double cross = fmax(capacity - available, 0);
-    double doubt = NORMAL_95TH_PERCENTILE * sqrt(packet * (cross + packet));
+    double doubt = NORMAL_95TH_PERCENTILE *
+                   hypot(sqrt(packet * (cross + packet)), capacity * all.doubt / all.duration);
     set_available(analysis, available, doubt + packet, doubt);
     /* Its range is always wide, and says so itself. */
     result->settled = true;
@@ -116,7 +154,9 @@ void analyse_pairs(struct analysis *analysis, const struct train_samples *sample
 void analyse_shaper(struct analysis *analysis, const struct shaper *shaper)
 {
     struct bandwidth *result = &analysis->bandwidth;
-    result->peak_bps = analysis->capacity.bps;
+    /* The sender's own speed, or that of a bucket already empty, is not the bucket's peak. */
+    bool peak_seen = !result->host_limited && analysis->capacity.bps > 1.3 * shaper->sustained_bps;
+    result->peak_bps = peak_seen ? analysis->capacity.bps : NAN;
     result->capacity_bps = shaper->sustained_bps;
     result->bucket_bytes = shaper->bucket_bytes;
     result->swing_bps = NAN;

@@ -22,6 +22,7 @@ struct series {
 
 struct bursts {
     struct series first_gaps, gaps; /* the first of each train, and the others */
+    struct series deep_gaps;        /* those past the length of a burst, again */
     struct series send_gaps;
     struct series mean_gaps;        /* one a train */
     double floors[FLOOR_POSITIONS]; /* least time from a train's first send to each arrival */
@@ -46,6 +47,8 @@ static void add_burst(struct bursts *bursts, const struct trace *trace)
         const struct point *point = &trace->points[i];
         if (i > 0 && point->position == point[-1].position + 1) {
             series_add(i == 1 ? &bursts->first_gaps : &bursts->gaps, arrival_gap(trace, i));
+            if (i >= FLOOR_POSITIONS)
+                series_add(&bursts->deep_gaps, arrival_gap(trace, i));
             series_add(&bursts->send_gaps, point->sent - point[-1].sent);
         }
     }
@@ -131,8 +134,13 @@ static struct capacity from_gaps(struct bursts *bursts, double bits)
     /* Other traffic that fits the link cannot much more than double the gaps. */
     double shortest = mean_gap / 2.3;
     double most = wakes_slowly ? later_gap : fmax(by_floors, shortest);
-    struct mode mode =
-        find_mode(&bursts->gaps, (struct limits){fmax(0.85 * by_floors, shortest), most, mean_gap});
+    struct limits limits = {fmax(0.85 * by_floors, shortest), most, mean_gap};
+    struct mode mode = find_mode(&bursts->gaps, limits);
+    /* A shaper's timer needs a few packets to settle. */
+    struct mode deep = find_mode(&bursts->deep_gaps, limits);
+    if (mode.share < DOMINANT_MODE_SHARE && isfinite(deep.gap) &&
+        deep.share > 1.2 * DOMINANT_MODE_SHARE)
+        mode = deep;
     if (isnan(mode.gap))
         return (struct capacity){bits / most, 0.9 * bits / most, 1.15 * bits / most,
                                  .sharp = false};

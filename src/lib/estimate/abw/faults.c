@@ -104,6 +104,7 @@ static void survey_jumps(struct faults *faults, const struct train_samples *samp
     size_t unusual = 0;
     for (size_t i = 0; i < count; i++)
         unusual += jumps[i] > usual;
+    faults->usual_jump = usual;
     faults->hosts_pause = pauses > 0 && unusual <= 6 * pauses;
     double burst = LONGEST_BURST_PACKETS * faults->packet_time + 2 * batching->period;
     faults->largest_jump = faults->hosts_pause ? usual : fmax(usual, burst);
@@ -123,10 +124,22 @@ double faults_late_start(const struct faults *faults, struct recent_delays *rece
 {
     double delay = point_delay(&trace->points[0]);
     double usual = delay;
-    for (size_t i = 0; i < MIN(recent->count, COUNT_OF(recent->values)); i++)
-        usual = fmin(usual, recent->values[i]);
-    recent->values[recent->count++ % COUNT_OF(recent->values)] = delay;
-    return faults->hosts_pause && delay - usual > 1.5 * faults->largest_jump ? delay - usual : 0;
+    for (size_t i = 0; i < MIN(recent->count, COUNT_OF(recent->points)); i++) {
+        const struct point *earlier = &recent->points[i];
+        double drift = LARGEST_SKEW * fabs(trace->points[0].sent - earlier->sent);
+        usual = fmin(usual, point_delay(earlier) + drift);
+    }
+    /* A stepped clock makes every later train late by the same time. */
+    size_t last = (recent->count + COUNT_OF(recent->points) - 1) % COUNT_OF(recent->points);
+    double change = fabs(delay - point_delay(&recent->points[last]));
+    bool stepped = change < faults->usual_jump + LARGEST_SKEW * fabs(trace->points[0].sent -
+                                                                     recent->points[last].sent);
+    if (trace_starts_evenly(trace, faults->packet_time))
+        recent->points[recent->count++ % COUNT_OF(recent->points)] = trace->points[0];
+    /* A queue that other traffic built comes with more such traffic. */
+    bool bunched = mean_arrival_gap(trace, 0, MIN(trace->count - 1, 6)) < 1.1 * faults->packet_time;
+    bool late = delay - usual > 1.5 * faults->usual_jump;
+    return late && (bunched || (faults->hosts_pause && !stepped)) ? delay - usual : 0;
 }
 
 size_t faults_skip_held(const struct trace *trace, size_t i, double held)

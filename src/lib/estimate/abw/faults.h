@@ -4,9 +4,9 @@
 #include "estimate/abw/batching.h"
 
 struct faults {
-    double packet_time; /* seconds, at the capacity */
-    double
-        largest_jump; /* of the delay from one packet to the next, that other traffic can cause */
+    double packet_time;  /* seconds, at the capacity */
+    double usual_jump;   /* of the delay from one packet to the next: few are larger */
+    double largest_jump; /* that is taken for other traffic */
     bool hosts_pause;
     double queue_limit; /* the rise at which a queue overflows; infinite if none did */
 };
@@ -14,9 +14,9 @@ struct faults {
 struct faults faults_survey(const struct train_samples *samples, const struct batching *batching,
                             double packet_time);
 
-/* The delay that the latest trains began with. Starts zeroed. */
+/* The first points of the latest trains. Starts zeroed. */
 struct recent_delays {
-    double values[3];
+    struct point points[5];
     size_t count;
 };
 

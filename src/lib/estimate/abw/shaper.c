@@ -8,7 +8,7 @@ enum { SHORTEST_TAIL = 10, BURST_PACKETS = 5, FEWEST_BURSTS = 5 };
 static const double LEAST_SLOWDOWN = 1.3;
 static const double LEAST_SHORTFALL = 1.7;
 /* Less than this can be a receiver that was slow to wake for the first packet. */
-static const double LEAST_HEAD_START = 25e-6;
+static const double LEAST_HEAD_START = 40e-6;
 
 /* The part of a train that arrived slowly and evenly. Gaps are seconds a packet. */
 struct tail {
@@ -83,6 +83,21 @@ static bool find_tail(const struct trace *trace, double capacity_bps, struct tai
     return trace->train->gap > 0 && tail->gap > 2.6 * offered_gap && tail->error < 0.1;
 }
 
+/* Whether the very first burst passed at once, where this later one took long: then the bursts in
+ * between may have emptied a bucket. A paused receiver also stamps a burst at once, but late. */
+static bool slowed_since_scout(const struct trace *scout, const struct trace *trace,
+                               struct tail *tail)
+{
+    if (trace->train->gap != 0 || trace->count <= SHORTEST_TAIL || scout->count < 3)
+        return false;
+    *tail = tail_from(trace, trace->count / 4);
+    tail->credit = 0;
+    double scout_took =
+        point_delay(&scout->points[scout->count - 1]) - point_delay(&trace->points[0]);
+    return tail->gap > 2.5 * LEAST_HEAD_START && tail->error < 0.1 && scout_took < tail->gap &&
+           mean_arrival_gap(scout, 0, scout->count - 1) < tail->gap / 3;
+}
+
 /* While the queue is never empty, gap = (bits + cross rate * send gap) / sustained rate. Two send
  * gaps far enough apart give both unknowns; else the commonest gap has no other traffic in it. */
 static void solve(struct shaper *shaper, struct tail first, struct tail second, double bits)
@@ -107,21 +122,27 @@ struct shaper shaper_detect(const struct train_samples *samples, size_t first, d
     struct shaper shaper = {.verdict = SHAPER_NONE};
     struct tail suspect = {0};
     struct trace_walk walk = trace_walk(samples);
+    struct trace scout;
+    if (!trace_next(&walk, &scout))
+        return shaper;
+    bool needs_bend = false;
     walk.next = first;
     double bits = 8 * (double)walk.size;
     for (struct trace trace; trace_next(&walk, &trace);) {
         struct tail tail;
-        if (!find_tail(&trace, capacity_bps, &tail))
+        bool slowed = find_tail(&trace, capacity_bps, &tail);
+        if (!slowed && !slowed_since_scout(&scout, &trace, &tail))
             continue;
         /* The same slowdown twice, allowing for as much other traffic as the bucket can pass. */
         double excess = tail.gap - suspect.gap;
         if (shaper.verdict == SHAPER_SUSPECTED && walk.next == samples->train_count &&
-            (tail.credit > 2 || tail.send_gap > 2 * suspect.send_gap) &&
+            (tail.credit > 2 || (!needs_bend && tail.send_gap > 2 * suspect.send_gap)) &&
             excess > -0.07 * tail.gap &&
             excess < 0.07 * tail.gap + 0.9 * fmax(0, tail.send_gap - suspect.send_gap)) {
             solve(&shaper, suspect, tail, bits);
         } else if (shaper.verdict == SHAPER_NONE) {
             suspect = tail;
+            needs_bend = !slowed;
             shaper = (struct shaper){
                 .verdict = SHAPER_SUSPECTED,
                 .sustained_bps = bits / tail.gap,
@@ -133,33 +154,48 @@ struct shaper shaper_detect(const struct train_samples *samples, size_t first, d
     return shaper;
 }
 
-struct shaper shaper_detect_small(const struct train_samples *samples)
+/* The gap deep inside the back-to-back trains; NAN if many there are shorter, as on a shared link.
+ */
+static double steady_gap(const struct train_samples *samples)
 {
-    double credits[SAMPLES_MAX_TRAINS];
-    double gaps[SAMPLES_MAX_TRAINS];
+    double gaps[TRAIN_MAX_PACKETS];
     size_t count = 0;
-    size_t bursts = 0;
-    struct trace_walk walk = trace_walk(samples);
-    for (struct trace trace; trace_next(&walk, &trace);) {
-        if (trace.train->gap != 0 || trace.train->count != BURST_PACKETS || trace.lost)
-            continue;
-        bursts++;
-        if (trace.count < BURST_PACKETS)
-            continue;
-        double gap = mean_arrival_gap(&trace, 2, 4);
-        double early = 2 * (gap - mean_arrival_gap(&trace, 0, 2));
-        if (fabs(arrival_gap(&trace, 4) - gap) < 0.1 * gap && early > LEAST_HEAD_START) {
-            gaps[count] = gap;
-            credits[count++] = early / gap;
+    double sum = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        for (size_t i = 3; trace.train->gap == 0 && i < trace.count && count < TRAIN_MAX_PACKETS;
+             i++) {
+            gaps[count++] = arrival_gap(&trace, i);
+            sum += arrival_gap(&trace, i);
         }
     }
-    double credit = quantile(credits, count, 0.5);
-    bool alike =
-        quantile_of_sorted(credits, count, 0.8) - quantile_of_sorted(credits, count, 0.2) < 0.2;
-    bool found = count >= FEWEST_BURSTS && 3 * count >= 2 * bursts && alike && credit > 0.15;
+    double median = quantile(gaps, count, 0.5);
+    return sum >= 0.97 * median * (double)count ? median : NAN;
+}
+
+/* A shaper's timer is often late and never early, so this goes by the quicker bursts. */
+struct shaper shaper_detect_small(const struct train_samples *samples)
+{
+    double third[SAMPLES_MAX_TRAINS]; /* from each burst's first arrival to its third... */
+    double fifth[SAMPLES_MAX_TRAINS]; /* ...and to its fifth */
+    size_t count = 0;
+    struct trace_walk walk = trace_walk(samples);
+    for (struct trace trace; trace_next(&walk, &trace);) {
+        if (trace.train->gap == 0 && trace.train->count == BURST_PACKETS &&
+            trace.count == BURST_PACKETS) {
+            third[count] = 2 * mean_arrival_gap(&trace, 0, 2);
+            fifth[count++] = 4 * mean_arrival_gap(&trace, 0, 4);
+        }
+    }
+    double gap = steady_gap(samples);
+    double early = 2 * gap - quantile(third, count, 0.15);
+    double still_early = 4 * gap - quantile(fifth, count, 0.15);
+    double spread = quantile_of_sorted(third, count, 0.4) - quantile_of_sorted(third, count, 0.15);
+    bool found = count >= FEWEST_BURSTS && early > fmax(LEAST_HEAD_START, 0.2 * gap) &&
+                 fabs(still_early - early) < 0.15 * gap && spread < 0.15 * early;
     return (struct shaper){
         .verdict = found ? SHAPER_FOUND : SHAPER_NONE,
-        .sustained_bps = 8 * (double)walk.size / quantile(gaps, count, 0.5),
-        .bucket_bytes = (1 + credit) * (double)walk.size,
+        .sustained_bps = 8 * (double)walk.size / gap,
+        .bucket_bytes = (1 + early / gap) * (double)walk.size,
     };
 }

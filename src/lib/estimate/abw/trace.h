@@ -4,6 +4,9 @@
 
 #include "estimate/abw/train.h"
 
+/* Between the rates of the two clocks: a little more than NTP ever applies. */
+#define LARGEST_SKEW 600e-6
+
 struct point {
     double sent, arrived;
     size_t position; /* in the train, from 0 */

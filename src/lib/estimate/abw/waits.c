@@ -2,7 +2,6 @@
 
 enum { MOST_STRAYS = 3 };
 
-static const double LARGEST_SKEW = 600e-6;
 static const double STAMP_NOISE = 5e-6;
 
 struct starts {

@@ -1,0 +1,200 @@
+/* The accuracy of sonde-abw, on random members of each family of paths in lab/simulation/. */
+#include "base/macros.h"
+#include "estimate/quantile.h"
+#include "simulation/abw_families.h"
+#include "support/suite.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MOST_SEEDS = 60 };
+enum finding { BATCHED = 1, SHAPER = 2, HOST_LIMITED = 4 };
+
+/* Errors are shares of the capacity. */
+static const struct scenario {
+    const char *family;
+    uint64_t seeds;
+    double median_error, worst_error; /* of the available bandwidth */
+    double capacity_error;            /* the median */
+    double in_range;                  /* the least share of runs whose range holds the truth */
+    unsigned findings;                /* those that most runs have */
+} scenarios[] = {
+    {"idle", 8, 0.005, 0.02, 0.005, 1, 0},
+    {"one-link", 20, 0.03, 0.10, 0.005, 0.8, 0},
+    {"constant-load", 8, 0.02, 0.05, 0.005, 0.8, 0},
+    {"bursty", 12, 0.10, 0.60, 0.005, 0.6, 0},
+    {"two-links", 16, 0.06, 0.20, 0.02, 0.7, 0},
+    {"batched", 12, 0.04, 0.12, 0.04, 0.75, BATCHED},
+    {"slow", 12, 0.08, 0.30, 0.005, 0.75, 0},
+    {"lossy", 10, 0.04, 0.12, 0.005, 0.7, 0},
+    {"reordering", 8, 0.04, 0.12, 0.005, 0.75, 0},
+    {"shallow-queue", 10, 0.05, 0.15, 0.005, 0.7, 0},
+    {"small-mtu", 8, 0.04, 0.12, 0.005, 0.75, 0},
+    {"stepped-clock", 10, 0.04, 0.12, 0.005, 0.7, 0},
+    {"paused", 12, 0.04, 0.15, 0.005, 0.75, 0},
+    {"shaped", 20, 0.03, 0.35, 0.01, 0.8, SHAPER},
+    {"pairs", 60, 0.12, 0.55, 0.005, 0.8, 0},
+};
+
+struct run {
+    struct abw_outcome outcome;
+    struct bandwidth got;
+    double capacity, available; /* the truth */
+};
+
+static struct run run_scenario(const struct abw_scenario *scenario)
+{
+    struct abw_outcome outcome = abw_simulate(scenario);
+    return (struct run){outcome, outcome.bandwidth, path_capacity_bps(&scenario->path),
+                        path_available_bps(&scenario->path)};
+}
+
+static struct run run_member(const char *family, uint64_t seed)
+{
+    struct abw_scenario scenario = abw_family_member(abw_family_find(family), seed);
+    return run_scenario(&scenario);
+}
+
+static struct run run_path(const char *path, struct plan_limits limits)
+{
+    struct abw_scenario scenario = {.hosts.send_cost = 3 * MICROSECOND, .limits = limits};
+    ck_assert_ptr_null(path_spec_parse(&scenario.path, path));
+    return run_scenario(&scenario);
+}
+
+static const struct plan_limits ADAPTIVE = {.packet_size = 1500};
+static const struct plan_limits PAIRS = {.packet_size = 1500, .pairs = 20};
+
+static unsigned findings(const struct bandwidth *got)
+{
+    return (got->batched ? BATCHED : 0U) | (got->bucket_bytes > 0 ? SHAPER : 0U) |
+           (got->host_limited ? HOST_LIMITED : 0U);
+}
+
+START_TEST(each_family_is_measured_within_its_tolerance)
+{
+    const struct scenario *row = &scenarios[_i];
+    double errors[MOST_SEEDS];
+    double capacity_errors[MOST_SEEDS];
+    double in_range = 0;
+    double as_expected = 0;
+    for (uint64_t seed = 1; seed <= row->seeds; seed++) {
+        struct run run = run_member(row->family, seed);
+        errors[seed - 1] = fabs(run.got.available_bps - run.available) / run.capacity;
+        capacity_errors[seed - 1] = fabs(run.got.capacity_bps / run.capacity - 1);
+        ck_assert_msg(errors[seed - 1] <= row->worst_error, "%s, seed %" PRIu64 ": %g for %g of %g",
+                      row->family, seed, run.got.available_bps, run.available, run.capacity);
+        ck_assert_msg(run.outcome.bytes <= (size_t)PLAN_DEFAULT_PACKETS * 1500,
+                      "%s, seed %" PRIu64 ": %zu bytes", row->family, seed, run.outcome.bytes);
+        ck_assert_msg(run.outcome.seconds < 10, "%s, seed %" PRIu64 ": %g s", row->family, seed,
+                      run.outcome.seconds);
+        in_range += run.got.low_bps <= run.available && run.available <= run.got.high_bps;
+        as_expected += findings(&run.got) == row->findings;
+    }
+    double runs = (double)row->seeds;
+    double error = quantile(errors, row->seeds, 0.5);
+    double capacity_error = quantile(capacity_errors, row->seeds, 0.5);
+    ck_assert_msg(error <= row->median_error && capacity_error <= row->capacity_error &&
+                      in_range >= row->in_range * runs && as_expected >= 0.9 * runs,
+                  "%s, seeds 1 to %g: error %.3f, of capacity %.3f, %g in range, %g with the right "
+                  "findings",
+                  row->family, runs, error, capacity_error, in_range, as_expected);
+}
+
+START_TEST(a_fast_path_is_measured_or_given_a_true_lower_bound)
+{
+    const char *family = _i ? "fast-9000" : "fast-1500";
+    for (uint64_t seed = 1; seed <= 8; seed++) {
+        struct run run = run_member(family, seed);
+        bool bounded = run.got.capacity_bps <= 1.05 * run.capacity &&
+                       run.got.low_bps <= run.available + 0.05 * run.capacity;
+        /* Through batches, a heavy load hides up to a third of the capacity. */
+        bool measured = run.got.capacity_bps > run.capacity * 2 / 3 &&
+                        run.got.capacity_bps < 1.15 * run.capacity &&
+                        fabs(run.got.available_bps - run.available) < 0.1 * run.capacity;
+        ck_assert_msg(run.got.batched && (run.got.host_limited ? bounded : measured),
+                      "%s, seed %" PRIu64 ": %g of %g for %g of %g", family, seed,
+                      run.got.available_bps, run.got.capacity_bps, run.available, run.capacity);
+    }
+}
+
+START_TEST(a_slow_sender_gives_its_own_rate_as_a_lower_bound)
+{
+    struct run run = run_path("rate=100G rtt=2ms", ADAPTIVE);
+    ck_assert(run.got.host_limited && run.got.unsaturated);
+    ck_assert_double_eq_tol(run.got.capacity_bps, 4e9, 0.1e9);
+}
+
+START_TEST(buckets_from_2_to_256_kb_give_the_sustained_rate)
+{
+    char path[80];
+    snprintf(path, sizeof path, "rate=20M bucket=%dK peak=1G rtt=20ms", 2 << _i);
+    struct run run = run_path(path, ADAPTIVE);
+    ck_assert_msg(run.got.bucket_bytes > 0, "%s: no shaper", path);
+    ck_assert_double_eq_tol(run.got.capacity_bps, 20e6, 0.5e6);
+    ck_assert_double_eq_tol(run.got.available_bps, 20e6, 1e6);
+}
+
+START_TEST(a_bucket_that_the_first_bursts_empty_is_found_too)
+{
+    struct run run = run_path("rate=1M bucket=16K peak=1G queue=2s rtt=1ms", ADAPTIVE);
+    ck_assert(run.got.bucket_bytes > 0);
+    ck_assert_double_eq_tol(run.got.capacity_bps, 1e6, 0.03e6);
+}
+
+START_TEST(the_budget_is_kept_and_buys_a_narrower_range)
+{
+    const char *path = "rate=1G rate=100M load=50% rtt=20ms";
+    struct run small = run_path(path, (struct plan_limits){1500, 300000, 0, 0});
+    struct run large = run_path(path, (struct plan_limits){1500, 5000000, 0, 0});
+    ck_assert_uint_le(small.outcome.bytes, 300000);
+    ck_assert_uint_le(large.outcome.bytes, 5000000);
+    ck_assert_double_lt(large.got.high_bps - large.got.low_bps,
+                        0.7 * (small.got.high_bps - small.got.low_bps));
+}
+
+START_TEST(pairs_send_twice_their_number_of_packets)
+{
+    static const size_t counts[] = {PLAN_FEWEST_PAIRS, 7, 20, 33, PLAN_MOST_PAIRS};
+    struct run run =
+        run_path("rate=1G rate=10M rtt=20ms", (struct plan_limits){1500, 0, counts[_i], 0});
+    ck_assert_uint_eq(run.outcome.packets, 2 * counts[_i]);
+    ck_assert_double_eq_tol(run.got.capacity_bps, 10e6, 0.1e6);
+    ck_assert_double_eq_tol(run.got.available_bps, 10e6, 0.5e6);
+}
+
+START_TEST(pairs_state_no_figure_through_batches)
+{
+    struct run run = run_path("rate=1G rtt=20ms batch=100us", PAIRS);
+    ck_assert(run.got.batched);
+    ck_assert(isnan(run.got.capacity_bps) && isnan(run.got.available_bps));
+}
+
+START_TEST(packets_shrink_until_they_arrive)
+{
+    struct run run = run_path("rate=1G rate=50M rtt=20ms mtu=1400", _i ? PAIRS : ADAPTIVE);
+    ck_assert_uint_eq(run.outcome.packet_size, 1400);
+    ck_assert_double_eq_tol(run.got.available_bps, 50e6, 2e6);
+}
+
+START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
+{
+    struct run run = run_path("rate=10M loss=100% rtt=20ms", _i ? PAIRS : ADAPTIVE);
+    ck_assert(isnan(run.got.capacity_bps) && isnan(run.got.available_bps));
+    ck_assert_uint_lt(run.outcome.packets, 40);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, each_family_is_measured_within_its_tolerance, 0,
+                        COUNT_OF(scenarios));
+    tcase_add_loop_test(tests, a_fast_path_is_measured_or_given_a_true_lower_bound, 0, 2);
+    tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
+    tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
+    tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
+    tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);
+    tcase_add_loop_test(tests, pairs_send_twice_their_number_of_packets, 0, 5);
+    tcase_add_test(tests, pairs_state_no_figure_through_batches);
+    tcase_add_loop_test(tests, packets_shrink_until_they_arrive, 0, 2);
+    tcase_add_loop_test(tests, a_path_that_delivers_nothing_gives_nothing_and_ends, 0, 2);
+}
