@@ -19,7 +19,8 @@ from .common import Settings, print_heading, print_row, served_lab
 
 SECONDS = 2
 TICKS_A_SECOND = 100  # of /proc/stat, on every architecture that Debian has
-SERVERS = ("iperf3 -s", "iperf -s", "nuttcp -S --nofork")
+# iperf's own port is nuttcp's too.
+SERVERS = ("iperf3 -s", "iperf -s -p 6001", "nuttcp -S --nofork")
 
 
 def sonde_bps(output: str) -> float:
@@ -31,7 +32,8 @@ def iperf3_bps(output: str) -> float:
 
 
 def iperf2_bps(output: str) -> float:
-    return float(output.split()[-1].rsplit(",", 1)[1])
+    rows = [line.split(",") for line in output.split()]
+    return sum(float(row[8]) for row in rows if row[5] != "-1")  # -1 is a sum, in some versions
 
 
 def nuttcp_bps(output: str) -> float:
@@ -49,7 +51,7 @@ TESTERS = (
     Tester("iperf3", f"-J -c far4 -t {SECONDS} -P", iperf3_bps),
     Tester("iperf3 -Z", f"-J -c far4 -t {SECONDS} -P", iperf3_bps),
     Tester("iperf3 -Z -l 1M", f"-J -c far4 -t {SECONDS} -P", iperf3_bps),
-    Tester("iperf", f"-y C -c far4 -t {SECONDS} -P", iperf2_bps),
+    Tester("iperf", f"-y C -c far4 -p 6001 -t {SECONDS} -P", iperf2_bps),
     Tester("nuttcp", f"-fparse -T {SECONDS} -N", nuttcp_bps),
     Tester("sonde-tcp", f"-J far4 -t {SECONDS} -P", sonde_bps),
 )
@@ -123,7 +125,7 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
         for tester in TESTERS:
             if command := command_of(settings, tester, streams):
                 # A tester that refuses this many streams prints no rate, and gets no row.
-                with contextlib.suppress(ValueError, LookupError):
+                with contextlib.suppress(ValueError, LookupError, ZeroDivisionError):
                     one = sample(lab, tester, command)
                     samples.setdefault(tester.name, []).append(one)
     medians = {
@@ -146,7 +148,7 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
 
 def run(settings: Settings) -> None:
     print_heading(
-        "Streams", "Tester", "Gbit/s", "× iperf3", "CPU s/GB", "× iperf3", "System calls/GB",
+        "Streams", "Tester", "Gbit/s", "To iperf3", "CPU s/GB", "To iperf3", "System calls/GB",
         "Context switches/GB", "Resident MB",
     )  # fmt: skip
     with served_lab(settings) as (lab, _):
