@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, MARK_BYTES_MAX = 60 << 10 };
+enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, MARK_BYTES_MAX = 60 << 10, REVIEWS_PER_TRIAL = 16 };
 
 #define BATCH_TIME MILLISECOND /* what arrives in this long is worth waking a reader for */
 #define NAP_TIME (75 * MICROSECOND)
@@ -62,12 +62,12 @@ static bool move(struct worker *worker, int fd, struct stream *stream)
     return false;
 }
 
-/* Unread data narrows the window, and a large mark would enlarge the buffer, so what gathers
- * between reads stays a small part of that. Returns whether the stream gains by naps. */
+/* Has a stream wake its reader once a batch, not once a packet. Unread data narrows the window, and
+ * a large mark would enlarge the buffer, so what gathers between reads stays a small part of that.
+ * Returns whether the stream is fast enough for naps. */
 static bool review_batch(int fd, struct stream *stream, nanos span)
 {
     double per_nano = (double)(stream->moved - stream->moved_at_review) / (double)span;
-    stream->moved_at_review = stream->moved;
     double room = per_nano > 0 ? socket_get(fd, SOL_SOCKET, SO_RCVBUF) / 8.0 : 0;
     int mark = (int)fmax(1, fmin(fmin(per_nano * BATCH_TIME, MARK_BYTES_MAX), room / 2));
     bool outdated = mark < stream->mark * 3 / 4 || mark > 2 * stream->mark;
@@ -84,23 +84,49 @@ static void move_ready(struct worker *worker, struct pollfd *fds, nanos deadline
             fds[i].fd = -1;
 }
 
-/* A stream wakes its reader once a batch, not once a packet. The fastest are read between naps
- * instead: the kernel then acknowledges once a read, not once a packet. */
+/* Between naps the kernel acknowledges once a read, not once a packet, which spares the sender's
+ * processor. But a sender with a tight window, such as BBR, waits for those acknowledgements. So
+ * both ways are tried, and the faster is kept. */
+struct nap_trial {
+    double best[2]; /* recent top rates, without naps and with */
+    unsigned reviews;
+    bool naps;
+};
+
+static void judge_naps(struct nap_trial *trial, double rate, bool may_nap)
+{
+    trial->best[trial->naps] = fmax(rate, 0.95 * trial->best[trial->naps]);
+    bool tries_other = trial->reviews++ % REVIEWS_PER_TRIAL == 1;
+    trial->naps = may_nap && (trial->best[true] > trial->best[false]) != tries_other;
+}
+
+static void review(struct worker *worker, const struct pollfd *fds, nanos span,
+                   struct nap_trial *trial)
+{
+    uint64_t bytes = 0;
+    bool is_fast = false;
+    for (size_t i = 0; i < worker->count; i++) {
+        struct stream *stream = &worker->bulk->streams[worker->first + i];
+        bytes += stream->moved - stream->moved_at_review;
+        is_fast |= fds[i].fd >= 0 && review_batch(fds[i].fd, stream, span);
+        stream->moved_at_review = stream->moved;
+    }
+    bool reads_all = !worker->payload.copies && worker->bulk->plan.call_bytes == CALL_BYTES;
+    judge_naps(trial, (double)bytes / (double)span, is_fast && reads_all);
+}
+
 static void receive(struct worker *worker, struct pollfd *fds)
 {
-    struct stream *streams = &worker->bulk->streams[worker->first];
-    bool naps = false;
+    struct nap_trial trial = {0};
     for (nanos reviewed = clock_monotonic(); !fds[worker->count].revents;) {
         move_ready(worker, fds, reviewed + REVIEW_TIME);
-        if (naps)
+        if (trial.naps)
             nanosleep(&(struct timespec){.tv_nsec = NAP_TIME - TIMER_SLACK}, NULL);
         nanos span = clock_monotonic() - reviewed;
-        if (span < REVIEW_TIME)
-            continue;
-        naps = false;
-        for (size_t i = 0; i < worker->count; i++)
-            naps |= fds[i].fd >= 0 && review_batch(fds[i].fd, &streams[i], span);
-        reviewed += span;
+        if (span >= REVIEW_TIME) {
+            review(worker, fds, span, &trial);
+            reviewed += span;
+        }
     }
 }
 
@@ -148,6 +174,7 @@ static bool start_workers(struct bulk *bulk)
             .count = plan->count * (bulk->running + 1) / threads - first,
             .payload = {.file = bulk->file, .copies = plan->copies},
         };
+        worker->payload.one_stream = worker->count == 1;
         if (!thread_start(&worker->thread, work, worker))
             return false;
     }

@@ -7,6 +7,7 @@
 #include "net/thread.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -17,7 +18,12 @@
 #define MADV_COLLAPSE 25 /* Linux 6.1 */
 #endif
 
-enum { FILE_BYTES = 2 << 20, BUFFER_BYTES = 128 << 10 };
+enum {
+    FILE_BYTES = 2 << 20,
+    BUFFER_BYTES = 128 << 10,
+    SPLICE_BYTES = 64 << 10,
+    PACKET_BYTES = SPLICE_BYTES - 321, /* less the room that the kernel keeps for headers */
+};
 
 static void fill(uint64_t *words, size_t bytes, struct random *random)
 {
@@ -68,12 +74,37 @@ static bool is_refusal(ssize_t result)
            (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP || errno == EFAULT);
 }
 
+/* The kernel splices 64 KB at a time, a little more than the packet that it builds from whole
+ * segments. A stream with no backlog sends the rest as a small packet that costs as much as a full
+ * one, so each call here is one packet's worth, from the start of its own block of the file. */
+static ssize_t send_whole_packets(int file, int fd, uint64_t position, size_t most)
+{
+    size_t mss = (size_t)MAX(1, socket_get(fd, IPPROTO_TCP, TCP_MAXSEG));
+    size_t packet = MAX(1, PACKET_BYTES / mss) * mss, total = 0;
+    for (uint64_t block = position / packet; total < MIN(most, FILE_BYTES); block++) {
+        off_t offset = (off_t)(block * SPLICE_BYTES % FILE_BYTES);
+        ssize_t sent = sendfile(fd, file, &offset, MIN(packet, most - total));
+        if (sent <= 0)
+            return total ? (ssize_t)total : sent;
+        total += (size_t)sent;
+        if ((size_t)sent < packet)
+            break;
+    }
+    return (ssize_t)total;
+}
+
+static ssize_t send_file(const struct payload *payload, int fd, uint64_t position, size_t most)
+{
+    if (payload->one_stream && most >= SPLICE_BYTES)
+        return send_whole_packets(payload->file, fd, position, most);
+    off_t offset = (off_t)(position % FILE_BYTES);
+    return sendfile(fd, payload->file, &offset, MIN(most, (size_t)(FILE_BYTES - offset)));
+}
+
 ssize_t payload_send(struct payload *payload, int fd, uint64_t position, size_t most)
 {
     if (!payload->copies && payload->file >= 0) {
-        off_t offset = (off_t)(position % FILE_BYTES);
-        ssize_t sent =
-            sendfile(fd, payload->file, &offset, MIN(most, (size_t)(FILE_BYTES - offset)));
+        ssize_t sent = send_file(payload, fd, position, most);
         if (!is_refusal(sent))
             return sent;
     }

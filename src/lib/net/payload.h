@@ -8,9 +8,10 @@
 #include <sys/types.h>
 
 struct payload {
-    int file;     /* borrowed from payload_file_open; -1 for a receiver */
-    bool copies;  /* set from the start, or once the kernel has refused the fast way */
-    char *buffer; /* for copies, made on first use */
+    int file;        /* borrowed from payload_file_open; -1 for a receiver */
+    bool copies;     /* set from the start, or once the kernel has refused the fast way */
+    bool one_stream; /* its thread serves no other, and so keeps up with it */
+    char *buffer;    /* for copies, made on first use */
 };
 
 /* A memory file of random bytes, which senders can share; -1 if the kernel has none. */
