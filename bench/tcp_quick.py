@@ -11,7 +11,7 @@ from .common import Settings, print_heading, print_row, served_lab
 
 PAYLOAD_SHARE = 1448 / 1500
 LONG_TEST_S = 20
-PATHS = ((10, 40), (50, 15), (100, 100), (300, 8), (400, 60), (600, 200))  # Mbit/s, RTT in ms
+PATHS = ((10, 40), (50, 15), (400, 60), (600, 200))  # Mbit/s, RTT in ms
 
 
 def quick_run(lab: Lab, tools: Tools, stack: str, link_bps: float) -> tuple[float, float, float]:
