@@ -19,7 +19,7 @@ static const struct {
     {"-d", "--debug", "-J gives every detail"},
     {"-T", "--title", "use --label title=TEXT"},
     {"-k", "--blockcount", "give the amount in bytes, with -n of sonde-tcp or sonde-udp"},
-    {"-F", "--file", "Sonde sends random bytes from memory"},
+    {"-F", "--file", "sonde-tcp has --from-file and --to-disk"},
     {"-L", "--flowlabel", "the kernel picks the flow label; --tos and --dscp mark packets"},
     {"-X", "--xbind", "Sonde does not measure SCTP"},
     {"-m", "--mptcp", "Sonde does not measure Multipath TCP"},

@@ -156,11 +156,11 @@ static void describe_loss_limit(struct text *text, json_t *advice, const struct 
         add_row(text, "note",
                 "A lower rate lost more than the limit, so not all loss is overload.");
     size_t edge = limit.next != NO_POINT ? limit.next : limit.point;
-    if (results->summaries[edge].remarks & REMARK_HOST_LIMITED)
+    unsigned remarks = results->summaries[edge].remarks |
+                       (limit.point != NO_POINT ? results->summaries[limit.point].remarks : 0);
+    if (remarks & REMARK_HOST_LIMITED)
         add_row(text, "note", "A host, not the path, was the limit.");
-    record_set_flag(advice, "lower_bound",
-                    limit.next == NO_POINT ||
-                        results->summaries[edge].remarks & REMARK_HOST_LIMITED);
+    record_set_flag(advice, "lower_bound", limit.next == NO_POINT || remarks & REMARK_HOST_LIMITED);
 }
 
 void describe_advice(struct text *text, json_t *summary, const struct results *results,

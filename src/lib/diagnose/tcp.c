@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "diagnose/buffer.h"
+#include "diagnose/tcp_disk.h"
 #include "diagnose/tcp_limit.h"
 
 /* One end of the transfer, and the settings that size its buffer. */
@@ -164,6 +165,7 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
                      "net.ipv4.tcp_rmem", "net.core.rmem_max"},
         .streams = (double)context->streams,
     };
+    bool is_disks_rate = disk_bound_rates(figures);
     /* The wait for a dead path spoils the shares of time and the RTT that the rules rest on. */
     enum tcp_limit limit =
         context->broke_off ? LIMIT_UNKNOWN
@@ -181,6 +183,6 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
     }
     find_clamped(&transfer, &transfer.sender);
     find_clamped(&transfer, &transfer.receiver);
-    if (!context->broke_off)
+    if (!context->broke_off && !is_disks_rate)
         find_unsettled(&transfer);
 }

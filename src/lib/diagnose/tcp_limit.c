@@ -1,5 +1,7 @@
 #include "diagnose/tcp_limit.h"
 
+#include "diagnose/tcp_disk.h"
+
 #include <math.h>
 
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
@@ -16,6 +18,7 @@ const char *tcp_limit_name(enum tcp_limit limit)
         [LIMIT_SENDER] = "sender",
         [LIMIT_RECEIVER] = "receiver",
         [LIMIT_OFFERED_RATE] = "offered-rate",
+        [LIMIT_DISK] = "disk",
     };
     return names[limit];
 }
@@ -65,6 +68,8 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
     double offered = context->offered_bps * (double)context->streams;
     if (offered > 0 && record_number(figures, "throughput_bps") >= 0.95 * offered)
         return LIMIT_OFFERED_RATE;
+    if (disk_is_limit(figures))
+        return LIMIT_DISK;
     if (has_standing_queue(figures, idle_rtt))
         return LIMIT_PATH;
     enum tcp_limit limit = busy_host(figures);

@@ -11,6 +11,7 @@ enum tcp_limit {
     LIMIT_SENDER,
     LIMIT_RECEIVER,
     LIMIT_OFFERED_RATE,
+    LIMIT_DISK,
 };
 
 /* `idle_rtt` is in seconds, or NAN. */

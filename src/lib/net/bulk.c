@@ -2,6 +2,7 @@
 
 #include "net/clock.h"
 #include "net/cpu.h"
+#include "net/disk.h"
 #include "net/payload.h"
 #include "net/socket.h"
 #include "net/thread.h"
@@ -49,8 +50,9 @@ static bool move(struct worker *worker, int fd, struct stream *stream)
     size_t most = (size_t)MIN(plan->call_bytes, stream->quota - stream->moved);
     if (!most)
         return false;
-    ssize_t moved = plan->sends ? payload_send(&worker->payload, fd, stream->moved, most)
-                                : payload_discard(&worker->payload, fd, most);
+    ssize_t moved = plan->disk    ? disk_move(plan->disk, fd, most)
+                    : plan->sends ? payload_send(&worker->payload, fd, stream->moved, most)
+                                  : payload_discard(&worker->payload, fd, most);
     if (moved >= 0) {
         stream->moved += (uint64_t)moved;
         return moved > 0;
@@ -163,8 +165,11 @@ static void lay_out_streams(struct bulk *bulk, const struct bulk_plan *plan)
 static bool start_workers(struct bulk *bulk)
 {
     const struct bulk_plan *plan = &bulk->plan;
-    size_t threads = plan->cpu >= 0 ? 1 : MIN(MIN(plan->count, cpu_count()), THREADS_MAX);
+    size_t threads =
+        plan->cpu >= 0 || plan->disk ? 1 : MIN(MIN(plan->count, cpu_count()), THREADS_MAX);
     bulk->started_at = clock_monotonic();
+    if (plan->disk && !disk_start(plan->disk, plan->total_bytes))
+        return false;
     for (; bulk->running < threads; bulk->running++) {
         size_t first = plan->count * bulk->running / threads;
         struct worker *worker = &bulk->workers[bulk->running];
@@ -186,7 +191,7 @@ struct bulk *bulk_start(const struct bulk_plan *plan, struct failure *failure)
     struct bulk *bulk = calloc(1, sizeof *bulk);
     if (bulk) {
         lay_out_streams(bulk, plan);
-        bulk->file = plan->sends && !plan->copies ? payload_file_open() : -1;
+        bulk->file = plan->sends && !plan->copies && !plan->disk ? payload_file_open() : -1;
         bulk->stop_bell = bell_open();
         if (bulk->stop_bell >= 0 && start_workers(bulk))
             return bulk;
@@ -212,6 +217,10 @@ struct bulk_usage bulk_stop(struct bulk *bulk)
     struct bulk_usage usage = {.threads = bulk->running};
     if (bulk->running)
         bell_ring(bulk->stop_bell);
+    if (bulk->plan.disk) {
+        disk_halt(bulk->plan.disk);
+        usage.cpu_s = disk_usage(bulk->plan.disk).cpu_s;
+    }
     for (size_t i = 0; i < bulk->running; i++) {
         struct worker *worker = &bulk->workers[i];
         pthread_join(worker->thread, NULL);

@@ -7,12 +7,15 @@
 
 enum { BULK_STREAMS_MAX = 128 };
 
+struct disk;
+
 struct bulk_plan {
     const int *fds; /* they stay the caller's, to close after bulk_stop */
     size_t count;
     uint64_t total_bytes; /* to send, divided among the streams; 0 for no end */
     size_t call_bytes;    /* the most for one system call; 0 for as much as fits */
     int cpu;              /* run one thread, on this processor; -1 for one per processor */
+    struct disk *disk; /* where the data comes from or goes, if not memory; the caller closes it */
     bool sends;
     bool copies; /* plain send and recv */
 };
@@ -36,5 +39,5 @@ nanos bulk_started_at(const struct bulk *bulk);
  * reset has only ended. */
 int bulk_error(const struct bulk *bulk);
 
-/* Returns at once, and frees `bulk`. */
+/* Returns at once, or after what its disk is doing, and frees `bulk`. */
 struct bulk_usage bulk_stop(struct bulk *bulk);

@@ -14,6 +14,9 @@
     {end ".cpu_mhz_per_mbps", "The test's processor MHz on the " end " per Mbit/s", 0},            \
     {end ".threads", "Threads that moved the data on the " end, 0},                                \
     {end ".data_path", "How the " end " moved the data", METRIC_LABEL},                            \
+    {end ".disk_bytes", "What the " end "'s disk read or committed", 0},                           \
+    {end ".disk_bps", "The rate of the " end "'s disk while it was busy", 0},                      \
+    {end ".disk_busy_ratio", "Time that the " end "'s disk was busy", 0},                          \
     {end ".buffer_bytes", "The " end "'s largest socket buffer at the end", 0},                    \
     {end ".buffer_min_bytes", "The least buffer that autotuning gives on the " end, 0},            \
     {end ".buffer_default_bytes", "The buffer that autotuning starts from on the " end, 0},        \
@@ -157,6 +160,9 @@ static void add_host(struct text *text, const json_t *figures, const char *end)
     if (record_get(host, "cpu_mhz_per_mbps"))
         text_add(&line, ", %.3g MHz per Mbit/s", record_number(host, "cpu_mhz_per_mbps"));
     text_add(&line, " (%s)", record_text(host, "data_path"));
+    if (record_get(host, "disk_bps"))
+        text_add(&line, "; disk %s, busy %s", rate_at(host, "disk_bps").text,
+                 percent_phrase(record_number(host, "disk_busy_ratio")).text);
     if (record_get(host, "requested_bytes"))
         text_add(&line, "; window %s of %s requested", size_at(host, "granted_bytes").text,
                  size_at(host, "requested_bytes").text);

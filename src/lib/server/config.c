@@ -36,6 +36,10 @@ static const struct sonde_option rows[] = {
      .help = "the highest sustained UDP rate"},
     {"max-queue", .type = OPTION_COUNT, AT(max_queue), .max = 100000, .fallback = "64",
      .help = "the most tests that may wait"},
+    {"scratch", .type = OPTION_TEXT, AT(scratch), .value = "DIR",
+     .help = "let --to-disk tests write unnamed files in this folder"},
+    {"max-scratch", .type = OPTION_SIZE, AT(max_scratch), .min = 2 << 20, .max = 0x1p50,
+     .fallback = "4G", .help = "the most room that one test may take there"},
     {"no-limits", .type = OPTION_SWITCH, AT(no_limits),
      .help = "lift the limits on length, streams and rate"},
 };

@@ -7,9 +7,9 @@
 #include "probe/engine.h"
 
 struct server_config {
-    const char *bind;
+    const char *bind, *scratch;
     struct option_list key_files, allowed;
-    int64_t port, iperf3_port, concurrent, max_streams, max_queue;
+    int64_t port, iperf3_port, concurrent, max_streams, max_queue, max_scratch;
     nanos max_time;
     double max_rate;
     bool ipv4, ipv6, iperf3, no_limits;

@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "base/text.h"
+#include "net/disk.h"
 #include "net/thread.h"
 #include "server/connection.h"
 #include "server/test.h"
@@ -142,6 +143,10 @@ static bool validate(const struct server *server, struct failure *failure)
     const struct server_config *config = server_config(server);
     if (config->ipv4 && config->ipv6)
         return failure_set(failure, CAUSE_USAGE, "-4 and -6 contradict each other; give one");
+    struct disk *trial = config->scratch ? disk_open_scratch(config->scratch, 0) : NULL;
+    if (config->scratch && !trial)
+        return failure_set_errno(failure, "--scratch: cannot write in %s", config->scratch);
+    disk_close(trial);
     if (!serves_iperf3(server))
         return true;
     if (server->keys.count > 0 && config->allowed.count == 0)

@@ -81,6 +81,8 @@ static void prepare_session(struct test *test)
     text_copy_printable(session->peer_name, sizeof session->peer_name,
                         address_text(&session->peer).text);
     session->token = test->token;
+    session->scratch.folder = config->scratch;
+    session->scratch.bytes = config->max_scratch;
     if (config->no_limits)
         return;
     session->limits = (struct test_limits){config->max_time, config->max_streams, config->max_rate};

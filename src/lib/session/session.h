@@ -41,6 +41,10 @@ struct session {
     uint64_t token; /* in every datagram of this test */
 
     struct test_limits limits; /* in the server */
+    struct {
+        const char *folder; /* NULL unless the server may write */
+        int64_t bytes;
+    } scratch;
 
     /* The rest belongs to the session layer. */
     struct control *control; /* NULL while there is no connection to a sonded */

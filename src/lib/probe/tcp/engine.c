@@ -3,6 +3,7 @@
 #include "probe/job.h"
 #include "probe/tcp/exchange.h"
 #include "probe/tcp/iperf.h"
+#include "probe/tcp/storage.h"
 
 #define LEAST_INTERVAL (10 * MILLISECOND)
 #define LEAST_RATE_BPS 8e3 /* below it, segments come so seldom that the stream seems dead */
@@ -22,7 +23,8 @@ static bool validate(const void *values, const struct settings *settings, struct
         return failure_set(failure, CAUSE_USAGE, "--rate is 0 or at least 8k, such as 100M");
     if (options->copy && options->zerocopy)
         return failure_set(failure, CAUSE_USAGE, "give either --copy or --zerocopy, not both");
-    return tcp_iperf_validate(options, settings, failure);
+    return storage_validate(options, settings, failure) &&
+           tcp_iperf_validate(options, settings, failure);
 }
 
 static struct demand demand(const void *values, const struct settings *settings)

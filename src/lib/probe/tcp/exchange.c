@@ -1,11 +1,13 @@
 #include "probe/tcp/exchange.h"
 
 #include "probe/tcp/peer_figures.h"
+#include "probe/tcp/storage.h"
 #include "probe/tcp/transfer.h"
 #include "session/links.h"
 
 struct exchange {
     struct transfer transfer;
+    struct storage storage;
     bool complete;      /* `out` has run its course */
     bool peer_complete; /* `in` has */
     size_t results_due; /* from the server */
@@ -17,6 +19,7 @@ static bool start(struct exchange *test, json_t *record)
     struct session *session = transfer->session;
     test->results_due = record ? transfer->ways : 0;
     test->peer_complete = !transfer->in.measured;
+    transfer->disk = test->storage.disk;
     if (!links_open(session, LINK_TCP, transfer->links, transfer_tune_link, transfer))
         return false;
     if (record && session_measure_idle_rtt(session, UDP_OPTIONAL, record))
@@ -61,9 +64,10 @@ static void finish_way(struct transfer *transfer, struct way *way, bool broke_of
 static void finish_receiving(struct exchange *test)
 {
     struct transfer *transfer = &test->transfer;
+    bool is_stored = storage_drain(&test->storage, transfer->session);
     if (transfer->in.flow.bulk)
         json_decref(flow_advance(&transfer->in.flow));
-    finish_way(transfer, &transfer->in, false);
+    finish_way(transfer, &transfer->in, !is_stored);
     test->peer_complete = true;
 }
 
@@ -146,7 +150,7 @@ static void follow(struct exchange *test)
         publish_row(transfer, &transfer->out, transfer_sample(transfer, &transfer->out));
         json_decref(transfer_sample(transfer, &transfer->in));
         stop_if_complete(test);
-        if (has_failed(&session->failure))
+        if (!storage_check(&test->storage, session) || has_failed(&session->failure))
             return;
     }
 }
@@ -155,9 +159,12 @@ void tcp_exchange(struct session *session, const struct tcp_options *options, js
 {
     struct exchange test = {0};
     struct transfer *transfer = &test.transfer;
-    if (transfer_init(transfer, session, options) && start(&test, record))
+    bool has_storage = storage_open(&test.storage, session, options);
+    if (transfer_init(transfer, session, &test.storage.options) && has_storage &&
+        start(&test, record))
         follow(&test);
     finish_way(transfer, &transfer->out, true);
     finish_way(transfer, &transfer->in, true);
     transfer_finish(transfer, record);
+    disk_close(test.storage.disk);
 }

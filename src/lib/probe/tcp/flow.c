@@ -2,6 +2,7 @@
 
 #include "net/clock.h"
 #include "net/sysctl.h"
+#include "probe/tcp/storage.h"
 
 bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failure *failure)
 {
@@ -11,6 +12,7 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .count = (size_t)options->streams,
         .total_bytes = (uint64_t)options->bytes,
         .call_bytes = (size_t)options->length,
+        .disk = setup->disk,
         .cpu = setup->cpu,
         .sends = setup->sends,
         .copies = options->copy,
@@ -25,6 +27,7 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .options = options,
         .bulk = bulk,
         .meter = meter,
+        .disk = setup->disk,
         .origin = bulk_started_at(bulk),
         .patience = plateau_patience(setup->idle_rtt),
         .next_row = options->interval ? options->interval : NEVER,
@@ -141,6 +144,8 @@ json_t *flow_finish(struct flow *flow, bool broke_off)
         json_t *host = record_object(figures, meter->sends ? "sender" : "receiver");
         report_cpu(flow, &usage, host);
         report_buffers(flow, host);
+        if (flow->disk)
+            storage_report(flow->disk, host);
     }
     meter_free(meter);
     *flow = (struct flow){0};

@@ -10,7 +10,8 @@ struct flow_setup {
     const struct tcp_options *options;
     const int *fds; /* options->streams of them, after tcp_tune; they stay the caller's */
     nanos idle_rtt;
-    int cpu; /* or -1 */
+    struct disk *disk; /* or NULL */
+    int cpu;           /* or -1 */
     bool sends;
 };
 
@@ -19,6 +20,7 @@ struct flow {
     const struct tcp_options *options;
     struct bulk *bulk; /* NULL unless it is running */
     struct meter *meter;
+    const struct disk *disk;
     nanos origin; /* monotonic */
     nanos patience, next_row;
     struct thread_times watcher_at_start;

@@ -9,11 +9,11 @@ struct tcp_options {
     struct tcp_tuning tuning;
     nanos time, interval, omit;
     int64_t bytes, streams, length;
-    const char *affinity;
-    bool zerocopy, copy, iperf3, iperf2;
+    const char *affinity, *from_file, *scratch;
+    bool zerocopy, copy, iperf3, iperf2, to_disk;
 };
 
-enum { TCP_OPTION_COUNT = 16 };
+enum { TCP_OPTION_COUNT = 19 };
 
 extern const struct sonde_option tcp_option_rows[TCP_OPTION_COUNT];
 

@@ -39,6 +39,7 @@ static bool start_way(struct transfer *transfer, struct way *way, const int *fds
         .options = transfer->options,
         .fds = fds + way->first_link,
         .idle_rtt = session->rtt,
+        .disk = transfer->disk,
         .cpu = tcp_affinity(transfer->options, session->is_client),
         .sends = way == &transfer->out,
     };

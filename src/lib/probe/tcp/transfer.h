@@ -23,6 +23,7 @@ struct transfer {
     struct way out, in;          /* this end sends, and receives */
     size_t ways, links;          /* how many are measured, and their streams together */
     struct bystander *bystander; /* or NULL */
+    struct disk *disk;           /* of a test in one direction, or NULL; the caller's */
     int broken;                  /* the errno of a stream */
     nanos broken_at;
 };

@@ -1,0 +1,36 @@
+#include "diagnose/tcp.h"
+#include "support/suite.h"
+
+/* Rates are in Mbit/s; NAN for an end without a disk. */
+static const struct {
+    double by_tcp, reads, writes, write_busy;
+    double throughput;
+    const char *limit;
+} cases[] = {
+    {9000, NAN, 800, 0.98, 800, "disk"}, /* the buffers swallowed a short test */
+    {790, NAN, 800, 0.6, 790, "disk"},   /* slow start kept the disk idle for a while */
+    {700, NAN, 800, 0.99, 700, "disk"},  /* the window opened in jerks */
+    {500, 490, 4000, 0.1, 490, "disk"},  {500, 490, NAN, NAN, 490, "disk"},
+    {100, 3000, 800, 0.12, 100, "path"}, {100, NAN, NAN, NAN, 100, "path"},
+};
+
+START_TEST(the_slowest_stage_sets_the_rate)
+{
+    json_t *record = json_object();
+    json_t *figures = record_object(record, "forward");
+    record_set(figures, "throughput_bps", cases[_i].by_tcp * 1e6);
+    record_set(figures, "sender.disk_bps", cases[_i].reads * 1e6);
+    record_set(figures, "receiver.disk_bps", cases[_i].writes * 1e6);
+    record_set(figures, "receiver.disk_busy_ratio", cases[_i].write_busy);
+    record_set(figures, "slow_start_s", 1);
+    record_set(figures, "cwnd_bytes", 1e6);
+    diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
+    ck_assert_double_eq(record_number(figures, "throughput_bps"), cases[_i].throughput * 1e6);
+    ck_assert_str_eq(record_text(figures, "limited_by"), cases[_i].limit);
+    json_decref(record);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, the_slowest_stage_sets_the_rate, 0, COUNT_OF(cases));
+}
