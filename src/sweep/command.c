@@ -81,23 +81,18 @@ static void read_arguments(struct sweep *sweep, struct job *job, char **rest)
     }
 }
 
-static bool is_given(const struct plan *plan, const char *name)
-{
-    return plan_option(plan, name) || grid_axis(&plan->grid, name);
-}
-
 /* The sum comes from the rows, and quick tests would end at different times. */
 static void fit_for_pairs(struct plan *plan, struct failure *failure)
 {
     if (!plan->subject->knob)
         failure_set(failure, CAUSE_USAGE, "--pair goes with tcp or udp");
     double interval = 0;
-    if (!is_given(plan, "interval"))
+    if (!plan_sets(plan, "interval"))
         plan_add_option(plan, "interval", "0.1");
     else if (!plan_option(plan, "interval") ||
              (parse_time(plan_option(plan, "interval"), &interval) && interval == 0))
         failure_set(failure, CAUSE_USAGE, "--pair needs one --interval above 0");
-    if (!is_given(plan, "time") && !is_given(plan, "bytes"))
+    if (!plan_sets(plan, "time") && !plan_sets(plan, "bytes"))
         plan_add_option(plan, "time", "10");
     pairs_validate(plan->pairs, failure);
 }

@@ -204,7 +204,7 @@ bool plan_point_job(const struct plan *plan, size_t point, bool is_ipv6, struct 
                        grid_label(&plan->grid, point, NULL, NULL).text, refusal.message);
 }
 
-static bool is_set(const struct plan *plan, const char *name)
+bool plan_sets(const struct plan *plan, const char *name)
 {
     return name && (plan_option(plan, name) || grid_axis(&plan->grid, name));
 }
@@ -214,12 +214,12 @@ static bool validate_axis(const struct plan *plan, const struct grid_axis *axis,
 {
     if (plan_option(plan, axis->name))
         return failure_set(failure, CAUSE_USAGE, "--%s is both given and varied", axis->name);
-    if (strcmp(axis->name, "mtu") == 0 && is_set(plan, size_option(plan)))
+    if (strcmp(axis->name, "mtu") == 0 && plan_sets(plan, size_option(plan)))
         return failure_set(failure, CAUSE_USAGE, "mtu sets --%s, so give only one of them",
                            size_option(plan));
     if (strcmp(axis->name, "direction") != 0)
         return true;
-    if (is_set(plan, "reverse") || is_set(plan, "bidir"))
+    if (plan_sets(plan, "reverse") || plan_sets(plan, "bidir"))
         return failure_set(failure, CAUSE_USAGE,
                            "--vary direction takes the place of -R and --bidir");
     for (size_t i = 0; i < axis->count; i++) {
@@ -243,7 +243,7 @@ bool plan_validate(const struct plan *plan, struct failure *failure)
                            "the grid has %.0f cells, and a sweep takes at most %d; vary less, or "
                            "split it",
                            (double)points * (double)plan->repeat, GRID_MAX_CELLS);
-    if (plan->total_window && !is_set(plan, "window"))
+    if (plan->total_window && !plan_sets(plan, "window"))
         return failure_set(failure, CAUSE_USAGE, "--total-window needs -w or --vary window");
     for (size_t i = 0; i < plan->grid.count; i++)
         validate_axis(plan, &plan->grid.axes[i], failure);

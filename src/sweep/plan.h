@@ -38,6 +38,9 @@ void plan_add_option(struct plan *plan, const char *name, const char *value);
 /* The last value given, or NULL. */
 const char *plan_option(const struct plan *plan, const char *name);
 
+/* Whether the option is given or varied; false for NULL. */
+bool plan_sets(const struct plan *plan, const char *name);
+
 /* Takes "NAME=LIST". A name that the probe lacks is refused unless `has_hook`. */
 bool plan_vary(struct plan *plan, const char *argument, bool has_hook, struct failure *failure);
 

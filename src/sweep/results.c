@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { TCP_OPTIONS_BYTES = 40 }; /* the most that they take of a segment */
+
 static void summarise(struct results *results, size_t point)
 {
     struct summary *summary = &results->summaries[point];
@@ -106,6 +108,9 @@ static void read_direction(struct cell *cell, const struct subject *subject, con
                  {FIGURE_RECEIVER_CPU, "receiver.cpu_ratio"}};
     for (size_t i = 0; i < COUNT_OF(worst); i++)
         figures[worst[i].figure] = fmax(figures[worst[i].figure], record_number(way, worst[i].key));
+    if (record_number(way, "mss_bytes") + TCP_OPTIONS_BYTES <
+        record_number(record, "options.mss_bytes"))
+        cell->remarks |= REMARK_SMALLER_MSS;
     if (record_flag(way, "lower_bound"))
         cell->remarks |= REMARK_HOST_LIMITED;
 }

@@ -26,6 +26,7 @@ enum remark {
     REMARK_UNSETTLED = 4,
     REMARK_WINDOW_LIMITED = 8,
     REMARK_UNSTEADY = 16, /* the repeats differ by more than a tenth */
+    REMARK_SMALLER_MSS = 32,
 };
 
 enum cell_state { CELL_MISSING, CELL_FAILED, CELL_MEASURED };

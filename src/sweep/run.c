@@ -77,6 +77,10 @@ static json_t *measure_everywhere(struct run *run, const char *probe, json_t *op
 static json_t *ask_hosts(struct run *run)
 {
     json_t *options = json_array();
+    if (plan_sets(run->plan, "iperf3") || plan_sets(run->plan, "iperf2")) {
+        text_add(&run->forecast.warnings, "An iperf server does not tell its limits.\n");
+        return options;
+    }
     json_t *all = plan_point_options(run->plan, 0, false);
     for (size_t i = 0; i < json_array_size(all); i++) {
         const char *name = record_text(json_array_get(all, i), "0");

@@ -20,6 +20,7 @@ static void add_remarks(struct text *text, unsigned remarks)
         enum remark remark;
         const char *words;
     } names[] = {{REMARK_CLAMPED, "clamped"},
+                 {REMARK_SMALLER_MSS, "smaller-mss"},
                  {REMARK_HOST_LIMITED, "host-limited"},
                  {REMARK_UNSETTLED, "not-settled"},
                  {REMARK_UNSTEADY, "unsteady"}};

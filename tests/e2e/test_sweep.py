@@ -155,6 +155,15 @@ def test_clamped_cells_are_marked(sweep, out):
     assert {row[0] for row in rows if "clamped" in row[1:]} & {"32K", "1000M"} == {"1000M"}
 
 
+def test_a_frame_size_that_the_link_lacks_is_marked(tools, make_lab, out):
+    lab = make_lab()
+    tools.serve(on=lab.far)
+    words = ("tcp", "far6", "--vary", "mtu=1500,9000", *SMALL, "--out", out)
+    text = tools.run("sonde-sweep", *words, on=lab.near).stdout
+    assert "mtu=9000 cannot take effect" in text
+    assert {"9000" in row for row in text.splitlines() if "smaller-mss" in row} == {True}
+
+
 def test_udp_gets_the_highest_rate_below_a_loss(tools, make_lab, out):
     lab = make_lab("rate=2M rtt=5ms queue=100ms")
     tools.serve(on=lab.far)
