@@ -13,6 +13,7 @@ static const struct {
 } other_tools[] = {
     {"sweep", "a grid of windows, streams, stacks, sizes or rates, with plots"},
     {"exec", "any other tool or file copy, as a record"},
+    {"flow", "passive throughput from captures and flow exports"},
     {"history", "keeps records in an archive, and studies them over time"},
     {"keygen", "prints a new shared key"},
 };

@@ -4,6 +4,7 @@
 
 extern const struct layout layout_abw;
 extern const struct layout layout_exec;
+extern const struct layout layout_flow;
 extern const struct layout layout_host;
 extern const struct layout layout_tcp;
 extern const struct layout layout_udp;
@@ -13,8 +14,8 @@ extern const struct layout layout_trace;
 extern const struct layout layout_check;
 
 static const struct layout *const layouts[] = {
-    &layout_abw,   &layout_tcp,   &layout_host, &layout_mtu, &layout_rtt,
-    &layout_trace, &layout_check, &layout_exec, &layout_udp, NULL,
+    &layout_abw,   &layout_tcp,   &layout_flow, &layout_host, &layout_mtu, &layout_rtt,
+    &layout_trace, &layout_check, &layout_exec, &layout_udp,  NULL,
 };
 
 const struct layout *layout_find(const char *probe)

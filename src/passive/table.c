@@ -1,0 +1,113 @@
+#include "passive/table.h"
+
+#include "base/bytes.h"
+
+#include <sodium.h>
+
+bool table_init(struct table *table, const struct table_plan *plan)
+{
+    size_t buckets = 16;
+    while (buckets < plan->limit)
+        buckets *= 2;
+    *table = (struct table){
+        .plan = *plan, .buckets = calloc(buckets, sizeof(struct entry *)), .mask = buckets - 1};
+    for (int i = 0; i < LIFETIMES; i++)
+        TAILQ_INIT(&table->ages[i]);
+    randombytes_buf(table->hash_key, sizeof table->hash_key);
+    return table->buckets != NULL;
+}
+
+void table_free(struct table *table)
+{
+    free(table->buckets);
+    table->buckets = NULL;
+}
+
+uint64_t table_hash(const struct table *table, const void *bytes, size_t length)
+{
+    uint8_t hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, bytes, length, table->hash_key);
+    return get_big_endian(hash, sizeof hash);
+}
+
+struct entry *table_next(const struct table *table, uint64_t hash, const struct entry *after)
+{
+    struct entry *entry = after ? after->next_in_bucket : table->buckets[hash & table->mask];
+    while (entry && entry->hash != hash)
+        entry = entry->next_in_bucket;
+    return entry;
+}
+
+void table_retire(struct table *table, struct entry *entry)
+{
+    *entry->link_to_it = entry->next_in_bucket;
+    if (entry->next_in_bucket)
+        entry->next_in_bucket->link_to_it = entry->link_to_it;
+    TAILQ_REMOVE(&table->ages[entry->lifetime], entry, by_age);
+    table->count--;
+    table->plan.retire(table->plan.context, entry);
+    free(entry);
+}
+
+/* One that has closed loses nothing by leaving early. */
+static void make_room(struct table *table)
+{
+    struct entry *oldest = TAILQ_FIRST(&table->ages[LIFE_SHORT]);
+    if (!oldest) {
+        oldest = TAILQ_FIRST(&table->ages[LIFE_LONG]);
+        oldest->flow.was_evicted = true;
+        table->evicted++;
+    }
+    table_retire(table, oldest);
+}
+
+struct entry *table_add(struct table *table, uint64_t hash, nanos now)
+{
+    if (table->count >= table->plan.limit)
+        make_room(table);
+    struct entry *entry = calloc(1, table->plan.entry_size);
+    if (!entry) {
+        table->out_of_memory = true;
+        return NULL;
+    }
+    struct entry **bucket = &table->buckets[hash & table->mask];
+    entry->hash = hash;
+    entry->touched = now;
+    entry->next_in_bucket = *bucket;
+    entry->link_to_it = bucket;
+    if (*bucket)
+        (*bucket)->link_to_it = &entry->next_in_bucket;
+    *bucket = entry;
+    TAILQ_INSERT_TAIL(&table->ages[LIFE_LONG], entry, by_age);
+    table->count++;
+    return entry;
+}
+
+void table_touch(struct table *table, struct entry *entry, nanos now, enum lifetime lifetime)
+{
+    TAILQ_REMOVE(&table->ages[entry->lifetime], entry, by_age);
+    entry->touched = now;
+    entry->lifetime = lifetime;
+    TAILQ_INSERT_TAIL(&table->ages[lifetime], entry, by_age);
+}
+
+static void retire_beyond(struct table *table, enum lifetime lifetime, nanos now, nanos age)
+{
+    struct entry *next = TAILQ_FIRST(&table->ages[lifetime]);
+    for (struct entry *oldest; (oldest = next) && llabs(now - oldest->touched) > age;) {
+        next = TAILQ_NEXT(oldest, by_age);
+        table_retire(table, oldest);
+    }
+}
+
+void table_expire(struct table *table, nanos now)
+{
+    for (enum lifetime lifetime = LIFE_LONG; lifetime < LIFETIMES; lifetime++)
+        retire_beyond(table, lifetime, now, table->plan.lifetimes[lifetime]);
+}
+
+void table_flush(struct table *table)
+{
+    retire_beyond(table, LIFE_SHORT, 0, -1);
+    retire_beyond(table, LIFE_LONG, 0, -1);
+}

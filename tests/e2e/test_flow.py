@@ -1,0 +1,222 @@
+"""sonde-flow on generated captures and exports."""
+
+import gzip
+import json
+import os
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from sondelab.captures import ACK, Connection, pcap, pcapng
+
+V6 = {"client": "2001:db8::1", "server": "2001:db8::2"}
+
+
+@pytest.fixture
+def flow(bin_dir):
+    """Feeds the bytes to sonde-flow; gives its records, exit status and messages."""
+
+    def run(data, *options, status=0, zone="UTC0"):
+        data = data if isinstance(data, bytes) else b"".join(data)
+        done = subprocess.run(
+            [bin_dir / "sonde-flow", "--min-bytes", "0", "-J", *map(str, options)],
+            input=data,
+            capture_output=True,
+            check=False,
+            env={**os.environ, "TZ": zone},
+        )
+        run.stderr = done.stderr.decode()
+        assert done.returncode == status, run.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+def together(*connections):
+    return sorted((p for each in connections for p in each.packets()), key=lambda p: p.time)
+
+
+FORMS = {
+    "plain": lambda: pcap(Connection().packets()),
+    "big-endian": lambda: pcap(Connection().packets(), order=">"),
+    "gzip": lambda: gzip.compress(b"".join(pcap(Connection().packets()))),
+    "pcapng": lambda: pcapng(Connection().packets()),
+    "vlan": lambda: pcap(Connection().packets(), vlans=(7,)),
+    "qinq": lambda: pcap(Connection(**V6).packets(), vlans=(5, 7)),
+    "sll": lambda: pcap(Connection().packets(), "sll"),
+    "sll2": lambda: pcap(Connection(**V6).packets(), "sll2"),
+    "raw": lambda: pcap(Connection(**V6).packets(), "raw"),
+    "loopback": lambda: pcap(Connection().packets(), "null"),
+    "extension": lambda: pcap(Connection(**V6, extension=True).packets()),
+    "length-0": lambda: pcap(Connection(offloaded=True).packets()),
+    "length-0-v6": lambda: pcap(Connection(**V6, offloaded=True, extension=True).packets()),
+    "wrap": lambda: pcap(Connection(first=2**32 - 50_500).packets()),
+    "twice": lambda: pcap(p for p in Connection().packets() for _ in range(2)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_capture_gives_the_same_figures(flow, form):
+    (record,) = flow(FORMS[form](), "--flows")
+    assert (record["probe"], record["status"]) == ("flow", "ok")
+    assert record["time"] == "2023-11-14T22:13:20.000Z"
+    assert (record["source_port"], record["target_port"]) == (40000, 5201)
+    assert record["rtt"] == {"min_s": 0.001}
+    forward = record["forward"]
+    assert (forward["bytes"], forward["throughput_bps"]) == (100_000, 800_000)
+    assert (forward["retransmits"], forward["packets"]) == (0, 103)
+
+
+def test_retransmissions_count_once_and_missed_packets_still_count(flow):
+    connection = Connection()
+    packets = list(connection.packets())
+    del packets[43]
+    packets.insert(30, connection.packet(0.14, False, ACK, 1001, 1000))
+    forward = flow(pcap(packets))[0]["forward"]
+    assert (forward["bytes"], forward["retransmits"], forward["missed_bytes"]) == (100_000, 1, 1000)
+
+
+def test_a_copy_from_the_other_side_of_a_router_is_no_retransmission(flow):
+    packets = list(Connection().packets())
+    routed = [
+        replace(p, time=p.time + 0.2, headers=p.headers[:8] + b"\x3f" + p.headers[9:])
+        for p in packets
+        if p.payload
+    ]
+    forward = flow(pcap(sorted(packets + routed, key=lambda p: p.time)))[0]["forward"]
+    assert (forward["bytes"], forward["retransmits"]) == (100_000, 0)
+    assert forward["captured_twice"] == 100
+
+
+def test_a_capture_that_begins_late_guesses_the_server_and_has_no_rtt(flow):
+    (record,) = flow(pcap(list(Connection().packets())[4:]))
+    assert (record["target_port"], record["initiator"]) == (5201, "guessed")
+    assert record["forward"]["bytes"] == 99_000
+    assert "rtt" not in record
+
+
+def test_ports_used_again_make_a_new_connection(flow):
+    records = flow(pcap(together(Connection(), Connection(start=2, first=2**31))), "--flows")
+    assert [record["forward"]["bytes"] for record in records] == [100_000] * 2
+
+
+def test_parallel_streams_are_one_transfer_and_nothing_else_joins_them(flow):
+    def streams(start):
+        return [
+            Connection(client_port=41000 + start + i, start=start + i / 4, seconds=10 - i / 4)
+            for i in range(8)
+        ]
+
+    others = [
+        Connection(client_port=42000, seconds=10, segments=10, size=20),
+        Connection(client_port=42001, seconds=30),
+        Connection(client_port=42002, start=3, seconds=7),
+        Connection(client_port=42003, seconds=10, server_port=2811),
+    ]
+    capture = b"".join(pcap(together(*streams(0), *streams(70), *others)))
+    records = flow(capture)
+    assert sorted(record["streams"] for record in records) == [1, 1, 1, 1, 8, 8]
+    assert [r["forward"]["throughput_bps"] for r in flow(capture, "--min-bytes", "500K")] == [
+        640_000
+    ] * 2
+    assert len(flow(capture, "--flows")) == 20
+    assert len(flow(capture, "--filter", "tcp port 2811")) == 1
+    assert [r["id"] for r in flow(capture)] == [record["id"] for record in records]
+
+
+def test_the_text_form_ranks_transfers_across_files(tools, tmp_path):
+    small, large = Connection(segments=2000), Connection(segments=3000, server="192.0.2.9")
+    header, *packets = pcap(together(small, large, Connection(server_port=22)))
+    for name, part in (("a", packets[:5000]), ("b", packets[5000:])):
+        (tmp_path / name).write_bytes(header + b"".join(part))
+    lines = tools.run("sonde-flow", tmp_path / "a", tmp_path / "b").stdout.splitlines()
+    assert [line.split()[3:7] for line in lines[1:3]] == [
+        ["192.0.2.9:5201", "1", "2.86", "MB"],
+        ["192.0.2.2:5201", "1", "1.91", "MB"],
+    ]
+    assert lines[3] == "Transfers: 2, and 1 under 1.00 MB (--min-bytes)."
+
+
+def test_a_capture_cut_mid_packet_keeps_what_came_before(flow):
+    parts = list(pcap(Connection().packets()))
+    before = b"".join(parts[:24])
+    (record,) = flow(before + parts[24][:30], status=5)
+    assert (record["status"], record["forward"]["bytes"]) == ("partial", 10_000)
+    assert f"packet 23, at offset {len(before)}" in record["error"]["message"]
+
+    zipped = gzip.compress(b"".join(parts))
+    (record,) = flow(zipped[: len(zipped) // 2], status=5)
+    assert 0 < record["forward"]["bytes"] < 100_000
+    assert "gzip data is cut off" in record["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"", "empty"),
+        (b"\x7fELF\x02\x01\x01", "not a pcap"),
+        (b"Dear colleague,\n", "no header line"),
+        (b"ts,td,sa,da,sp,dp,pr,ipkt\n", "no column has the byte count"),
+        (next(pcap([]))[:20] + b"\x69\0\0\0", "802.11"),
+        (next(pcap([]))[:10], "truncated"),
+        (b"\x0c\xa5\x02\x00" + bytes(100), "plain file"),
+    ],
+)
+def test_what_cannot_be_read_is_named(flow, data, words):
+    (record,) = flow(data, status=1)
+    assert record["status"] == "error"
+    assert words in record["error"]["message"]
+    assert words in flow.stderr
+
+
+def test_a_full_table_evicts_and_says_so(flow):
+    many = [Connection(client_port=30000 + i, segments=10) for i in range(20)]
+    records = flow(pcap(together(*many)), "--flows", "--max-flows", 5)
+    evicted = [r for r in records if any(f["code"] == "evicted" for f in r["findings"])]
+    assert f"(--max-flows): {len(evicted)}\n" in flow.stderr
+    assert sum(r.get("forward", {}).get("bytes", 0) for r in records) == 200_000
+
+
+OLD = """ts,te,td,sa,da,sp,dp,pr,flg,fwd,stos,ipkt,ibyt,opkt,obyt,in,out,ra,tr
+2024-07-01 14:00:00,2024-07-01 14:01:00,60.000,192.0.2.2,192.0.2.1,443,50000,TCP,...AP.S.,0,0,4000,6000000,0,0,1,2,192.0.2.7,x
+2024-07-01 14:01:00,2024-07-01 14:01:20,   20.000,192.0.2.2,192.0.2.1,  443,50000,TCP  ,...AP..F,0,0,1400,2000000,0,0,1,2,192.0.2.7,x
+Summary
+flows,bytes,packets,avg_bps,avg_pps,avg_bpp
+2,8000000,5400,800000,67,1481
+"""  # noqa: E501
+NEW = """firstSeen,duration,proto,srcAddr,srcPort,dstAddr,dstPort,packets,bytes,flows
+2024-07-01 14:01:00.000,20.000,6,192.0.2.2,443,192.0.2.1,50000,1400,2000000,1
+2024-07-01 14:00:00.000,60.000,6,192.0.2.2,443,192.0.2.1,50000,4000,6000000,1
+"""
+FAST = """cnt,af,firstSeen,lastSeen,proto,srcAddr,srcPort,dstAddr,dstPort,srcAS,dstAS,input,output,flags,srcTos,packets,bytes
+1,2,1719835200000,1719835260000,6,192.0.2.2,443,192.0.2.1,50000,0,0,1,2,...AP.S.,0,4000,6000000
+2,2,1719835260000,1719835280000,6,192.0.2.2,443,192.0.2.1,50000,0,0,1,2,...AP..F,0,1400,2000000
+"""  # noqa: E501
+SAVED = "Flows\r\n\r\n" + NEW.upper().replace(",", ";").replace(".000", ",000").replace(
+    "\n", "\r\n"
+)
+
+
+@pytest.mark.parametrize(
+    "data", [OLD.encode(), NEW.encode(), FAST.encode(), SAVED.encode("utf-16")]
+)
+def test_every_form_of_csv_joins_the_pieces_of_a_flow(flow, data):
+    (record,) = flow(data, zone="CEST-2")
+    assert record["time"] == "2024-07-01T12:00:00.000Z"
+    assert (record["source"], record["target_port"], record["pieces"]) == ("192.0.2.1", 443, 2)
+    assert (record["reverse"]["bytes"], record["reverse"]["throughput_bps"]) == (8 * 10**6, 800_000)
+    assert record["options"] == {"protocol": "tcp", "counted": "ip"}
+    assert "retransmits" not in record["reverse"]
+    assert flow(data, "--sampled")[0]["sampled"] is True
+
+
+def test_a_bad_row_is_named_and_the_others_kept(flow):
+    (record,) = flow(NEW.replace(",2000000,", ",2.0 M,").encode(), status=5)
+    assert record["reverse"]["bytes"] == 6_000_000
+    assert "line 2: '2.0 M' is not a byte count" in record["error"]["message"]
+
+
+def test_two_routers_that_export_one_flow_do_not_double_it(flow):
+    records = flow((OLD + OLD.replace("192.0.2.7", "192.0.2.8")).encode())
+    assert [record["reverse"]["bytes"] for record in records] == [8_000_000] * 2

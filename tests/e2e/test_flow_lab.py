@@ -1,0 +1,35 @@
+"""sonde-flow against real traffic, tcpdump, softflowd, nfcapd and nfdump."""
+
+import os
+import shutil
+
+import pytest
+
+from sondelab import passive
+
+
+def test_every_way_of_watching_sees_one_transfer_of_eight_streams(tools, make_lab, tmp_path):
+    if missing := [name for name in passive.PROGRAMS if not shutil.which(name)]:
+        pytest.skip(f"{', '.join(missing)} not installed; scripts/test --all installs them")
+    if os.geteuid() != 0:
+        pytest.skip("softflowd needs root")
+    lab = make_lab("rate=20M rtt=10ms queue=20ms")
+    received, seen = passive.watch_transfer(lab, tools, tmp_path, seconds=3)
+    on_the_wire = lab.path.counters().delivered_bytes
+    for way, transfers in seen.items():
+        assert [transfer["streams"] for transfer in transfers] == [passive.STREAMS], way
+        assert received["bytes"] <= transfers[0]["forward"]["bytes"] <= on_the_wire, way
+        assert way not in passive.EXPORTS or transfers[0]["pieces"] > 2 * passive.STREAMS
+    assert seen["live"][0]["forward"]["bytes"] == seen["tcpdump"][0]["forward"]["bytes"]
+
+    # nfdump exits with 0 after such a file.
+    file = next((tmp_path / "9995").glob("nfcapd.2*"))
+    file.write_bytes(file.read_bytes()[:200])
+    outcome = tools.probe("flow", file)
+    assert (outcome.status, outcome.record[0]["error"]["code"]) == (1, "input")
+
+
+def test_capturing_without_privileges_says_what_it_needs(nobody, make_lab):
+    outcome = nobody.probe("flow", "-i", "lo", "-t", 1, on=make_lab().near)
+    assert outcome.status == 1
+    assert "CAP_NET_RAW" in outcome.stderr

@@ -1,0 +1,8 @@
+#include "passive/flow_tool.h"
+
+#include <sonde/sonde.h>
+
+int main(int argc, char **argv)
+{
+    return argc < 1 ? SONDE_USAGE : flow_tool_main(argv);
+}
