@@ -20,7 +20,7 @@ set datafile separator ","
 set title "sonde-abw on random simulated paths"
 set xlabel "True available bandwidth, % of capacity"
 set ylabel "Estimate, % of capacity"
-set key top left reverse Left
+set key bottom right box
 set grid
 set size ratio 1
 families = "{families}"
@@ -29,7 +29,7 @@ share(column_name) = 100 * column(column_name) / column("true_capacity")
 plot [0:100] [0:100] x with lines linecolor "gray40" title "truth", \\
     for [i=1:words(families)] "abw-simulation.csv" \\
     using (strcol("family") eq word(families, i) ? share("true_available") : NaN) : \\
-    (share("available")) pointtype word("7 5 13 9 11", i) + 0 pointsize 0.5 \\
+    (share("available")) pointtype (2 * i + 3) pointsize 0.6 \\
     linecolor rgb word(colours, i) title word(families, i)
 """
 

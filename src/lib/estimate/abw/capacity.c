@@ -208,7 +208,7 @@ static struct capacity from_batches(const struct train_samples *samples,
     double fullest = bits / series_quantile(&gaps, 0.1);
     double by_variance = mean * (1 + stretch(variance));
     /* Short batches vary less than that rule expects, and need no rule. */
-    double trust = fmin(1, packets / (double)gaps.count / 12);
+    double trust = fmin(1, packets / (double)gaps.count * bits / (12 * 8 * 1500));
     double bps = fullest + trust * fmax(0, by_variance - fullest);
     return (struct capacity){
         .bps = bps,

@@ -266,8 +266,8 @@ void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samp
     double gap = packet_time(plan, samples);
     /* Gaps as short as the hosts' own may be those inside a batch. Wider ones would merge too. */
     if (gap < 8e-6)
-        add_train(plan, samples, MIN(2 * SPACED_PACKETS, packets_left(plan, samples) * 2 / 3),
-                  4 * gap, 0);
+        add_train(plan, samples,
+                  MIN(2 * (size_t)SPACED_PACKETS, packets_left(plan, samples) * 2 / 3), 4 * gap, 0);
     size_t trains = MAX(1, packets_left(plan, samples) / SPACED_PACKETS);
     double pause = fmax(0.6 / (double)trains, 2 * SPACED_PACKETS * gap);
     for (; trains > 0; trains--)
