@@ -2,7 +2,6 @@
 
 #include "diagnose/udp.h"
 #include "net/clock.h"
-#include "net/tcp_info.h"
 #include "net/transmit.h"
 #include "probe/udp/iperf3_streams.h"
 
@@ -56,21 +55,17 @@ static bool is_complete(struct iperf3_streams *streams)
 }
 
 /* The client's last word travels behind its datagrams, so its delay shows a queue that still held
- * some of them. */
+ * some of them. If it is lost, the delay reads long and the throughput low. That TCP resent it does
+ * not tell the two apart, since a long queue causes that too. */
 struct last_word {
     nanos said_at, answered_at;
-    bool resent;
 };
 
 static bool say_last_word(struct iperf3_test *test, struct last_word *word)
 {
-    struct tcp_reading before = {0}, after = {0};
-    tcp_read(test->control->fd, &before);
     word->said_at = clock_monotonic();
     bool is_answered = iperf3_stop(test);
     word->answered_at = clock_monotonic();
-    tcp_read(test->control->fd, &after);
-    word->resent = after.retransmits != before.retransmits;
     return is_answered;
 }
 
@@ -82,7 +77,7 @@ static double forward_span_s(const struct iperf3_streams *streams, const struct 
     double by_server = streams->theirs.streams[0].seconds - said_s;
     double by_answer = nanos_to_seconds(word->answered_at - word->said_at);
     double queue_s = fmin(by_server, by_answer) - nanos_to_seconds(streams->test->session->rtt);
-    return !word->resent && queue_s > nanos_to_seconds(STRAGGLER_WAIT) / 5 ? said_s + queue_s : NAN;
+    return queue_s > nanos_to_seconds(STRAGGLER_WAIT) / 5 ? said_s + queue_s : NAN;
 }
 
 /* The server's own count of losses misses those at the end, so its bytes are used. */
