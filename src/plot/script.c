@@ -241,7 +241,8 @@ static void set_frame(struct panel *panel)
 {
     struct text *script = &panel->drawing->script;
     const struct plot *plot = panel->plot;
-    text_add(script, "set border 3 lc '#555555'\nset tics nomirror out scale 0.6, 0\n"
+    text_add(script, "set pointintervalbox 0\n" /* or each whisker gets a white hole */
+                     "set border 3 lc '#555555'\nset tics nomirror out scale 0.6, 0\n"
                      "set key below Left reverse samplen 2 width 1 height 1\nset title ");
     text_add_gnuplot(script, plot->title);
     text_add(script, "\n");
@@ -254,7 +255,7 @@ static void set_frame(struct panel *panel)
     }
     double z = axis_write(script, "cb", &plot->z, &panel->z);
     text_add(script, "Z = %.9e\nset palette defined (0 '#440154', 1 '#3b528b', 2 '#21918c', ", z);
-    text_add(script, "3 '#5ec962', 4 '#fde725')\n");
+    text_add(script, "3 '#5ec962', 4 '#fde725')\nset cblabel offset 1\n");
 }
 
 static void write_panel(struct panel *panel)

@@ -54,6 +54,8 @@ static struct disk *disk_new(int fd, uint64_t size, bool writes)
     }
     *disk = (struct disk){fd, writes, .size = size, .lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER};
+    /* Or the first reads would pay for the page faults, which shows in a short test. */
+    explicit_bzero(memory, (size_t)BLOCKS * BLOCK_BYTES);
     for (size_t i = 0; i < BLOCKS; i++)
         disk->blocks[i].data = memory + i * BLOCK_BYTES;
     disk->usage.is_direct = fcntl(fd, F_SETFL, O_DIRECT) == 0;
