@@ -28,7 +28,7 @@ struct run {
 static void show_progress(void *context, sonde_event kind, const json_t *event)
 {
     const struct run *run = context;
-    if (kind != SONDE_EVENT_NONE && kind != SONDE_EVENT_PROGRESS)
+    if (!run->forecast.cells || (kind != SONDE_EVENT_NONE && kind != SONDE_EVENT_PROGRESS))
         return;
     /* The forecast counts as one cell that has been timed. */
     double cells = (double)run->forecast.cells;
@@ -62,7 +62,7 @@ static json_t *measure_everywhere(struct run *run, const char *probe, json_t *op
                                             sweep->far.key,
                                             sweep->frame.deadline,
                                             .stop_fd = signals_fd(),
-                                            .observe = run->forecast.cells ? show_progress : NULL,
+                                            .observe = show_progress,
                                             .context = run};
     json_t *records =
         json_array_size(run->plan->pairs) && !has_failed(obstacle)

@@ -40,5 +40,5 @@ sonde_status sweep_run(struct sweep *sweep);
 /* Hands `text` to the person: in the output if that is text, and else on stderr. */
 void sweep_say(struct sweep *sweep, struct text *text);
 
-/* To the output, unless that is text. */
-void sweep_emit(void *sweep, const json_t *record);
+/* To the output, unless that is text. `context` is the sweep. */
+void sweep_emit(void *context, const json_t *record);

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from peers import eventually
 
 MB = 1 << 20

@@ -139,3 +139,13 @@ def test_the_static_server_needs_no_other_file(tools, bin_dir, tmp_path):
     assert tools.measure("tcp", *SMALL, "--key-file", tmp_path / "key", target)["status"] == "ok"
     server.stdin.close()
     assert server.wait(timeout=20) == 0
+
+
+def test_a_sweep_brings_its_far_end_or_runs_from_there(tools, site, bin_dir, tmp_path):
+    def status(name, *words):
+        grid = ("--vary=streams=1,2", "-t1", "-b5M", "--gap=0", "--out", tmp_path / name)
+        return tools.run("sonde-sweep", "tcp", *grid, *site.options, *words, on=site.near).status
+
+    assert status("to", "--ssh", "far") == 0
+    tools.serve(on=site.near)
+    assert status("from", "--pair", "root@far,near", "--remote-path", bin_dir / "sonde-sweep") == 0

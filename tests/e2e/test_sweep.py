@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 from peers import eventually
 
 SMALL = ("-n", "200K", "--gap", 0)
@@ -45,7 +47,7 @@ def sweep(tools, target, out):
 
 
 def test_every_cell_gets_its_own_options(sweep, out):
-    grid = "--vary streams=1,2 --vary window=64K,auto --vary direction=forward,reverse".split()
+    grid = ("--vary=streams=1,2", "--vary=window=64K,auto", "--vary=direction=forward,reverse")
     outcome = sweep(*grid, "--total-window", "--repeat", 2, "--format", "jsonl")
     assert outcome.status == 0, outcome.stderr
     assert [json.loads(line) for line in outcome.stdout.splitlines()] == cells(out)
@@ -61,7 +63,7 @@ def test_every_cell_gets_its_own_options(sweep, out):
 
     assert ["knee" in each for each in summary(out)["recommendations"]] == [True, True]
     page = (out / "index.html").read_text()
-    for name in "throughput-1 heat-map-2 per-stream-1 side-by-side congestion cpu".split():
+    for name in ("throughput-1", "heat-map-2", "per-stream-1", "side-by-side", "congestion", "cpu"):
         assert (out / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert all(f"{name}.{kind}" in page for kind in ("png", "dat", "gp"))
 
@@ -108,6 +110,16 @@ def test_a_failed_cell_is_recorded_and_tried_again(sweep, out, tmp_path):
     assert {each["labels"]["mode"] for each in cells(out)} == {"a", odd}
     assert f"mode={odd}" in words_of(out / "side-by-side.svg")
     assert "<b>" not in (out / "index.html").read_text()
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left(bin_dir, target, out):
+    ours, theirs = os.openpty()
+    words = ["tcp", target, "--vary=streams=1,2", "-n1K", "--gap=0", "--out", out]
+    subprocess.run([bin_dir / "sonde-sweep", *words], stderr=theirs, check=True, timeout=60)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "[##########          ] 1/2" in shown and " s left" in shown
 
 
 def test_only_the_same_sweep_resumes(sweep, out):

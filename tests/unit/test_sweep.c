@@ -153,7 +153,7 @@ static void add_cell(size_t cell, double bps, double loss, const char *finding)
 
 static double by_arithmetic(size_t point)
 {
-    return 8 * 65536 * exp2((double)(point / 6 + point % 6)) / 0.1;
+    return ldexp(8 * 65536 / 0.1, (int)(point / 6 + point % 6));
 }
 
 START_TEST(the_knee_is_where_the_arithmetic_puts_it)
@@ -207,7 +207,8 @@ START_TEST(the_highest_rate_below_a_loss)
 {
     ck_assert(make("udp", "streams=1,2", "rate=20M..120M+20M", 1));
     for (size_t point = 0; point < results.points; point++) {
-        double offered = 20e6 * (double)((point / 6 + 1) * (point % 6 + 1));
+        size_t steps = (point / 6 + 1) * (point % 6 + 1);
+        double offered = 20e6 * (double)steps;
         add_cell(point, fmin(offered, 104e6), fmax(1 - 104e6 / offered, 0), NULL);
     }
     struct loss_limit limit;
