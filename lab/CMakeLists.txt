@@ -4,9 +4,10 @@ add_library(lab_model STATIC ${model})
 target_include_directories(lab_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lab_model PUBLIC sonde_internal)
 
-file(GLOB emulator CONFIGURE_DEPENDS emulator/*.c)
-add_executable(lab-emulator ${emulator})
-target_link_libraries(lab-emulator PRIVATE lab_model)
+add_library(lab_emulator STATIC emulator/control.c emulator/lane.c emulator/port.c)
+target_link_libraries(lab_emulator PUBLIC lab_model)
+add_executable(lab-emulator emulator/main.c)
+target_link_libraries(lab-emulator PRIVATE lab_emulator)
 
 add_library(lab_simulation STATIC simulation/abw_families.c simulation/abw_run.c)
 target_link_libraries(lab_simulation PUBLIC lab_model)

@@ -3,7 +3,7 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC lab_simulation lab_model sonde_passive sonde_history sonde_sweep sonde_internal PkgConfig::CHECK)
+target_link_libraries(test_support PUBLIC lab_emulator lab_simulation lab_model sonde_passive sonde_history sonde_sweep sonde_internal PkgConfig::CHECK)
 
 # Each file in unit/ is one Check program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)

@@ -11,6 +11,7 @@
 
 static const size_t MAX_HELD_BYTES = (size_t)512 << 20;
 static const nanos LATE_AFTER = 50 * MICROSECOND;
+static const nanos LONGEST_READ = 10 * MICROSECOND; /* unless the emulator lost its processor */
 
 /* A stack that has rested takes tens of microseconds over its next packet, which would hold up
  * the one behind it. The warm-up pays that early enough to be over before the packet is due. */
@@ -85,6 +86,9 @@ bool lane_admit(struct lane *lane)
         return false;
     if (is_ipv6_multicast(bytes, (size_t)length))
         return true;
+    /* A packet that came during a stall would otherwise set out before it was sent. */
+    nanos earliest = lane_now() - LONGEST_READ;
+    now = MAX(now, earliest);
     struct path_delivery delivery = path_model_send(&lane->model, now, (size_t)length);
     for (size_t i = 0; i < delivery.count; i++)
         hold(lane, bytes, (size_t)length, delivery.times[i]);
