@@ -214,3 +214,10 @@ def test_the_server_limits_the_rate(tools, target):
 def test_bad_options_are_named(tools, bad, named):
     outcome = tools.probe("udp", *bad, "127.0.0.1")
     assert outcome.status == 2 and named in outcome.stderr
+
+
+def test_one_datagram_gives_no_rate(tools, target):
+    record = tools.measure("udp", "-n", "1K", "-b", "1G", target)
+    assert record["forward"]["received"] == 1
+    assert not {"throughput_bps", "sent_bps"} & set(record["forward"])
+    assert record["findings"] == []

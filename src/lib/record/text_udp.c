@@ -72,7 +72,9 @@ static void add_counts(struct text *text, const json_t *figures)
 static void describe(struct text *text, const json_t *record, const json_t *figures)
 {
     (void)record;
-    if (record_get(figures, "sent_bps"))
+    if (record_number(figures, "received") == 1)
+        text_add_row(text, "throughput", "unknown: one datagram shows no rate");
+    else if (record_get(figures, "sent_bps"))
         text_add_row(text, "throughput", "%s of %s sent", rate_at(figures, "throughput_bps").text,
                      rate_at(figures, "sent_bps").text);
     else

@@ -22,10 +22,13 @@ static void record_rates(const struct udp_outcome *outcome, const struct udp_pla
     const struct udp_figures *figures = &outcome->figures;
     double bits = 8 * (double)plan->length;
     double sending_s = outcome->is_complete ? nanos_to_seconds(outcome->sent.duration) : NAN;
-    /* A queue spreads the arrivals over longer than the sending took. */
-    record_set(to, "throughput_bps",
-               bits * (double)figures->received / fmax(sending_s, figures->span_s));
-    record_set(to, "sent_bps", bits * (double)figures->sent / sending_s);
+    /* A queue spreads the arrivals over longer than the sending took. One datagram cannot show
+     * that, and would pass any link at the offered rate. */
+    if (figures->received != 1)
+        record_set(to, "throughput_bps",
+                   bits * (double)figures->received / fmax(sending_s, figures->span_s));
+    if (figures->sent > 1)
+        record_set(to, "sent_bps", bits * (double)figures->sent / sending_s);
     if (plan->rate_bps > 0)
         record_set(to, "offered_bps", plan->rate_bps * (double)plan->streams);
     record_set(to, "bytes", (double)plan->length * (double)figures->received);
