@@ -168,6 +168,14 @@ def test_a_black_hole_is_an_error_not_zeros(tools, make_lab, flags, way):
     assert way not in outcome.record
 
 
+def test_a_time_below_the_round_trip_is_not_blamed_on_the_path(tools, make_lab):
+    lab = make_lab("rtt=400ms")
+    tools.serve(on=lab.far)
+    outcome = tools.probe("tcp", "-t", 0.01, "far", on=lab.near)
+    assert outcome.status == 5
+    assert outcome.record["error"]["message"].startswith("--time ended")
+
+
 @WAYS
 @pytest.mark.parametrize("mishap", ["cut", "signal", "server killed"])
 def test_what_was_measured_survives(tools, make_lab, flags, way, mishap):

@@ -104,7 +104,9 @@ static void add_rates(struct text *text, const json_t *figures)
         text_add_row(text, "limited by", "%s", record_text(figures, "limited_by"));
     text_add_row(text, "overall", "%s: %s in %s", rate_at(figures, "overall_bps").text,
                  size_at(figures, "bytes").text, time_at(figures, "duration_s").text);
-    if (record_get(figures, "slow_start_s"))
+    if (record_get(figures, "slow_start_s") && !record_get(figures, "time_to_peak_s"))
+        text_add_row(text, "slow start", "%s", time_at(figures, "slow_start_s").text);
+    else if (record_get(figures, "slow_start_s"))
         text_add_row(text, "slow start", "%s; peak of %s after %s",
                      time_at(figures, "slow_start_s").text, rate_at(figures, "peak_bps").text,
                      time_at(figures, "time_to_peak_s").text);

@@ -1,5 +1,6 @@
 #include "probe/tcp/transfer.h"
 
+#include "base/units.h"
 #include "diagnose/tcp.h"
 #include "net/clock.h"
 
@@ -116,6 +117,12 @@ static void record_way(struct transfer *transfer, const struct way *way, json_t 
     if (!way->figures)
         return;
     if (!(record_number(way->figures, "bytes") > 0)) {
+        const struct tcp_options *options = transfer->options;
+        if (options->time && options->omit + options->time < 2 * session->rtt)
+            failure_set(&session->failure, CAUSE_NO_DATA,
+                        "--time ended before any data was acknowledged; the round trip is %s, so "
+                        "give many times that",
+                        time_phrase(nanos_to_seconds(session->rtt)).text);
         failure_set(&session->failure, CAUSE_NO_DATA,
                     "the connection with %s opened, but no data got through; the path may drop "
                     "full-sized packets, so try a smaller --mss",
