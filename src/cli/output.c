@@ -151,8 +151,9 @@ static void put_lines(struct output *output, const char *text)
 
 static void put_json(struct output *output, char *text)
 {
-    /* Not before now, so that a run that is killed leaves the last document. A pipe says EINVAL. */
-    if (output->path && output->records == 0 && ftruncate(output->fd, 0) != 0 && errno != EINVAL)
+    /* Not before now, so that a run that is killed leaves the last document. */
+    if (output->path && output->records == 0 && file_is_replaceable(output->path) &&
+        ftruncate(output->fd, 0) != 0)
         note_error(output, errno);
     if (text && output->is_series) {
         put(output, output->records ? ",\n" : "[\n");

@@ -47,6 +47,12 @@ def test_the_header_the_library_and_the_man_page_name_the_same_functions(bin_dir
         assert set(re.findall(r" [BDRT] ([a-z]\w+)", symbols)) == declared
 
 
+def test_the_man_pages_refer_to_pages_that_exist():
+    pages = {page.name: page.read_text() for page in (ROOT / "man").glob("*.[0-9]")}
+    references = re.findall(r"Xr (\S*sonde\S*) (\d)", "".join(pages.values()))
+    assert {".".join(reference) for reference in references} <= set(pages)
+
+
 def test_the_man_page_has_every_error_code():
     codes = re.findall(r'\{"([a-z-]+)", SONDE_', (ROOT / "src/lib/base/failure.c").read_text())
     documented = set(re.findall(r"[a-z-]+", (ROOT / "man/sonde.7").read_text().split("EXIT")[1]))
@@ -107,6 +113,15 @@ def test_jsonl_is_appended_and_json_replaced(tools, target, tmp_path):
     lines = (tmp_path / "jsonl").read_text().splitlines()
     assert [json.loads(line)["sample"] for line in lines] == [1, 2, 1, 2]
     assert len(json.loads((tmp_path / "json").read_text())) == 2
+
+
+def test_json_to_dev_stdout_keeps_the_log_that_it_leads_to(bin_dir, target, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as appended:
+        command = [bin_dir / "sonde-tcp", *SMALL, "-J", "-o", "/dev/stdout", target]
+        subprocess.run(command, stdout=appended, check=True)
+    assert log.read_text().startswith("earlier\n{")
 
 
 def test_an_output_that_cannot_be_written_is_a_local_failure(tools, target, tmp_path):
