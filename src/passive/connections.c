@@ -12,6 +12,9 @@
 /* Two captures of one packet are closer than this; a retransmission is seldom as alike and as soon.
  */
 #define TWICE_WITHIN (10 * MILLISECOND)
+/* After this long without a datagram at its usual point of capture, a flow has changed its route.
+ */
+#define TAP_LIFETIME (250 * MILLISECOND)
 
 enum { HOLES_IN_ALL = 1 << 20, RECENT_PACKETS = 4 };
 
@@ -227,6 +230,17 @@ static void follow_tcp(struct connections *connections, struct captured *connect
         counts[other].last = MAX(counts[other].last, packet->time);
 }
 
+/* UDP has no sequence numbers, so a flow counts at one point of capture only. A copy at that same
+ * point has the IPv4 id of its original, which says something only of a sender that varies it. */
+static bool is_udp_copy(struct tcp_side *side, const struct packet *packet)
+{
+    if (packet->tap != side->tap && side->heard && llabs(packet->time - side->heard) < TAP_LIFETIME)
+        return true;
+    side->tap = packet->tap;
+    bool ids_vary = side->recent[1] != 0 && side->recent[1] != side->recent[0];
+    return was_just_seen(side, packet) && ids_vary;
+}
+
 void connections_add_packet(struct connections *connections, const struct packet *packet)
 {
     struct table *table = &connections->captured;
@@ -251,6 +265,8 @@ void connections_add_packet(struct connections *connections, const struct packet
     flow->last = MAX(flow->last, now);
     if (packet->key.protocol == IPPROTO_TCP)
         follow_tcp(connections, (struct captured *)entry, packet, direction);
+    else if (is_udp_copy(&tcp->sides[direction], packet))
+        flow->sides[direction].duplicates++;
     else
         flow_side_add(&flow->sides[direction],
                       &(struct flow_side){packet->payload_bytes, 1, .first = now, .last = now});

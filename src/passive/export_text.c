@@ -71,7 +71,8 @@ static bool take_header(struct export_text *text, const char *line, struct failu
                     text->line, export_field_title(missing));
     text->part = missing == FIELDS ? TEXT_CSV : TEXT_SUMMARY;
     text->separator = separator;
-    while (count > 0 && columns[count - 1] == FIELDS)
+    /* One unused column stays, which shows that the last value in use was not cut short. */
+    while (columns[count - 1] == FIELDS && columns[count - 2] == FIELDS)
         count--;
     text->column_count = count;
     memcpy(text->columns, columns, count);
@@ -116,6 +117,13 @@ static bool starts_with(const char *line, const char *word)
     return strncasecmp(line, word, strlen(word)) == 0;
 }
 
+/* A spreadsheet's "#N/A" or "#REF!" in the first column must not hide its row. */
+static bool is_comment(const char *line)
+{
+    size_t word = 1 + strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return *line == '#' && !starts_with(line, "#N/A") && line[word] != '!' && line[word] != '?';
+}
+
 enum export_result export_take_line(struct export_text *text, char *line, struct piece *piece,
                                     struct failure *failure)
 {
@@ -127,7 +135,7 @@ enum export_result export_take_line(struct export_text *text, char *line, struct
         return take_json(text, trim(line, " \t"), piece, failure);
 
     bool starts_with_digit = *words >= '0' && *words <= '9';
-    if (!*words || *words == '#' || starts_with(words, "No matching flows") ||
+    if (!*words || is_comment(words) || starts_with(words, "No matching flows") ||
         (!starts_with_digit && take_header(text, line, failure)))
         return EXPORT_NOTHING;
     if (text->part == TEXT_CSV && starts_with(words, "Summary"))

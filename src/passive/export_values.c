@@ -55,12 +55,13 @@ const char *export_field_title(enum export_field field)
     return fields[field].title;
 }
 
-/* Digits only: "1.2 M", as nfdump prints without -N, has lost the count. */
+/* Digits only: "1.2 M", as nfdump prints without -N, has lost the count. A ".0" is a
+ * table program's; longer fractions may be thousands. */
 static bool read_count(const char *text, int64_t most, int64_t *count)
 {
     size_t digits = strspn(text, "0123456789");
     *count = strtoll(text, NULL, 10);
-    return digits > 0 && !text[digits] && *count <= most;
+    return digits > 0 && (!text[digits] || strcmp(text + digits, ".0") == 0) && *count <= most;
 }
 
 static bool read_seconds(const char *text, nanos *time)
@@ -81,7 +82,7 @@ static bool read_seconds(const char *text, nanos *time)
 static bool read_time(const char *text, bool is_utc, nanos *time)
 {
     int64_t milliseconds = 0;
-    if (read_count(text, (int64_t)SECONDS_MOST * 1000, &milliseconds) && strlen(text) > 10) {
+    if (read_count(text, (int64_t)SECONDS_MOST * 1000, &milliseconds) && strcspn(text, ".") > 10) {
         *time = milliseconds * MILLISECOND;
         return true;
     }

@@ -99,11 +99,12 @@ static void set_side(json_t *record, const struct flow *flow, enum direction dir
     record_set_count(figures, "packets", side->packets);
     if (side->bytes > 0)
         record_set(figures, "duration_s", nanos_to_seconds(side->last - side->first));
+    if (flow->origin == FROM_CAPTURE)
+        record_set_count(figures, "captured_twice", side->duplicates);
     if (flow->origin != FROM_CAPTURE || flow->key.protocol != IPPROTO_TCP)
         return;
     record_set_count(figures, "retransmits", side->retransmits);
     record_set_count(figures, "reordered", side->reordered);
-    record_set_count(figures, "captured_twice", side->duplicates);
     record_set_count(figures, "missed_bytes", side->missed_bytes);
 }
 

@@ -100,7 +100,10 @@ static void merge(struct flow *transfer, const struct flow *stream)
 void transfers_add(struct transfers *transfers, const struct flow *stream)
 {
     struct table *table = &transfers->table;
-    table_expire(table, stream->last);
+    /* Exported flows come far out of order, so their times say little about what is still to
+     * come: they wait for as long as there is room. */
+    if (stream->origin == FROM_CAPTURE || table->count >= table->plan.limit)
+        table_expire(table, stream->last);
     struct pending *pending = find(transfers, stream);
     if (pending) {
         merge(&pending->entry.flow, stream);

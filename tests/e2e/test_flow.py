@@ -3,12 +3,13 @@
 import gzip
 import json
 import os
+import struct
 import subprocess
 from dataclasses import replace
 
 import pytest
 
-from sondelab.captures import ACK, Connection, pcap, pcapng
+from sondelab.captures import ACK, Connection, Packet, pcap, pcapng
 
 V6 = {"client": "2001:db8::1", "server": "2001:db8::2"}
 
@@ -87,6 +88,26 @@ def test_a_copy_from_the_other_side_of_a_router_is_no_retransmission(flow):
     forward = flow(pcap(sorted(packets + routed, key=lambda p: p.time)))[0]["forward"]
     assert (forward["bytes"], forward["retransmits"]) == (100_000, 0)
     assert forward["captured_twice"] == 100
+
+
+def datagram(time, ip_id, ttl=64):
+    ip = struct.pack("!BBHHHBBH8B", 0x45, 0, 1028, ip_id, 0, ttl, 17, 0, 192, 0, 2, 1, 192, 0, 2, 2)
+    return Packet(time, ip + struct.pack("!HHHH", 40000, 5201, 1008, 0), 1000)
+
+
+@pytest.mark.parametrize(
+    ("at", "copies"),
+    [
+        (lambda i: [datagram(i / 1000, 0), datagram(i / 1000 + 0.02, 0, ttl=63)], 100),
+        (lambda i: [datagram(i / 1000, i + 1)] * (2 if i else 1), 99),
+        (lambda i: [datagram(i / 1000, 1)], 0),
+    ],
+    ids=["router", "mirror", "one-id"],
+)
+def test_udp_that_was_captured_twice_counts_once(flow, at, copies):
+    packets = sorted((packet for i in range(100) for packet in at(i)), key=lambda p: p.time)
+    forward = flow(pcap(packets))[0]["forward"]
+    assert (forward["bytes"], forward["captured_twice"]) == (100_000, copies)
 
 
 def test_a_capture_that_begins_late_guesses_the_server_and_has_no_rtt(flow):
@@ -199,7 +220,15 @@ SAVED = "Flows\r\n\r\n" + NEW.upper().replace(",", ";").replace(".000", ",000").
 
 
 @pytest.mark.parametrize(
-    "data", [OLD.encode(), NEW.encode(), FAST.encode(), SAVED.encode("utf-16")]
+    "data",
+    [
+        OLD.encode(),
+        NEW.encode(),
+        FAST.encode(),
+        SAVED.encode("utf-16"),
+        NEW.replace(",6,", ",6.0,").replace("00,1\n", "00.0,1\n").encode(),
+        ("# ours\n" + FAST.replace("\n1,", "\n#N/A,").replace("\n2,", "\n#REF!,")).encode(),
+    ],
 )
 def test_every_form_of_csv_joins_the_pieces_of_a_flow(flow, data):
     (record,) = flow(data, zone="CEST-2")
@@ -220,3 +249,19 @@ def test_a_bad_row_is_named_and_the_others_kept(flow):
 def test_two_routers_that_export_one_flow_do_not_double_it(flow):
     records = flow((OLD + OLD.replace("192.0.2.7", "192.0.2.8")).encode())
     assert [record["reverse"]["bytes"] for record in records] == [8_000_000] * 2
+
+
+def test_a_row_cut_inside_its_byte_count_is_not_believed(flow):
+    (record,) = flow(NEW.removesuffix("000,1\n").encode(), status=5)
+    assert record["reverse"]["bytes"] == 2_000_000
+    assert "line 3: the row is cut off" in record["error"]["message"]
+
+
+def test_a_flow_exported_late_does_not_split_a_transfer(flow):
+    rows = """firstSeen,duration,proto,srcAddr,srcPort,dstAddr,dstPort,packets,bytes,flows
+2024-07-01 14:10:00.000,20.000,6,192.0.2.1,50000,192.0.2.2,443,1400,2000000,1
+2024-07-01 14:05:00.000,1.000,17,192.0.2.3,50000,192.0.2.4,53,20,4000,1
+2024-07-01 14:10:00.000,20.000,6,192.0.2.1,50001,192.0.2.2,443,1400,2000000,1
+"""
+    (record,) = flow(rows.encode(), "--min-bytes", "1M")
+    assert (record["streams"], record["forward"]["throughput_bps"]) == (2, 1_600_000)
