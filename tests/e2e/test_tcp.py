@@ -164,7 +164,11 @@ def test_a_black_hole_is_an_error_not_zeros(tools, make_lab, flags, way):
     tools.serve(on=lab.far)
     outcome = tools.probe("tcp", "-t", 0.5, *flags, "far", on=lab.near)
     assert outcome.status == 5
-    assert "no data got through" in outcome.record["error"]["message"]
+    assert "over 1300 bytes; measure with --mss 1240" in outcome.record["error"]["message"]
+    assert [(f["code"], f["direction"]) for f in outcome.record["findings"]] == [
+        ("mtu-black-hole", way)
+    ]
+    assert tools.measure("tcp", "-n", "50K", "-M", 1240, *flags, "far", on=lab.near)[way]["bytes"]
     assert way not in outcome.record
 
 

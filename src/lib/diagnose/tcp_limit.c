@@ -25,10 +25,10 @@ const char *tcp_limit_name(enum tcp_limit limit)
 
 /* Then a link is full, and more window or more processor would only lengthen its queue. The
  * hosts' own batching adds some delay too. */
-static bool has_standing_queue(const json_t *figures, double idle_rtt)
+static bool shows_queue(const json_t *figures, double loaded_rtt, double idle_rtt)
 {
     double empty = fmax(record_number(figures, "rtt_min_s"), idle_rtt);
-    return record_number(figures, "rtt_mean_s") > 1.15 * empty + 0.002;
+    return loaded_rtt > 1.15 * empty + 0.002;
 }
 
 static enum tcp_limit busy_host(const json_t *figures)
@@ -70,9 +70,14 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
         return LIMIT_OFFERED_RATE;
     if (disk_is_limit(figures))
         return LIMIT_DISK;
-    if (has_standing_queue(figures, idle_rtt))
-        return LIMIT_PATH;
     enum tcp_limit limit = busy_host(figures);
+    double rtt = record_number(figures, "rtt_mean_s");
+    /* A receiver that waits for a processor acknowledges late, which TCP takes for a queue. The
+     * bystander's datagrams meet only the path's. */
+    if (limit == LIMIT_RECEIVER)
+        rtt = fmin(rtt, record_number(figures, "loaded_rtt_s"));
+    if (shows_queue(figures, rtt, idle_rtt))
+        return LIMIT_PATH;
     /* A transfer that ended in slow start had not met its limit yet. */
     if (limit != LIMIT_UNKNOWN || !record_get(figures, "slow_start_s"))
         return limit;

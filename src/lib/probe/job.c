@@ -22,6 +22,21 @@ void job_free(struct job *job)
     sodium_memzero(&job->keys, sizeof job->keys);
 }
 
+bool job_inherit(struct job *job, const struct job *parent, bool directions,
+                 struct failure *failure)
+{
+    const struct options *settings = &parent->sets[JOB_SETTINGS];
+    for (size_t i = 0; i < settings->table->count; i++) {
+        const struct sonde_option *row = &settings->table->rows[i];
+        bool is_direction = strcmp(row->name, "reverse") == 0 || strcmp(row->name, "bidir") == 0;
+        if (settings->given[i] && (directions || !is_direction) &&
+            !options_set(&job->sets[JOB_SETTINGS], row, settings->given[i], failure))
+            return false;
+    }
+    job->keys = parent->keys;
+    return true;
+}
+
 bool job_validate(const struct job *job, struct failure *failure)
 {
     const struct engine *engine = job->engine;

@@ -26,6 +26,10 @@ static inline const void *job_options(const struct job *job)
     return job->sets[JOB_OWN].values;
 }
 
+/* For a job that is part of another: takes its keys and settings, and if asked its directions. */
+bool job_inherit(struct job *job, const struct job *parent, bool directions,
+                 struct failure *failure);
+
 bool job_validate(const struct job *job, struct failure *failure);
 
 /* For a server that is not a sonded, named by `flag`. Fails the session if the job has a key,

@@ -2,6 +2,7 @@
 
 #include "diagnose/check.h"
 #include "diagnose/retest.h"
+#include "estimate/plateau.h"
 #include "probe/abw/abw.h"
 #include "probe/check/merge.h"
 #include "probe/check/parts.h"
@@ -9,6 +10,7 @@
 #include "probe/mtu/mtu.h"
 #include "probe/optional_server.h"
 #include "probe/rtt/rtt.h"
+#include "probe/tcp/black_hole.h"
 #include "probe/tcp/options.h"
 #include "probe/tcp/tcp.h"
 #include "probe/trace/trace.h"
@@ -17,7 +19,12 @@
 #define NO_SONDED "needs sonded"
 #define NO_UDP "UDP is blocked"
 
-enum { JUMBO_MTU = 9000, TCP_BEYOND_UDP_HEADER = 12, LARGEST_MSS = 32767 };
+/* Each direction's share of the time, so that a check at 40 ms takes ten seconds at most. */
+#define ABW_TIME_S 0.8
+#define TCP_LEAST_PATIENCE (2400 * MILLISECOND)
+enum { ABW_TIME_RTTS = 12, TCP_PATIENCE_RTTS = 60 };
+
+enum { LEAST_IPV4_MTU = 576 };
 
 struct check_options {
     const char *congestion;
@@ -58,11 +65,9 @@ static const json_t *figures_of(const struct parts *parts, enum direction direct
     return record_get(parts->record, direction_name(direction));
 }
 
-/* The UDP payload that fills the direction's MTU, or NAN. */
-static double full_payload(const struct parts *parts, enum direction direction)
+static double mtu_of(const struct parts *parts, enum direction direction)
 {
-    return record_number(figures_of(parts, direction), "mtu_bytes") -
-           address_udp_overhead(&parts->session->peer);
+    return record_number(figures_of(parts, direction), "mtu_bytes");
 }
 
 static struct part tcp_part(const struct parts *parts, enum direction direction, const char *stack)
@@ -71,6 +76,10 @@ static struct part tcp_part(const struct parts *parts, enum direction direction,
     struct part part = {&engine_tcp, .direction = direction};
     if (options->iperf3)
         part_set(&part, "iperf3", "true");
+    nanos rtt = parts->session->rtt;
+    nanos patience = MIN(MAX(TCP_LEAST_PATIENCE, TCP_PATIENCE_RTTS * rtt), plateau_patience(rtt));
+    if (rtt > 0)
+        part_set(&part, "patience", "%.3f", nanos_to_seconds(patience));
     part_set(&part, "interval", "0");
     if (stack)
         part_set(&part, "congestion", "%s", stack);
@@ -79,7 +88,7 @@ static struct part tcp_part(const struct parts *parts, enum direction direction,
     enum direction sized = parts->alone ? FORWARD : direction;
     if (record_finding(parts->record, "mtu-black-hole", sized))
         part_set(&part, "mss", "%.0f",
-                 fmin(full_payload(parts, sized) - TCP_BEYOND_UDP_HEADER, LARGEST_MSS));
+                 tcp_mss_for(parts->session, mtu_of(parts, sized)));
     return part;
 }
 
@@ -94,10 +103,12 @@ static void measure_with_udp(struct parts *parts, const struct part *part)
 static void measure_bandwidth(struct parts *parts, enum direction direction)
 {
     struct part part = {&engine_abw, .direction = direction};
-    double payload = full_payload(parts, direction);
-    if (payload > 0)
+    double mtu = mtu_of(parts, direction);
+    /* That spares it a second search. */
+    if (mtu >= LEAST_IPV4_MTU)
         part_set(&part, "length", "%.0f",
-                 fmin(payload, JUMBO_MTU - address_udp_overhead(&parts->session->peer)));
+                 fmin(mtu, ABW_JUMBO_PACKET) - address_udp_overhead(&parts->session->peer));
+    part_set(&part, "time", "%.3f", ABW_TIME_S + ABW_TIME_RTTS * rtt_s(parts));
     measure_with_udp(parts, &part);
 }
 

@@ -6,7 +6,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void part_set(struct part *part, const char *option, const char *format, ...)
 {
@@ -41,27 +40,13 @@ void parts_retract(struct parts *parts)
     json_array_remove(list, json_array_size(list) - 1);
 }
 
-static bool inherit_settings(struct job *job, const struct job *check, struct failure *failure)
-{
-    const struct options *settings = &check->sets[JOB_SETTINGS];
-    for (size_t i = 0; i < settings->table->count; i++) {
-        const struct sonde_option *row = &settings->table->rows[i];
-        bool is_direction = strcmp(row->name, "reverse") == 0 || strcmp(row->name, "bidir") == 0;
-        if (settings->given[i] && !is_direction &&
-            !options_set(&job->sets[JOB_SETTINGS], row, settings->given[i], failure))
-            return false;
-    }
-    job->keys = check->keys;
-    return true;
-}
-
 static bool prepare_job(const struct parts *parts, const struct part *part, struct job *job)
 {
     struct failure *failure = &parts->session->failure;
     if (!job_init(job, part->engine))
         return failure_set_errno(failure, "cannot start %s", part->engine->name);
     bool forward = part->direction != REVERSE && parts_measure(parts, FORWARD);
-    bool ready = inherit_settings(job, parts->job, failure);
+    bool ready = job_inherit(job, parts->job, false, failure);
     if (ready && (parts->alone ? part->direction == REVERSE : part->direction != FORWARD))
         ready =
             options_set_named(job->sets, JOB_SETS, forward ? "bidir" : "reverse", NULL, failure);

@@ -61,13 +61,15 @@ static bool answer_until_peer_reports(struct prober *prober, struct path_mtu *mt
     }
 }
 
-bool mtu_discover(struct session *session, size_t link, struct path_mtu found[DIRECTIONS])
+bool mtu_discover_up_to(struct session *session, size_t link, size_t most,
+                        struct path_mtu found[DIRECTIONS])
 {
     enum direction outward = session->is_client ? FORWARD : REVERSE;
     struct path_mtu *ours = &found[outward];
     struct path_mtu *theirs = &found[outward == FORWARD ? REVERSE : FORWARD];
     *ours = *theirs = (struct path_mtu){0};
-    struct prober *prober = prober_new(session, links_fd(session, LINK_UDP, link), RESPONDER_PEER);
+    struct prober *prober =
+        prober_new(session, links_fd(session, LINK_UDP, link), RESPONDER_PEER, most);
     if (!prober)
         return false;
     bool going = !settings_measure(session->settings, outward) || search(prober);
@@ -80,6 +82,11 @@ bool mtu_discover(struct session *session, size_t link, struct path_mtu found[DI
     return going;
 }
 
+bool mtu_discover(struct session *session, size_t link, struct path_mtu found[DIRECTIONS])
+{
+    return mtu_discover_up_to(session, link, LARGEST_PACKET, found);
+}
+
 static void search_alone(struct session *session, int fd, enum responder responder,
                          struct path_mtu *found)
 {
@@ -89,7 +96,7 @@ static void search_alone(struct session *session, int fd, enum responder respond
     if (connect(fd, &target.any, address_length(&target)) != 0)
         failure_set_connect(&session->failure, errno, session->peer_name, &target);
     else
-        prober = prober_new(session, fd, responder);
+        prober = prober_new(session, fd, responder, LARGEST_PACKET);
     if (prober) {
         socket_local_address(fd, &session->local);
         search(prober);

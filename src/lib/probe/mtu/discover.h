@@ -14,6 +14,10 @@
  * result to diagnose_black_hole. */
 bool mtu_discover(struct session *session, size_t link, struct path_mtu found[DIRECTIONS]);
 
+/* The same, as if neither interface passed more than `most` bytes. */
+bool mtu_discover_up_to(struct session *session, size_t link, size_t most,
+                        struct path_mtu found[DIRECTIONS]);
+
 /* The same towards session->peer with no sonded there: by echo requests, or where those are not
  * allowed or not answered, by datagrams to a closed port. */
 bool mtu_discover_alone(struct session *session, struct path_mtu *found);

@@ -17,9 +17,10 @@
 enum { ECHO_HEADER_BYTES = 8, HEAD_BYTES = ECHO_HEADER_BYTES + DATAGRAM_HEADER_BYTES };
 enum { READS_PER_TURN = 64 };
 
-struct prober *prober_new(struct session *session, int fd, enum responder responder)
+struct prober *prober_new(struct session *session, int fd, enum responder responder, size_t most)
 {
     size_t ceiling = interface_mtu_towards(&session->peer, &session->origin, &session->failure);
+    ceiling = MIN(ceiling, most);
     if (ceiling == 0)
         return NULL;
     struct prober *prober = calloc(1, sizeof *prober + HEAD_BYTES + ceiling);

@@ -21,8 +21,8 @@ struct prober {
     uint8_t packet[];
 };
 
-/* Borrows `fd`. For free(); NULL after a failure. */
-struct prober *prober_new(struct session *session, int fd, enum responder responder);
+/* Borrows `fd`, and tries no packet larger than `most`. For free(); NULL after a failure. */
+struct prober *prober_new(struct session *session, int fd, enum responder responder, size_t most);
 
 /* Sends the probes that are due. Returns whether the search goes on, at search.due. */
 bool prober_send(struct prober *prober);

@@ -1,9 +1,11 @@
 #include "probe/tcp/tcp.h"
 
-#include "probe/job.h"
+#include "diagnose/tcp_path.h"
+#include "probe/tcp/black_hole.h"
 #include "probe/tcp/exchange.h"
 #include "probe/tcp/iperf.h"
 #include "probe/tcp/storage.h"
+#include "session/lifecycle.h"
 
 #define LEAST_INTERVAL (10 * MILLISECOND)
 #define LEAST_RATE_BPS 8e3 /* below it, segments come so seldom that the stream seems dead */
@@ -49,13 +51,26 @@ static void serve(struct session *session, const void *options)
     tcp_exchange(session, options, NULL);
 }
 
+static void measure_with_sonded(const struct job *job, struct session *session, json_t *record)
+{
+    if (session_connect(session, &job->keys, record)) {
+        job_run_test(job, session, record);
+        tcp_explain_stall(job, session, record);
+    }
+    session_disconnect(session);
+}
+
 static void conduct(const struct job *job, struct session *session, json_t *record)
 {
     const struct tcp_options *options = job_options(job);
     if (!options->iperf3 && !options->iperf2)
-        job_run_with_sonded(job, session, record);
+        measure_with_sonded(job, session, record);
     else if (job_has_no_key(job, session, options->iperf3 ? "--iperf3" : "--iperf2"))
         (options->iperf3 ? tcp_measure_iperf3 : tcp_measure_iperf2)(session, options, record);
+    /* With both directions loaded, a round trip does not show whose queue it waited in. */
+    if (!has_failed(&session->failure) && !session->settings->bidir)
+        diagnose_tcp_path(record, session->settings->reverse ? REVERSE : FORWARD,
+                          (size_t)options->streams);
 }
 
 const struct engine engine_tcp = {

@@ -29,7 +29,7 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .meter = meter,
         .disk = setup->disk,
         .origin = bulk_started_at(bulk),
-        .patience = plateau_patience(setup->idle_rtt),
+        .patience = options->patience ? options->patience : plateau_patience(setup->idle_rtt),
         .next_row = options->interval ? options->interval : NEVER,
         .watcher_at_start = cpu_thread_times(),
         .host_at_start = cpu_host_times(),

@@ -104,9 +104,10 @@ static int64_t block_bytes(const struct tcp_options *options)
 static struct iperf3_parameters parameters_for(const struct transfer *transfer)
 {
     const struct tcp_options *options = transfer->options;
-    nanos duration = options->bytes  ? 0
-                     : options->time ? options->omit + options->time
-                                     : plateau_patience(LONGEST_EXPECTED_RTT);
+    nanos duration = options->bytes ? 0
+                     : options->time
+                         ? options->omit + options->time
+                         : MAX(options->patience, plateau_patience(LONGEST_EXPECTED_RTT));
     struct iperf3_parameters parameters =
         iperf3_parameters_from(transfer->session->settings, duration);
     parameters.bytes = options->bytes;

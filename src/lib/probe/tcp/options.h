@@ -7,13 +7,13 @@
 
 struct tcp_options {
     struct tcp_tuning tuning;
-    nanos time, interval, omit;
+    nanos time, interval, omit, patience;
     int64_t bytes, streams, length;
     const char *affinity, *from_file, *scratch;
     bool zerocopy, copy, iperf3, iperf2, to_disk;
 };
 
-enum { TCP_OPTION_COUNT = 19 };
+enum { TCP_OPTION_COUNT = 20 };
 
 extern const struct sonde_option tcp_option_rows[TCP_OPTION_COUNT];
 
