@@ -113,6 +113,7 @@ static void small_mtu(struct abw_scenario *scenario, struct random *random)
 {
     one_link(scenario, random);
     scenario->path.mtu = (size_t)between(random, 1280, 1499);
+    scenario->limits.packet_size = scenario->path.mtu;
 }
 
 static void stepped_clock(struct abw_scenario *scenario, struct random *random)

@@ -47,7 +47,7 @@ def test_text_names_each_figure(tools, target):
     outcome = tools.run("sonde-abw", *PAIRS, target)
     assert outcome.status == 0
     assert re.search(r"capacity .*bit/s\n +available .*bit/s", outcome.stdout)
-    assert "40 packets of 1500 bytes" in outcome.stdout
+    assert "40 packets of 9000 bytes" in outcome.stdout
 
 
 def test_a_bare_veth_pair_is_host_limited(tools, make_lab):
@@ -67,7 +67,9 @@ def test_packets_shrink_to_the_path(tools, make_lab, how, way):
         lab.set_link_mtu(1 if how == "icmp" else {"forward": 0, "reverse": 2}[way], 1400)
     tools.serve(on=lab.far)
     flags = ["-R"] if way == "reverse" else []
-    figures = tools.measure("abw", *PAIRS, *flags, "far4", on=lab.near)[way]
+    record = tools.measure("abw", *PAIRS, *flags, "far4", on=lab.near)
+    figures = record[way]
+    assert ("mtu-black-hole" in codes(record)) == (how == "silent")
     assert figures["packet_bytes"] == 1400
     assert figures["received"] >= 36
 
@@ -75,7 +77,7 @@ def test_packets_shrink_to_the_path(tools, make_lab, how, way):
 def test_jumbo_packets_are_used_where_they_pass(tools, make_lab):
     lab = make_lab("rate=20M queue=1s", mtu=9000)
     tools.serve(on=lab.far)
-    record = tools.measure("abw", *PAIRS, "-l", "8972", "far4", on=lab.near)
+    record = tools.measure("abw", *PAIRS, "far4", on=lab.near)
     assert record["forward"]["packet_bytes"] == 9000
     assert "length-reduced" not in codes(record)
 

@@ -95,7 +95,8 @@ START_TEST(whatever_the_times_the_plan_ends_and_asks_only_for_valid_rounds)
     ck_assert(plan && samples);
     struct random random = {(uint64_t)_i};
     struct packet_times clocks = {0, 0};
-    train_plan_init(plan, &(struct plan_limits){1500, 0, _i < 25 ? 0 : 20, MILLISECOND}, 1);
+    train_plan_init(plan,
+                    &(struct plan_limits){1500, .pairs = _i < 25 ? 0 : 20, .rtt = MILLISECOND}, 1);
     while (train_plan_next(plan, samples)) {
         json_t *message = round_to_message(&plan->round, FORWARD);
         struct fields fields = {message, NULL};

@@ -145,8 +145,8 @@ START_TEST(a_bucket_that_the_first_bursts_empty_is_found_too)
 START_TEST(the_budget_is_kept_and_buys_a_narrower_range)
 {
     const char *path = "rate=1G rate=100M load=50% rtt=20ms";
-    struct run small = run_path(path, (struct plan_limits){1500, 300000, 0, 0});
-    struct run large = run_path(path, (struct plan_limits){1500, 5000000, 0, 0});
+    struct run small = run_path(path, (struct plan_limits){1500, .budget_bytes = 300000});
+    struct run large = run_path(path, (struct plan_limits){1500, .budget_bytes = 5000000});
     ck_assert_uint_le(small.outcome.bytes, 300000);
     ck_assert_uint_le(large.outcome.bytes, 5000000);
     ck_assert_double_lt(large.got.high_bps - large.got.low_bps,
@@ -157,7 +157,7 @@ START_TEST(pairs_send_twice_their_number_of_packets)
 {
     static const size_t counts[] = {PLAN_FEWEST_PAIRS, 7, 20, 33, PLAN_MOST_PAIRS};
     struct run run =
-        run_path("rate=1G rate=10M rtt=20ms", (struct plan_limits){1500, 0, counts[_i], 0});
+        run_path("rate=1G rate=10M rtt=20ms", (struct plan_limits){1500, .pairs = counts[_i]});
     ck_assert_uint_eq(run.outcome.packets, 2 * counts[_i]);
     ck_assert_double_eq_tol(run.got.capacity_bps, 10e6, 0.1e6);
     ck_assert_double_eq_tol(run.got.available_bps, 10e6, 0.5e6);
@@ -168,13 +168,6 @@ START_TEST(pairs_state_no_figure_through_batches)
     struct run run = run_path("rate=1G rtt=20ms batch=100us", PAIRS);
     ck_assert(run.got.batched);
     ck_assert(isnan(run.got.capacity_bps) && isnan(run.got.available_bps));
-}
-
-START_TEST(packets_shrink_until_they_arrive)
-{
-    struct run run = run_path("rate=1G rate=50M rtt=20ms mtu=1400", _i ? PAIRS : ADAPTIVE);
-    ck_assert_uint_eq(run.outcome.packet_size, 1400);
-    ck_assert_double_eq_tol(run.got.available_bps, 50e6, 2e6);
 }
 
 START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
@@ -195,6 +188,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);
     tcase_add_loop_test(tests, pairs_send_twice_their_number_of_packets, 0, 5);
     tcase_add_test(tests, pairs_state_no_figure_through_batches);
-    tcase_add_loop_test(tests, packets_shrink_until_they_arrive, 0, 2);
     tcase_add_loop_test(tests, a_path_that_delivers_nothing_gives_nothing_and_ends, 0, 2);
 }

@@ -52,7 +52,7 @@ static void note_host_limit(json_t *record, const struct abw_facts *facts)
     finding_set_remedy(
         finding, "%s",
         facts->packet_size <= 1500
-            ? "Send jumbo packets (-l 8952) if the path carries them, or use sonde-tcp."
+            ? "Use sonde-tcp. Where the path passes jumbo packets, those reach higher too."
             : "Use sonde-tcp, which can fill a faster path.");
 }
 

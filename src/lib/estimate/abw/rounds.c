@@ -43,11 +43,7 @@ size_t plan_budget_packets(const struct train_plan *plan, const struct train_sam
 static size_t packets_left(const struct train_plan *plan, const struct train_samples *samples)
 {
     size_t size = packet_size(plan, samples);
-    /* The search for a size that arrives is not taken from the few packets of --pairs. */
-    size_t spent = samples->bytes;
-    if (plan->limits.pairs && plan->rounds[STAGE_SIZES])
-        spent = (plan->rounds[STAGE_BURSTS] ? plan->limits.pairs * 4 / 5 : SCOUT_PACKETS) * size;
-    size_t used = (spent + round_bytes(&plan->round) + size - 1) / size;
+    size_t used = (samples->bytes + round_bytes(&plan->round) + size - 1) / size;
     size_t budget = plan_budget_packets(plan, samples);
     return budget > used ? budget - used : 0;
 }
@@ -90,31 +86,6 @@ static double after_report(const struct train_plan *plan, double pause)
 void plan_scout(struct train_plan *plan, const struct train_samples *samples)
 {
     add_train(plan, samples, SCOUT_PACKETS, 0, 0);
-}
-
-void plan_sizes(struct train_plan *plan)
-{
-    /* What is left of common MTUs inside common tunnels. */
-    static const size_t sizes[] = {9000,
-                                   4352,
-                                   1500,
-                                   1492,
-                                   1480,
-                                   1450,
-                                   1420,
-                                   1400,
-                                   1360,
-                                   1280,
-                                   1000,
-                                   576,
-                                   PLAN_SMALLEST_PACKET};
-    struct round *round = &plan->round;
-    /* The second search is slow enough for the slowest links. */
-    nanos pause = (plan->rounds[STAGE_SIZES] ? 100 : 10) * MILLISECOND;
-    round->trains[round->count++] = (struct train){1, plan->limits.packet_size, 0, 0};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        if (sizes[i] < plan->limits.packet_size)
-            round->trains[round->count++] = (struct train){1, sizes[i], 0, pause};
 }
 
 void plan_bursts(struct train_plan *plan, const struct train_samples *samples)

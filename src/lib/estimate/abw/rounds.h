@@ -6,7 +6,6 @@
 size_t plan_budget_packets(const struct train_plan *plan, const struct train_samples *samples);
 
 void plan_scout(struct train_plan *plan, const struct train_samples *samples);
-void plan_sizes(struct train_plan *plan);
 void plan_bursts(struct train_plan *plan, const struct train_samples *samples);
 void plan_pairs(struct train_plan *plan, const struct train_samples *samples);
 void plan_batches(struct train_plan *plan, const struct train_samples *samples);

@@ -4,7 +4,7 @@
 #include "base/macros.h"
 #include "estimate/abw/rounds.h"
 
-enum { MOST_SCOUTS = 4, MOST_SIZE_SEARCHES = 2, MOST_SHAPER_LOOKS = 2, FEWEST_LOAD_ROUNDS = 3 };
+enum { MOST_SCOUTS = 4, MOST_SHAPER_LOOKS = 2, FEWEST_LOAD_ROUNDS = 3 };
 
 /* Of the capacity, at the default budget: a range this narrow ends the measurement early. */
 static const double NARROW_RANGE = 0.05;
@@ -16,13 +16,10 @@ void train_plan_init(struct train_plan *plan, const struct plan_limits *limits, 
     *plan = (struct train_plan){.limits = *limits, .random = {seed}};
 }
 
-static enum plan_stage after_scout(const struct train_plan *plan,
-                                   const struct train_samples *samples)
+static enum plan_stage after_scout(const struct train_plan *plan)
 {
     if (isfinite(plan->analysis.capacity.bps))
         return STAGE_BURSTS;
-    if (samples->arrived_count == 0 && plan->rounds[STAGE_SCOUT] > 0)
-        return plan->rounds[STAGE_SIZES] < MOST_SIZE_SEARCHES ? STAGE_SIZES : STAGE_DONE;
     return plan->rounds[STAGE_SCOUT] < MOST_SCOUTS ? STAGE_SCOUT : STAGE_DONE;
 }
 
@@ -30,7 +27,8 @@ static bool knows_enough(const struct train_plan *plan, const struct train_sampl
 {
     const struct bandwidth *result = &plan->analysis.bandwidth;
     double effort = fmax(1, (double)plan_budget_packets(plan, samples) / PLAN_DEFAULT_PACKETS);
-    if ((double)plan->elapsed > effort * (double)TIME_LIMIT + 10 * (double)plan->limits.rtt)
+    double usual_time = effort * (double)TIME_LIMIT + 10 * (double)plan->limits.rtt;
+    if ((double)plan->elapsed > (plan->limits.time ? (double)plan->limits.time : usual_time))
         return plan->rounds[STAGE_LOAD] > 0;
     return plan->rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS &&
            result->high_bps - result->low_bps < NARROW_RANGE / sqrt(effort) * result->capacity_bps;
@@ -65,7 +63,7 @@ static enum plan_stage next_stage(struct train_plan *plan, const struct train_sa
 {
     if (plan->stage < STAGE_BURSTS) {
         analyse_capacity(&plan->analysis, samples);
-        enum plan_stage stage = after_scout(plan, samples);
+        enum plan_stage stage = after_scout(plan);
         /* A scout alone is too little to state. */
         plan->analysis.bandwidth.capacity_bps = NAN;
         return stage;
@@ -85,9 +83,6 @@ static void fill_round(struct train_plan *plan, const struct train_samples *samp
     switch (plan->stage) {
     case STAGE_SCOUT:
         plan_scout(plan, samples);
-        break;
-    case STAGE_SIZES:
-        plan_sizes(plan);
         break;
     case STAGE_BURSTS:
         plan_bursts(plan, samples);

@@ -20,16 +20,16 @@ enum {
 #define PLAN_LONGEST_ROUND (20 * SECOND)
 
 struct plan_limits {
-    size_t packet_size;  /* the largest to try; may be lowered between rounds */
+    size_t packet_size;  /* one that the path passes; may be lowered between rounds */
     size_t budget_bytes; /* 0 for PLAN_DEFAULT_PACKETS of the size in use */
     size_t pairs;        /* 0 for the adaptive plan */
+    nanos time;          /* no paced round starts later; 0 for a limit that suits the budget */
     nanos rtt;
 };
 
 enum plan_stage {
     STAGE_START,
-    STAGE_SCOUT,   /* one burst: a rough speed, and whether packets of this size arrive */
-    STAGE_SIZES,   /* they did not: one or two of each smaller size */
+    STAGE_SCOUT,   /* one burst: a rough speed */
     STAGE_BURSTS,  /* back to back, for the capacity */
     STAGE_PAIRS,   /* they gave no sharp answer: many pairs, some of which should meet no queue */
     STAGE_BATCHES, /* back to back for many batches, for the capacity through batching */

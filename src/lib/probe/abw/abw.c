@@ -30,7 +30,16 @@ static const struct sonde_option rows[] = {
      .max = ABW_LARGEST_PACKET - IPV6_UDP_OVERHEAD,
      .example = "8972",
      .traits = OPTION_MEASUREMENT,
-     .help = "UDP payload of each packet (default: what fills 1500 bytes, or the path's MTU)"},
+     .help = "UDP payload of each packet (default: what fills the path's MTU, up to 9000)"},
+    {.name = "time",
+     .letter = "t",
+     .type = OPTION_TIME,
+     .offset = offsetof(struct abw_options, time),
+     .min = 0.1,
+     .max = 3600,
+     .example = "1.5",
+     .traits = OPTION_MEASUREMENT,
+     .help = "start no further paced trains after this long (default: 3.5 s and 10 RTTs)"},
     {.name = "trains",
      .type = OPTION_SWITCH,
      .offset = offsetof(struct abw_options, trains),
@@ -39,7 +48,11 @@ static const struct sonde_option rows[] = {
 
 size_t abw_packet_size(const struct abw_options *options, size_t overhead)
 {
-    return options->length ? (size_t)options->length + overhead : ETHERNET_MTU;
+    if (options->length)
+        return (size_t)options->length + overhead;
+    /* Within a budget, many packets tell more than large ones. */
+    size_t affordable = options->budget ? (size_t)options->budget / PLAN_DEFAULT_PACKETS : SIZE_MAX;
+    return MIN(MAX(affordable, ETHERNET_MTU), ABW_JUMBO_PACKET);
 }
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)

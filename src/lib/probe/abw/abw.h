@@ -5,12 +5,15 @@
 
 #include "probe/engine.h"
 
+enum { ABW_JUMBO_PACKET = 9000 };
+
 struct abw_options {
     int64_t pairs, budget, length; /* 0 if not given */
+    nanos time;
     bool trains;
 };
 
-/* The IP size of the packets to try first. */
+/* The IP size of the packets, if the path passes them. */
 size_t abw_packet_size(const struct abw_options *options, size_t overhead);
 
 void abw_run(struct session *session, const void *options, json_t *record);

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "diagnose/abw.h"
 #include "estimate/abw/train_plan.h"
-#include "net/transmit.h"
 #include "probe/abw/listing.h"
 #include "probe/abw/messages.h"
 #include "session/echo.h"
@@ -139,11 +138,13 @@ static void measure(struct measurement *measurement, const struct abw_options *o
         .packet_size = abw_packet_size(options, station->overhead),
         .budget_bytes = (size_t)options->budget,
         .pairs = (size_t)options->pairs,
+        .time = options->time,
         .rtt = session->rtt,
     };
     size_t asked_size = options->length ? limits.packet_size : 0;
-    if (measurement->direction == FORWARD)
-        heed_mtu(&limits, transmit_path_mtu(station->fd));
+    const struct path_mtu *mtu = &station->mtus[measurement->direction];
+    heed_mtu(&limits, MAX(mtu->at_least, PLAN_SMALLEST_PACKET));
+    diagnose_black_hole(record, measurement->direction, mtu);
     train_plan_init(&measurement->plan, &limits, (uint64_t)station->origin);
     while (train_plan_next(&measurement->plan, &measurement->samples) && play_round(measurement))
         report_progress(measurement);
@@ -184,7 +185,7 @@ void abw_run(struct session *session, const void *options, json_t *record)
 {
     struct station *station = station_open(session);
     if (station && session_measure_idle_rtt(session, UDP_REQUIRED, record) &&
-        station_await(station))
+        station_await(station, abw_packet_size(options, station->overhead)))
         measure_directions(station, options, record);
     free(station);
 }

@@ -5,15 +5,11 @@
 
 #include <stdlib.h>
 
-/* Packets beyond the budget that the search for a size can take. */
-enum { SEARCH_PACKETS = 48 };
-
 /* The most that the options entitle the client to, in one direction. */
 static size_t allowance(const struct abw_options *options, size_t packet_size)
 {
     size_t packets = options->pairs ? 2 * (size_t)options->pairs : PLAN_DEFAULT_PACKETS;
-    size_t bytes = options->budget ? (size_t)options->budget : packets * packet_size;
-    return bytes + SEARCH_PACKETS * packet_size;
+    return options->budget ? (size_t)options->budget : packets * packet_size;
 }
 
 static bool play_round(struct station *station, const struct round *round, enum direction direction)
@@ -57,7 +53,7 @@ static void serve_rounds(struct station *station, const struct abw_options *opti
 void abw_serve(struct session *session, const void *options)
 {
     struct station *station = station_open(session);
-    if (station && station_await(station))
+    if (station && station_await(station, abw_packet_size(options, station->overhead)))
         serve_rounds(station, options);
     free(station);
 }

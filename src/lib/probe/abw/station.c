@@ -3,6 +3,7 @@
 #include "net/clock.h"
 #include "net/transmit.h"
 #include "probe/abw/messages.h"
+#include "probe/mtu/discover.h"
 #include "session/links.h"
 
 #include <sodium.h>
@@ -11,6 +12,8 @@
 /* Room for a whole round, so that nobody has to wake while a train passes. The kernel grants what
  * it allows. */
 enum { BUFFER_BYTES = 4 << 20 };
+
+enum { TRAIN_LINK, SEARCH_LINK, LINK_COUNT };
 
 static bool prepare_link(struct session *session, int fd, size_t index, void *context)
 {
@@ -26,7 +29,7 @@ static bool prepare_link(struct session *session, int fd, size_t index, void *co
 
 struct station *station_open(struct session *session)
 {
-    if (!links_open(session, LINK_UDP, 1, prepare_link, NULL))
+    if (!links_open(session, LINK_UDP, LINK_COUNT, prepare_link, NULL))
         return NULL;
     struct station *station = calloc(1, sizeof *station);
     if (!station) {
@@ -42,12 +45,12 @@ struct station *station_open(struct session *session)
     return station;
 }
 
-bool station_await(struct station *station)
+bool station_await(struct station *station, size_t largest)
 {
     if (!links_await(station->session, LINK_UDP))
         return false;
-    station->fd = links_fd(station->session, LINK_UDP, 0);
-    return true;
+    station->fd = links_fd(station->session, LINK_UDP, TRAIN_LINK);
+    return mtu_discover_up_to(station->session, SEARCH_LINK, largest, station->mtus);
 }
 
 nanos station_time(const struct station *station, nanos wall)

@@ -1,6 +1,7 @@
 /* One end of the trains: it sends a round, or collects one. The same code in client and server. */
 #pragma once
 
+#include "diagnose/mtu.h"
 #include "estimate/abw/train.h"
 #include "net/receive.h"
 #include "session/session.h"
@@ -23,12 +24,15 @@ struct station {
     nanos origin;           /* on the wall clock */
     uint64_t next_sequence; /* both ends count every packet that was planned */
     bool stamps_late;       /* the kernel gives no arrival times, so each packet is read at once */
+    struct path_mtu mtus[DIRECTIONS];
     uint8_t padding[ABW_LARGEST_PACKET];
 };
 
-/* Starts the UDP link, which comes up during later waits. For free(); NULL after a failure. */
+/* Starts the UDP links, which come up during later waits. For free(); NULL after a failure. */
 struct station *station_open(struct session *session);
-bool station_await(struct station *station);
+
+/* Waits for them, and finds the MTU of each direction up to `largest`. */
+bool station_await(struct station *station, size_t largest);
 
 /* The offset of a wall-clock time from the origin; NO_TIME if the clock has stepped by days. */
 nanos station_time(const struct station *station, nanos wall);

@@ -87,8 +87,7 @@ static struct part tcp_part(const struct parts *parts, enum direction direction,
      * only the forward MTU is known, and it stands for both. */
     enum direction sized = parts->alone ? FORWARD : direction;
     if (record_finding(parts->record, "mtu-black-hole", sized))
-        part_set(&part, "mss", "%.0f",
-                 tcp_mss_for(parts->session, mtu_of(parts, sized)));
+        part_set(&part, "mss", "%.0f", tcp_mss_for(parts->session, mtu_of(parts, sized)));
     return part;
 }
 
