@@ -68,18 +68,15 @@ static bool read_packets(struct reader *reader, pcap_t *pcap, const struct input
     struct pcap_pkthdr *header = NULL;
     const u_char *bytes = NULL;
     int64_t count = 0;
-    off_t offset = ftello(pcap_file(pcap));
     int result = 0;
-    for (; !signals_caught() && (result = pcap_next_ex(pcap, &header, &bytes)) == 1; count++) {
+    for (; !signals_caught() && (result = pcap_next_ex(pcap, &header, &bytes)) == 1; count++)
         take_packet((u_char *)reader, header, bytes);
-        offset = ftello(pcap_file(pcap));
-    }
     if (signals_caught() || (result == PCAP_ERROR_BREAK && !*input->problem))
         return true;
-    return failure_set(failure, CAUSE_INPUT,
-                       "%s cannot be read beyond packet %" PRId64 ", at offset %jd%s: %s",
-                       input->name, count, (intmax_t)offset, input->is_zipped ? " unzipped" : "",
-                       *input->problem ? input->problem : pcap_geterr(pcap));
+    return failure_set(
+        failure, CAUSE_INPUT, "%s breaks off after packet %" PRId64 ", at offset %jd%s: %s",
+        input->name, count, (intmax_t)ftello(pcap_file(pcap)), input->is_zipped ? " unzipped" : "",
+        *input->problem ? input->problem : pcap_geterr(pcap));
 }
 
 bool capture_read(struct analysis *analysis, struct input *input, struct failure *failure)

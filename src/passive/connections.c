@@ -40,6 +40,7 @@ struct captured {
 
 struct exported {
     struct entry entry;
+    struct flow_side latest[DIRECTIONS];
     bool has_finished[DIRECTIONS];
 };
 
@@ -95,17 +96,6 @@ void connections_free(struct connections *connections)
 static bool same_end(const struct endpoint *a, const struct endpoint *b)
 {
     return a->port == b->port && memcmp(a->address, b->address, sizeof a->address) == 0;
-}
-
-/* The same for both directions. */
-static uint64_t hash_connection(const struct table *table, struct flow_key key)
-{
-    int order = key.ends[0].port - key.ends[1].port;
-    if (order == 0)
-        order = memcmp(key.ends[0].address, key.ends[1].address, sizeof key.ends[0].address);
-    if (order < 0)
-        key = (struct flow_key){{key.ends[1], key.ends[0]}, key.place, key.protocol};
-    return table_hash(table, &key, sizeof key);
 }
 
 /* DIRECTIONS if the key is another connection's. */
@@ -246,7 +236,7 @@ void connections_add_packet(struct connections *connections, const struct packet
     struct table *table = &connections->captured;
     nanos now = packet->time;
     table_expire(table, now);
-    uint64_t hash = hash_connection(table, packet->key);
+    uint64_t hash = table_hash(table, &packet->key, 0);
     struct entry *entry = find(table, hash, &packet->key);
     if (entry && reuses_ports((struct captured *)entry, packet)) {
         table_retire(table, entry);
@@ -287,11 +277,18 @@ static bool continues(const struct connections *connections, const struct export
     return gap <= connections->idle && !opens_anew;
 }
 
+/* A router can export the same packets twice: as they came in, and as they went out. */
+static bool is_copy(const struct flow_side *piece, const struct flow_side *before)
+{
+    return piece->bytes == before->bytes && piece->packets == before->packets &&
+           llabs(piece->first - before->first) <= (piece->last - piece->first) / 2;
+}
+
 void connections_add_piece(struct connections *connections, const struct piece *piece)
 {
     struct table *table = &connections->exported;
     table_expire(table, piece->last);
-    uint64_t hash = hash_connection(table, piece->key);
+    uint64_t hash = table_hash(table, &piece->key, 0);
     struct entry *entry = find(table, hash, &piece->key);
     if (entry && !continues(connections, (struct exported *)entry, piece)) {
         table_retire(table, entry);
@@ -309,13 +306,17 @@ void connections_add_piece(struct connections *connections, const struct piece *
     enum direction direction = direction_in(flow, &piece->key);
     struct flow_side side = {piece->bytes, piece->packets, .first = piece->first,
                              .last = piece->last};
+    struct flow_side *latest = &((struct exported *)entry)->latest[direction];
+    flow->pieces++;
+    if (is_copy(&side, latest))
+        return;
+    *latest = side;
     flow_side_add(&flow->sides[direction], &side);
     side.bytes = piece->reply_bytes;
     side.packets = piece->reply_packets;
     flow_side_add(&flow->sides[direction == FORWARD ? REVERSE : FORWARD], &side);
     flow->first = MIN(flow->first, piece->first);
     flow->last = MAX(flow->last, piece->last);
-    flow->pieces++;
     flow->is_sampled |= piece->is_sampled;
 
     bool *has_finished = ((struct exported *)entry)->has_finished;

@@ -1,6 +1,5 @@
 #include "passive/packet.h"
 
-#include "base/bytes.h"
 #include "base/macros.h"
 
 #include <netinet/in.h>
@@ -19,10 +18,10 @@ static const struct link {
     int type;
     int ether_type_at;
     size_t header_bytes;
-    size_t tap_at, tap_bytes; /* the interface and the direction, in Linux's cooked headers */
+    size_t tap_at, tap_words; /* the interface and the direction, in Linux's cooked headers */
 } links[] = {
-    {DLT_EN10MB, 12, 14, 0, 0},         {DLT_LINUX_SLL, 14, 16, 0, 2},
-    {DLT_LINUX_SLL2, 0, 20, 4, 7},      {DLT_NULL, NO_ETHER_TYPE, 4, 0, 0},
+    {DLT_EN10MB, 12, 14, 0, 0},         {DLT_LINUX_SLL, 14, 16, 0, 1},
+    {DLT_LINUX_SLL2, 0, 20, 4, 2},      {DLT_NULL, NO_ETHER_TYPE, 4, 0, 0},
     {DLT_LOOP, NO_ETHER_TYPE, 4, 0, 0}, {DLT_RAW, NO_ETHER_TYPE, 0, 0, 0},
     {DLT_IPV4, NO_ETHER_TYPE, 0, 0, 0}, {DLT_IPV6, NO_ETHER_TYPE, 0, 0, 0},
 };
@@ -68,15 +67,24 @@ static void limit(struct cursor *cursor, size_t length)
     cursor->captured = MIN(cursor->captured, length);
 }
 
-static uint32_t field(const uint8_t *header, size_t at, size_t width)
+static uint16_t field16(const uint8_t *header, size_t at)
 {
-    return (uint32_t)get_big_endian(header + at, width);
+    uint16_t value = 0;
+    memcpy(&value, header + at, sizeof value);
+    return ntohs(value);
 }
 
-static uint32_t mix(uint32_t hash, const uint8_t *bytes, size_t length)
+static uint32_t field32(const uint8_t *header, size_t at)
 {
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ bytes[i]) * 16777619U;
+    uint32_t value = 0;
+    memcpy(&value, header + at, sizeof value);
+    return ntohl(value);
+}
+
+static uint32_t mix(uint32_t hash, const uint8_t *bytes, size_t words)
+{
+    for (size_t i = 0; i < words; i++)
+        hash = ((hash << 13 | hash >> 19) ^ field32(bytes, 4 * i)) * 2654435761U;
     return hash;
 }
 
@@ -89,26 +97,26 @@ static enum packet_verdict decode_transport(struct cursor *cursor, struct packet
     const uint8_t *header = take(cursor, is_tcp ? 20 : 8);
     if (!header)
         return PACKET_UNREADABLE;
-    packet->key.ends[0].port = (uint16_t)field(header, 0, 2);
-    packet->key.ends[1].port = (uint16_t)field(header, 2, 2);
+    packet->key.ends[0].port = field16(header, 0);
+    packet->key.ends[1].port = field16(header, 2);
 
     size_t header_bytes = is_tcp ? (size_t)(header[12] >> 4) * 4 : 8;
     /* A first fragment's UDP length covers the later ones too. */
-    if (!is_tcp && field(header, 4, 2) != 0)
-        length = field(header, 4, 2);
+    if (!is_tcp && field16(header, 4) != 0)
+        length = field16(header, 4);
     if (header_bytes > length || (is_tcp && header_bytes < 20) || length > INT32_MAX)
         return PACKET_UNREADABLE;
     packet->payload_bytes = (uint32_t)(length - header_bytes);
     if (!is_tcp)
         return PACKET_TCP_OR_UDP;
 
-    packet->sequence = field(header, 4, 4);
-    packet->acknowledged = field(header, 8, 4);
+    packet->sequence = field32(header, 4);
+    packet->acknowledged = field32(header, 8);
     packet->flags = header[13];
     /* With the options, whose timestamp tells a retransmission where there is no IP id. */
-    packet->fingerprint = mix(packet->fingerprint + packet->payload_bytes, header + 4, 12);
+    packet->fingerprint = mix(packet->fingerprint + packet->payload_bytes, header + 4, 3);
     packet->fingerprint =
-        mix(packet->fingerprint, header + 20, MIN(MIN(header_bytes - 20, cursor->captured), 12));
+        mix(packet->fingerprint, header + 20, MIN(MIN(header_bytes - 20, cursor->captured) / 4, 3));
     return PACKET_TCP_OR_UDP;
 }
 
@@ -118,15 +126,15 @@ static enum packet_verdict decode_ipv4(struct cursor *cursor, struct packet *pac
         return PACKET_UNREADABLE;
     const uint8_t *header = cursor->bytes;
     size_t header_bytes = (size_t)(header[0] & 15) * 4;
-    limit(cursor, field(header, 2, 2));
+    limit(cursor, field16(header, 2));
     if (header_bytes < 20 || !take(cursor, header_bytes))
         return PACKET_UNREADABLE;
-    if (field(header, 6, 2) & 0x1fff)
+    if (field16(header, 6) & 0x1fff)
         return PACKET_OTHER;
     endpoint_set_ipv4(&packet->key.ends[0], header + 12);
     endpoint_set_ipv4(&packet->key.ends[1], header + 16);
     packet->key.protocol = header[9];
-    packet->fingerprint = field(header, 4, 2) << 16;
+    packet->fingerprint = (uint32_t)field16(header, 4) << 16;
     packet->tap += header[8];
     return decode_transport(cursor, packet);
 }
@@ -142,7 +150,7 @@ static enum packet_verdict decode_ipv6(struct cursor *cursor, struct packet *pac
     const uint8_t *header = take(cursor, 40);
     if (!header)
         return PACKET_UNREADABLE;
-    limit(cursor, field(header, 4, 2));
+    limit(cursor, field16(header, 4));
     memcpy(packet->key.ends[0].address, header + 8, 16);
     memcpy(packet->key.ends[1].address, header + 24, 16);
     packet->tap += header[7];
@@ -152,7 +160,7 @@ static enum packet_verdict decode_ipv6(struct cursor *cursor, struct packet *pac
         const uint8_t *extension = take(cursor, 8);
         if (!extension)
             return PACKET_UNREADABLE;
-        if (next == IPPROTO_FRAGMENT && field(extension, 2, 2) >> 3)
+        if (next == IPPROTO_FRAGMENT && field16(extension, 2) >> 3)
             return PACKET_OTHER;
         size_t unit = next == IPPROTO_AH ? 4 : 8;
         if (next != IPPROTO_FRAGMENT && !take(cursor, extension[1] * unit))
@@ -176,15 +184,15 @@ enum packet_verdict packet_decode(int link_type, const uint8_t *bytes, size_t ca
     const struct link *link = find_link(link_type);
     if (!link || !take(&cursor, link->header_bytes))
         return PACKET_UNREADABLE;
-    packet->tap = mix(0, bytes + link->tap_at, link->tap_bytes);
+    packet->tap = mix(0, bytes + link->tap_at, link->tap_words);
 
     if (link->ether_type_at != NO_ETHER_TYPE) {
-        uint32_t ether_type = field(bytes, (size_t)link->ether_type_at, 2);
-        for (const uint8_t *tag; is_vlan_tag(ether_type); ether_type = field(tag, 2, 2)) {
+        uint32_t ether_type = field16(bytes, (size_t)link->ether_type_at);
+        for (const uint8_t *tag; is_vlan_tag(ether_type); ether_type = field16(tag, 2)) {
             tag = take(&cursor, 4);
             if (!tag)
                 return PACKET_UNREADABLE;
-            packet->key.place = packet->key.place << 12 | (field(tag, 0, 2) & 0xfff);
+            packet->key.place = packet->key.place << 12 | (field16(tag, 0) & 0xfffU);
         }
         if (ether_type != ETHER_IPV4 && ether_type != ETHER_IPV6)
             return PACKET_OTHER;

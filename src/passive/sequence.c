@@ -85,7 +85,8 @@ enum novelty sequence_add(struct sequence_space *space, uint32_t sequence, uint3
     int64_t from = position(space, sequence);
     int64_t to = from + length;
     if (from >= space->high) {
-        insert_hole(space, space->hole_count, (struct hole){space->high, from}, spare_holes);
+        if (from > space->high)
+            insert_hole(space, space->hole_count, (struct hole){space->high, from}, spare_holes);
         space->high = to;
         return SEGMENT_NEW;
     }

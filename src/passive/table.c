@@ -1,8 +1,7 @@
 #include "passive/table.h"
 
-#include "base/bytes.h"
-
 #include <sodium.h>
+#include <string.h>
 
 bool table_init(struct table *table, const struct table_plan *plan)
 {
@@ -13,7 +12,7 @@ bool table_init(struct table *table, const struct table_plan *plan)
         .plan = *plan, .buckets = calloc(buckets, sizeof(struct entry *)), .mask = buckets - 1};
     for (int i = 0; i < LIFETIMES; i++)
         TAILQ_INIT(&table->ages[i]);
-    randombytes_buf(table->hash_key, sizeof table->hash_key);
+    randombytes_buf(table->multipliers, sizeof table->multipliers);
     return table->buckets != NULL;
 }
 
@@ -23,11 +22,23 @@ void table_free(struct table *table)
     table->buckets = NULL;
 }
 
-uint64_t table_hash(const struct table *table, const void *bytes, size_t length)
+/* Multilinear with random multipliers: SipHash would take a fifth of the whole run. */
+static uint64_t hash_end(const uint64_t *multipliers, const struct endpoint *end, uint64_t shared)
 {
-    uint8_t hash[crypto_shorthash_BYTES];
-    crypto_shorthash(hash, bytes, length, table->hash_key);
-    return get_big_endian(hash, sizeof hash);
+    uint32_t words[4];
+    memcpy(words, end->address, sizeof words);
+    uint64_t sum = shared + multipliers[4] * end->port;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        sum += multipliers[i] * words[i];
+    /* Not linear, or ends with equal sums would collide. */
+    return (sum ^ sum >> 32) * (multipliers[0] | 1) >> 32;
+}
+
+uint64_t table_hash(const struct table *table, const struct flow_key *key, uint32_t extra)
+{
+    const uint64_t *by = table->multipliers;
+    uint64_t shared = by[5] * key->place + by[6] * key->protocol + by[7] * extra;
+    return hash_end(by, &key->ends[0], shared) + hash_end(by, &key->ends[1], shared);
 }
 
 struct entry *table_next(const struct table *table, uint64_t hash, const struct entry *after)

@@ -5,6 +5,8 @@
 
 #include <sys/queue.h>
 
+enum { KEY_WORDS = 8 };
+
 enum lifetime { LIFE_LONG, LIFE_SHORT, LIFETIMES };
 
 /* The first member of the owner's own struct. */
@@ -29,7 +31,7 @@ struct table {
     struct entry **buckets;
     size_t mask, count;
     TAILQ_HEAD(, entry) ages[LIFETIMES];
-    uint8_t hash_key[16]; /* random, so that no input can crowd one bucket */
+    uint64_t multipliers[KEY_WORDS]; /* random, so that no input can crowd one bucket */
     int64_t evicted;
     bool out_of_memory;
 };
@@ -42,7 +44,8 @@ void table_flush(struct table *table);
 /* Only an empty table, or a zeroed one. */
 void table_free(struct table *table);
 
-uint64_t table_hash(const struct table *table, const void *bytes, size_t length);
+/* The same for both directions of a key. `extra` is any further part of it. */
+uint64_t table_hash(const struct table *table, const struct flow_key *key, uint32_t extra);
 
 /* The entries with this hash, newest first: start with NULL. */
 struct entry *table_next(const struct table *table, uint64_t hash, const struct entry *after);

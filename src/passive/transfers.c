@@ -41,11 +41,9 @@ static struct flow_key shared_key(const struct flow *flow)
 
 static uint64_t hash_slot(const struct transfers *transfers, const struct flow *stream, int offset)
 {
-    struct {
-        struct flow_key key;
-        uint32_t slot;
-    } name = {shared_key(stream), (uint32_t)(stream->first / transfers->window + offset)};
-    return table_hash(&transfers->table, &name, sizeof name);
+    struct flow_key key = shared_key(stream);
+    return table_hash(&transfers->table, &key,
+                      (uint32_t)(stream->first / transfers->window + offset));
 }
 
 static bool belongs(const struct transfers *transfers, const struct pending *pending,

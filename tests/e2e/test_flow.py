@@ -164,7 +164,7 @@ def test_a_capture_cut_mid_packet_keeps_what_came_before(flow):
     before = b"".join(parts[:24])
     (record,) = flow(before + parts[24][:30], status=5)
     assert (record["status"], record["forward"]["bytes"]) == ("partial", 10_000)
-    assert f"packet 23, at offset {len(before)}" in record["error"]["message"]
+    assert f"packet 23, at offset {len(before) + 30}" in record["error"]["message"]
 
     zipped = gzip.compress(b"".join(parts))
     (record,) = flow(zipped[: len(zipped) // 2], status=5)
@@ -265,3 +265,9 @@ def test_a_flow_exported_late_does_not_split_a_transfer(flow):
 """
     (record,) = flow(rows.encode(), "--min-bytes", "1M")
     assert (record["streams"], record["forward"]["throughput_bps"]) == (2, 1_600_000)
+
+
+def test_a_flow_exported_coming_in_and_going_out_counts_once(flow):
+    header, later, earlier = NEW.splitlines(keepends=True)
+    (record,) = flow((header + earlier * 2 + later * 2).encode())
+    assert record["reverse"]["bytes"] == 8_000_000
