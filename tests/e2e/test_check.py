@@ -98,8 +98,8 @@ def test_a_signal_prints_what_was_measured(tools, make_lab):
     tools.serve(on=lab.far)
     check = tools.start_probe("check", "far", on=lab.near)
     lab.path.wait_until(lambda counters: counters.bytes > 50_000)
-    check.process.send_signal(signal.SIGINT)
+    check.process.send_signal(signal.SIGTERM)
     outcome = check.wait()
-    assert (outcome.status, outcome.record["status"]) == (-signal.SIGINT, "partial")
+    assert (outcome.status, outcome.record["status"]) == (-signal.SIGTERM, "partial")
     assert outcome.record["forward"]["mtu_bytes"] == 1500
     assert statuses(outcome.record, "tcp") == {"skipped"}
