@@ -42,6 +42,13 @@ static const struct example {
     /* The window is full, but so is the link */
     {"rtt_mean_s=.45 receive_window_bytes=5.4e6 receive_window_limited_s=5.5",
      .limited_by = "path"},
+    /* The same under jitter, which only looks like a queue */
+    {SMALL_WINDOW "rtt_mean_s=.35 held_ratio=.9 peak_bps=9e6 "
+                  "receiver.buffer_max_bytes=262144",
+     NULL, "limit-unclear", .says = "from 250 ms to 350 ms"},
+    {SMALL_WINDOW "rtt_mean_s=.35 held_ratio=.9 peak_bps=7.3e6 "
+                  "receiver.buffer_max_bytes=262144",
+     .limited_by = "path"},
     {"sender.buffer_bytes=4194304 receive_window_bytes=4e6 held_ratio=.1", .limited_by = "path"},
     {"receive_window_bytes=4e6 held_ratio=.6", "receive-window", "window-limited",
      .says = "on far"},

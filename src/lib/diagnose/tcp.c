@@ -128,6 +128,18 @@ static void find_host_limited(const struct transfer *transfer, const struct end 
         finding_set_remedy(finding, "Spread the work over more processors with --streams.");
 }
 
+static void find_unclear_limit(const struct transfer *transfer)
+{
+    json_t *finding = record_add_finding(
+        transfer->record, "limit-unclear", transfer->direction,
+        "The sender met the end of a buffer in most round trips, but the round trip also rose "
+        "from %s to %s, so either the window or the path may have set the rate.",
+        time_phrase(record_number(transfer->figures, "rtt_min_s")).text,
+        time_phrase(record_number(transfer->figures, "rtt_mean_s")).text);
+    finding_set_remedy(finding, "Measure again with --streams 4: if the rate rises, it was the "
+                                "window.");
+}
+
 static void find_unsettled(const struct transfer *transfer)
 {
     const json_t *figures = transfer->figures;
@@ -171,6 +183,8 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
         context->broke_off ? LIMIT_UNKNOWN
                            : tcp_limit_find(figures, record_number(record, "rtt.min_s"), context);
     record_set_text(figures, "limited_by", tcp_limit_name(limit));
+    if (limit == LIMIT_PATH_OR_BUFFER)
+        find_unclear_limit(&transfer);
     if (limit == LIMIT_RECEIVE_WINDOW)
         find_window_limited(&transfer, &transfer.receiver,
                             record_number(figures, "receive_window_bytes") / transfer.streams);

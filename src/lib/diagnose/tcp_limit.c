@@ -62,6 +62,22 @@ static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
     return buffer_share >= 0.5 ? LIMIT_SEND_BUFFER : LIMIT_UNKNOWN;
 }
 
+static bool cannot_grow(const json_t *host)
+{
+    return record_get(host, "requested_bytes") ||
+           record_number(host, "buffer_bytes") >= 0.9 * record_number(host, "buffer_max_bytes");
+}
+
+/* A link that this transfer fills alone gives an even rate. Otherwise the longer round trips may
+ * be the doing of other traffic or a radio, and a larger window may still help. */
+static bool may_be_a_buffer(const json_t *figures)
+{
+    return record_number(figures, "held_ratio") >= 0.5 &&
+           record_number(figures, "peak_bps") > 1.1 * record_number(figures, "throughput_bps") &&
+           (cannot_grow(record_get(figures, "sender")) ||
+            cannot_grow(record_get(figures, "receiver")));
+}
+
 enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
                               const struct tcp_context *context)
 {
@@ -77,7 +93,7 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
     if (limit == LIMIT_RECEIVER)
         rtt = fmin(rtt, record_number(figures, "loaded_rtt_s"));
     if (shows_queue(figures, rtt, idle_rtt))
-        return LIMIT_PATH;
+        return may_be_a_buffer(figures) ? LIMIT_PATH_OR_BUFFER : LIMIT_PATH;
     /* A transfer that ended in slow start had not met its limit yet. */
     if (limit != LIMIT_UNKNOWN || !record_get(figures, "slow_start_s"))
         return limit;

@@ -5,6 +5,7 @@
 
 enum tcp_limit {
     LIMIT_UNKNOWN,
+    LIMIT_PATH_OR_BUFFER, /* it has no name either */
     LIMIT_PATH,
     LIMIT_RECEIVE_WINDOW,
     LIMIT_SEND_BUFFER,
