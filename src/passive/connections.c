@@ -284,6 +284,20 @@ static bool is_copy(const struct flow_side *piece, const struct flow_side *befor
            llabs(piece->first - before->first) <= (piece->last - piece->first) / 2;
 }
 
+/* Pieces of one flow follow each other, give or take an exporter's whole seconds. One that runs
+ * beside the others at a like rate is a second view of the same packets; at another rate, it is a
+ * part that was kept apart, such as those with another TOS. */
+static bool repeats(const struct flow_side *side, const struct piece *piece)
+{
+    nanos length = piece->last - piece->first;
+    nanos shared = MIN(side->last, piece->last) - MAX(side->first, piece->first);
+    if (side->bytes == 0 || shared <= MAX(2 * SECOND, length / 4 * 3))
+        return false;
+    double ratio = (double)piece->bytes / (double)length * (double)(side->last - side->first) /
+                   (double)side->bytes;
+    return ratio > 0.5 && ratio < 2;
+}
+
 void connections_add_piece(struct connections *connections, const struct piece *piece)
 {
     struct table *table = &connections->exported;
@@ -311,6 +325,7 @@ void connections_add_piece(struct connections *connections, const struct piece *
     if (is_copy(&side, latest))
         return;
     *latest = side;
+    flow->was_exported_twice |= repeats(&flow->sides[direction], piece);
     flow_side_add(&flow->sides[direction], &side);
     side.bytes = piece->reply_bytes;
     side.packets = piece->reply_packets;

@@ -40,7 +40,8 @@ double flow_throughput(const struct flow *flow, enum direction direction)
     const struct flow_side *side = &flow->sides[direction];
     /* Exporters count whole milliseconds at best. */
     nanos shortest = flow->origin == FROM_EXPORT ? 100 * MILLISECOND : MILLISECOND;
-    if (side->last - side->first < shortest || side->packets < RATE_PACKETS)
+    if (side->last - side->first < shortest || side->packets < RATE_PACKETS ||
+        flow->was_exported_twice)
         return NAN;
     return 8 * (double)side->bytes / nanos_to_seconds(side->last - side->first);
 }
@@ -139,6 +140,12 @@ json_t *flow_record(const struct flow *flow)
                            "The exporter sampled packets, so the bytes are an estimate and the "
                            "transfer may have lasted longer.");
     }
+    if (flow->was_exported_twice)
+        finding_set_remedy(
+            record_add_finding(record, "exported-twice", DIRECTIONS,
+                               "Records of this flow cover the same time, so the bytes are "
+                               "probably counted twice and the throughput is unknown."),
+            "Select one exporter and interface with nfdump, and name each file once.");
     if (flow->was_evicted)
         finding_set_remedy(
             record_add_finding(

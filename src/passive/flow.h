@@ -26,6 +26,7 @@ struct flow {
     bool saw_open; /* otherwise the initiator is a guess from the ports */
     bool is_sampled;
     bool was_evicted;
+    bool was_exported_twice;
 };
 
 typedef void flow_sink(void *context, const struct flow *flow);

@@ -70,8 +70,8 @@ static void write_row(struct text *text, const struct flow *flow, int width, boo
         text_add(text, "  UDP");
     else if (flow->key.protocol != IPPROTO_TCP)
         text_add(text, "  protocol %u", flow->key.protocol);
-    text_add(text, "%s%s\n", flow->is_sampled ? "  sampled" : "",
-             flow->was_evicted ? "  evicted" : "");
+    text_add(text, "%s%s%s\n", flow->was_exported_twice ? "  exported twice" : "",
+             flow->is_sampled ? "  sampled" : "", flow->was_evicted ? "  evicted" : "");
 }
 
 static void write_tally(const struct ranking *ranking, const struct analysis *analysis,

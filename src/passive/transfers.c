@@ -93,6 +93,7 @@ static void merge(struct flow *transfer, const struct flow *stream)
     transfer->pieces += stream->pieces;
     transfer->is_sampled |= stream->is_sampled;
     transfer->was_evicted |= stream->was_evicted;
+    transfer->was_exported_twice |= stream->was_exported_twice;
 }
 
 void transfers_add(struct transfers *transfers, const struct flow *stream)

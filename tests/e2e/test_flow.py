@@ -271,3 +271,9 @@ def test_a_flow_exported_coming_in_and_going_out_counts_once(flow):
     header, later, earlier = NEW.splitlines(keepends=True)
     (record,) = flow((header + earlier * 2 + later * 2).encode())
     assert record["reverse"]["bytes"] == 8_000_000
+
+
+def test_exports_that_cover_the_same_time_give_no_throughput(flow):
+    (record,) = flow((NEW + NEW).encode())
+    assert "throughput_bps" not in record["reverse"]
+    assert [finding["code"] for finding in record["findings"]] == ["exported-twice"]
