@@ -13,7 +13,8 @@ def test_every_way_of_watching_sees_one_transfer_of_eight_streams(tools, make_la
         pytest.skip(f"{', '.join(missing)} not installed; scripts/test --all installs them")
     if os.geteuid() != 0:
         pytest.skip("softflowd needs root")
-    lab = make_lab("rate=20M rtt=10ms queue=20ms")
+    # The queue holds every first window: a stream that lost its own could sit out the test.
+    lab = make_lab("rate=20M rtt=10ms queue=200ms")
     received, seen = passive.watch_transfer(lab, tools, tmp_path, seconds=3)
     on_the_wire = lab.path.counters().delivered_bytes
     for way, transfers in seen.items():
