@@ -32,7 +32,11 @@ def test_the_man_pages_have_every_option(tools, tool):
     pages = (ROOT / "man" / f"{tool}.1").read_text()
     if tool != "sonded":
         pages += (ROOT / "man" / "sonde.7").read_text()
-    options = re.findall(r"^ +(?:-\w, )?--(\S+)", tools.run(tool, "--help").stdout, re.MULTILINE)
+    usage = tools.run(tool, "--help").stdout
+    if "COMMAND --help" in usage:
+        commands = re.findall(r"^  ([a-z]+) ", usage, re.MULTILINE)
+        usage = "".join(tools.run(tool, command, "--help").stdout for command in commands)
+    options = re.findall(r"^ +(?:-\w, )?--(\S+)", usage, re.MULTILINE)
     assert "help" in options
     assert [name for name in options if not re.search(rf" -{name}(\s|$)", pages)] == []
 
