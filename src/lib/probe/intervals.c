@@ -13,7 +13,8 @@ static double length_of(const json_t *row)
 static void join(json_t *row, const json_t *next)
 {
     static const char *const counts[] = {"bytes", "retransmits", "received", "missing"};
-    static const char *const means[] = {"throughput_bps", "rtt_median_s", "rtt_spread_s", "jitter_s"};
+    static const char *const means[] = {"throughput_bps", "rtt_median_s", "rtt_spread_s",
+                                        "jitter_s"};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         double sum = record_number(row, counts[i]) + record_number(next, counts[i]);
         if (sum < 0x1p62)
