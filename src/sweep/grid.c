@@ -214,8 +214,9 @@ struct label grid_label(const struct grid *grid, size_t point, const struct grid
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->count; axis++) {
         size_t length = strlen(label.text);
         if (axis != but && axis != nor)
-            snprintf(label.text + length, sizeof label.text - length, "%s%s=%s", length ? " " : "",
-                     axis->name, grid_value(grid, point, axis));
+            snprintf(label.text + length, sizeof label.text - length, "%s%.*s=%.*s",
+                     length ? " " : "", GRID_WORD_SIZE - 1, axis->name, GRID_WORD_SIZE - 1,
+                     grid_value(grid, point, axis));
     }
     return label;
 }

@@ -68,10 +68,12 @@ static void find_window_limited(const struct transfer *transfer, const struct en
     double allowed = 8 * bytes / rtt;
     if (!isfinite(allowed))
         return;
+    /* A send buffer also holds the kernel's overhead and what is not sent yet. */
+    const char *bound = end == &transfer->sender ? "at most " : "";
     json_t *finding =
         record_add_finding(transfer->record, "window-limited", transfer->direction,
-                           "The %s on %s stopped at %s; at %s that allows %s%s.", end->buffer,
-                           end->name, size_phrase(bytes).text, time_phrase(rtt).text,
+                           "The %s on %s stopped at %s; at %s that allows %s%s%s.", end->buffer,
+                           end->name, size_phrase(bytes).text, time_phrase(rtt).text, bound,
                            rate_phrase(allowed).text, transfer->streams > 1 ? " a stream" : "");
     double goal = next_goal_bps(allowed), wanted = buffer_for(goal, rtt);
     const struct end *unscaled = record_flag(transfer->sender.figures, "scaling_off")
