@@ -86,7 +86,7 @@ static mode_t mode_for(const char *path)
     return 0666 & ~mask;
 }
 
-bool file_replace(const char *path, const char *text)
+int file_replace_and_keep(const char *path, const char *text)
 {
     char real[PATH_MAX];
     char draft[PATH_MAX + 8];
@@ -95,13 +95,37 @@ bool file_replace(const char *path, const char *text)
     snprintf(draft, sizeof draft, "%s.XXXXXX", real);
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
-        return false;
+        return -1;
     bool replaced = fchmod(fd, mode_for(real)) == 0 && file_write_whole(fd, text, strlen(text)) &&
                     fsync(fd) == 0 && rename(draft, real) == 0;
     int error = errno;
-    if (!replaced)
+    if (!replaced) {
         unlink(draft);
-    close(fd);
+        close_fd(&fd);
+    }
     errno = error;
-    return replaced;
+    return fd;
+}
+
+bool file_replace(const char *path, const char *text)
+{
+    int fd = file_replace_and_keep(path, text);
+    if (fd < 0)
+        return false;
+    close(fd);
+    return true;
+}
+
+bool file_replace_ending(int fd, const char *ending, const char *text)
+{
+    off_t start = lseek(fd, -(off_t)strlen(ending), SEEK_END);
+    if (start < 0)
+        return false;
+    if (file_write_whole(fd, text, strlen(text)))
+        return true;
+    int error = errno;
+    if (lseek(fd, start, SEEK_SET) == start)
+        file_write_whole(fd, ending, strlen(ending));
+    errno = error;
+    return false;
 }

@@ -21,3 +21,9 @@ bool file_can_replace(const char *path);
 
 /* Atomically. Keeps the file's mode, and a symbolic link that leads to it. */
 bool file_replace(const char *path, const char *text);
+
+/* The same, but returns the new file's descriptor, or -1. */
+int file_replace_and_keep(const char *path, const char *text);
+
+/* Writes `text` over the `ending` that the file has, which is put back after a failure. */
+bool file_replace_ending(int fd, const char *ending, const char *text);

@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "base/text.h"
 #include "console.h"
 #include "files.h"
 #include "net/thread.h"
@@ -14,6 +15,8 @@
 
 /* Stands in for an errno. */
 enum { OTHER_COLUMNS = -1 };
+
+#define ARRAY_END "\n]\n"
 
 static bool has_format(const struct output *output, const char *format)
 {
@@ -73,6 +76,11 @@ static int open_file(struct output *output, const char *probe)
     output->fd = -1;
     if (has_format(output, "prometheus") && is_plain)
         return file_can_replace(output->path) ? 0 : errno;
+    output->replaces_json = has_format(output, "json") && is_plain &&
+                            file_can_replace(output->path) &&
+                            (access(output->path, W_OK) == 0 || errno == ENOENT);
+    if (output->replaces_json)
+        return 0;
     int flags = O_CREAT | O_APPEND | O_CLOEXEC;
     if (is_plain)
         output->fd = open(output->path, O_RDWR | flags, 0666);
@@ -149,17 +157,41 @@ static void put_lines(struct output *output, const char *text)
     rescue(output, text);
 }
 
-static void put_json(struct output *output, char *text)
+/* The file is one whole document at all times: the last run's, until this one has a record. */
+static void store_json(struct output *output, const char *text, bool is_element)
 {
-    /* Not before now, so that a run that is killed leaves the last document. */
-    if (output->path && output->records == 0 && file_is_replaceable(output->path) &&
-        ftruncate(output->fd, 0) != 0)
+    struct text piece = {.failed = !text};
+    if (text && is_element)
+        text_add(&piece, "%s\n%.*s" ARRAY_END, output->fd < 0 ? "[" : ",", (int)strlen(text) - 1,
+                 text);
+    else if (text)
+        text_add(&piece, "%s", text);
+    char *bytes = text_finish(&piece);
+    if (!bytes)
+        note_error(output, ENOMEM);
+    else if (!output->error &&
+             (output->fd < 0
+                  ? (output->fd = file_replace_and_keep(output->path, bytes)) < 0
+                  : !file_replace_ending(output->fd, is_element ? ARRAY_END : "", bytes)))
         note_error(output, errno);
-    if (text && output->is_series) {
-        put(output, output->records ? ",\n" : "[\n");
-        text[strlen(text) - 1] = '\0';
+    free(bytes);
+}
+
+static void put_json(struct output *output, const char *text, bool is_element)
+{
+    if (output->replaces_json) {
+        store_json(output, text, is_element);
+    } else {
+        /* Not before now, so that a run that is killed leaves the last document. */
+        if (output->path && output->records == 0 && file_is_replaceable(output->path) &&
+            ftruncate(output->fd, 0) != 0)
+            note_error(output, errno);
+        if (text && is_element)
+            put(output, output->records ? ",\n" : "[\n");
+        char *bytes = text ? strndup(text, strlen(text) - is_element) : NULL;
+        put(output, bytes);
+        free(bytes);
     }
-    put(output, text);
     rescue(output, text);
 }
 
@@ -257,7 +289,7 @@ void output_record(struct output *output, const sonde_record *record)
     } else {
         char *text = sonde_record_format(record, output->format);
         if (has_format(output, "json"))
-            put_json(output, text);
+            put_json(output, text, output->is_series);
         else
             put_lines(output, text);
         sonde_free(text);
@@ -285,8 +317,11 @@ void output_interval(struct output *output, const sonde_record *interval)
 
 static void put_ending(struct output *output)
 {
-    if (has_format(output, "json") && output->is_series && (output->records || !output->is_quiet))
-        put(output, output->records ? "\n]\n" : "[]\n");
+    bool is_array = has_format(output, "json") && output->is_series;
+    if (is_array && output->records == 0 && (output->path || !output->is_quiet))
+        put_json(output, "[]\n", false);
+    else if (is_array && output->records > 0 && !output->replaces_json)
+        put(output, ARRAY_END);
     else if (has_format(output, "nagios") && output->held.count > 0)
         put_verdict(output);
     else if (output->held.count > 0 && output->fd >= 0)

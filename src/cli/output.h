@@ -15,9 +15,10 @@ struct output {
     bool is_quiet;
     char warning[THRESHOLDS_BYTES], critical[THRESHOLDS_BYTES];
 
-    int fd;         /* -1 for a file that is replaced */
-    size_t records; /* written so far */
-    int error;      /* the errno of the first write that failed */
+    int fd;             /* -1 for a file that is replaced */
+    bool replaces_json; /* `fd` is then -1 until the first record */
+    size_t records;     /* written so far */
+    int error;          /* the errno of the first write that failed */
     struct {
         sonde_record **list;
         size_t count;

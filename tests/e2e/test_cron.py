@@ -84,19 +84,36 @@ def test_jobs_can_share_a_new_file(tools, gone, tmp_path):
     assert [row["status"] for row in rows_of(path)] == ["error"] * 120
 
 
-@pytest.mark.parametrize("name", ["csv", "jsonl", "influx", "prometheus"])
+@pytest.mark.parametrize("name", ["csv", "json", "jsonl", "influx", "prometheus"])
 def test_a_full_file_keeps_no_half_record(tools, bin_dir, target, tmp_path, name):
     path = tmp_path / name
     options = (*SMALL, "--format", name, "-o", path, target)
     tools.run("sonde-tcp", *options)
     before = path.read_bytes()
-    room = 100 if name == "prometheus" else len(before) + 100
+    room = 100 if name in ("json", "prometheus") else len(before) + 100
     done = tools.local.run(["prlimit", f"--fsize={room}", bin_dir / "sonde-tcp", *options])
     assert done.returncode == 1
     assert f"cannot write to {path}" in done.stderr
     assert "102400" in done.stdout
     assert path.read_bytes() == before
     assert os.listdir(tmp_path) == [name]
+
+
+def test_a_json_file_is_always_one_whole_document(tools, bin_dir, target, gone, tmp_path):
+    path = tmp_path / "out.json"
+    tools.run("sonde-tcp", *SMALL, "-J", "-o", path, target)
+    with path.open() as reader:
+        assert tools.run("sonde-tcp", "-J", "-o", path, "--count", 3, gone).status == 3
+        assert json.load(reader)["status"] == "ok"
+    assert [each["status"] for each in json.loads(path.read_text())] == ["error"] * 3
+
+    limit = f"--fsize={path.stat().st_size + 100}"
+    done = tools.local.run(["prlimit", limit, bin_dir / "sonde-tcp", "-Jo", path, "--count=9", gone])
+    assert (done.returncode, len(json.loads(path.read_text()))) == (1, 3)
+
+    dry_run = ("tcp", target, "--vary=streams=1,2", "--dry-run")
+    assert tools.run("sonde-sweep", *dry_run, "-J", "-o", path).status == 0
+    assert json.loads(path.read_text()) == []
 
 
 def test_a_full_disk_keeps_whole_rows(tools, make_lab, tmp_path):
