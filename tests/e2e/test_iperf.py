@@ -362,6 +362,30 @@ def test_udp_loss_with_a_stock_server_is_what_a_filter_dropped(tools, make_lab, 
 
 
 @needs("iperf3")
+def test_udp_behind_a_deep_queue_never_reads_above_the_link(tools, make_lab):
+    """A busy machine can only lower the figure."""
+    lab = make_lab("rate=2M rtt=5ms queue=1s")
+    Stock(lab.far, loopback=False)
+    record = tools.measure("udp", "--iperf3", "-t", 1, "-b", "4M", "far4", on=lab.near)
+    assert 0 < record["forward"]["throughput_bps"] < 2.1e6
+
+
+@needs("iperf3")
+def test_a_udp_sender_tells_a_lossy_path_from_a_dead_one(tools, make_lab):
+    lab = make_lab("rate=10M rtt=2ms")
+    server = Stock(lab.far, loopback=False)
+    options = ("--iperf3", "-t", 60, "-b", "100k", "--silence", 3, "far4")
+    probe = tools.start_probe("udp", *options, on=lab.near)
+    read_until(server.process, "0.00-1.")
+    lab.far.drop("tcp dport 5201 numgen inc mod 10 != 9")
+    read_until(server.process, "5.0")
+    assert probe.process.poll() is None
+    lab.path.cut()
+    outcome = probe.wait()
+    assert (outcome.status, outcome.record["error"]["code"]) == (5, "silence")
+
+
+@needs("iperf3")
 def test_a_lost_hello_is_survived_and_blocked_udp_is_named(tools, make_lab):
     lab = make_lab()
     Stock(lab.far, loopback=False)

@@ -7,9 +7,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 
-enum { MOST_KEEPALIVES = 127 };
+#define KEEPALIVE_GAP (50 * MILLISECOND)
 
 static struct byte_queue *incoming(const struct iperf3_test *test)
 {
@@ -111,8 +112,20 @@ bool iperf3_expect_state(struct iperf3_test *test, enum iperf3_state wanted)
     return state == (int)wanted || iperf3_fail_state(test, state);
 }
 
+/* An overloaded path loses most keepalives, and the kernel sends only one a second. Setting the
+ * idle time again sends another at once, unless the last one has been answered. */
+static void repeat_keepalive(struct iperf3_test *test)
+{
+    nanos now = clock_monotonic();
+    if (!test->running || !test->parameters.udp || now < test->next_keepalive)
+        return;
+    test->next_keepalive = now + KEEPALIVE_GAP;
+    socket_set(test->control->fd, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+}
+
 enum wake iperf3_wait(struct iperf3_test *test, struct pollfd *fds, size_t count, nanos deadline)
 {
+    repeat_keepalive(test);
     struct pollfd all[1 + SESSION_WAIT_FDS] = {watch_control(test)};
     count = MIN(count, SESSION_WAIT_FDS);
     for (size_t i = 0; i < count; i++)
@@ -164,15 +177,14 @@ static bool begin_as_server(struct iperf3_test *test, link_preparer *prepare, vo
            iperf3_send_state(test, IPERF3_TEST_RUNNING);
 }
 
-/* Nothing else tells a UDP sender that its peer has gone. It is patient, because an overloaded path
- * loses these probes too. */
+/* Nothing else tells a UDP sender that its peer has gone. The first probe leaves after a second. */
 static void keep_alive(const struct iperf3_test *test)
 {
     const int fd = test->control->fd;
+    nanos limit = MAX(test->session->settings->silence, 2 * (SECOND + test->session->rtt));
     socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, 1);
     socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-    socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT,
-               (int)MIN(2 * test->session->settings->silence / SECOND, MOST_KEEPALIVES));
+    socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)MIN(limit / MILLISECOND, INT_MAX));
     socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 

@@ -17,6 +17,7 @@ struct iperf3_test {
     struct mailbox *mailbox; /* in the server */
     int fds[LINKS_MAX];      /* with both directions, the client sends on the first half */
     size_t open;
+    nanos next_keepalive;
     bool running;
     bool ended; /* the client has said that the data stops */
 };
