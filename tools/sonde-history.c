@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_import, &command_export, &command_list, &command_prune, NULL,
+    &command_import, &command_export, &command_list, &command_prune, &command_changes, NULL,
 };
 
 static int list_commands(void)

@@ -14,7 +14,7 @@ struct changes {
 };
 
 /* What a change must gain in log-likelihood. A higher price finds fewer. */
-#define CHANGE_PRICE 20.0
+#define CHANGE_PRICE 8.0
 
 /* Samples without a value are passed over. False if memory ran out. free() the items. */
 bool changes_find(const struct samples *samples, double price, struct changes *changes);

@@ -88,7 +88,7 @@ bool import_json(struct importer *importer, FILE *file, const char *name)
         else if (piece == PIECE_CUT_OFF)
             refuse(&reading, "the JSON object that starts here is cut off");
         else if (!is_iperf3_remark(reading.objects.text.data))
-            refuse(&reading, "this is not a JSON object");
+            refuse(&reading, "this is not a JSON object; CSV needs --target");
     }
     is_good = is_good && end_events(&reading);
     json_decref(reading.events);

@@ -1,0 +1,328 @@
+/* Two passes over the rows: one to learn how the columns are written, one to read them. */
+#include "history/csv/csv.h"
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "history/csv/layout.h"
+#include "history/csv/survey.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FILTERS = 16 };
+
+/* One that the user did not give takes the first row's text, and refuses any other. */
+struct filter {
+    size_t column;
+    struct cell text;
+    bool is_given, is_set;
+};
+
+struct reading {
+    const struct csv_options *options;
+    struct failure *failure;
+    struct csv_series *series;
+    struct layout layout;
+    struct filter filters[MOST_FILTERS];
+    size_t filter_count;
+
+    struct date_survey dates;
+    struct mark_survey marks;
+    size_t row_count;
+
+    enum date_order order;
+    char mark;
+    struct unit unit; /* of cells that name none */
+    size_t valued;
+};
+
+static bool has_digit(const char *text)
+{
+    return strpbrk(text, "0123456789");
+}
+
+static bool refuse(struct reading *reading, const struct row *row, const char *text,
+                   const char *why)
+{
+    return failure_set(reading->failure, CAUSE_INPUT, "line %zu: '%s' %s", row->line, text, why);
+}
+
+static bool set_filters(struct reading *reading)
+{
+    static const char *const identities[] = {"source", "target", "host", "probe", "direction"};
+    const struct option_list *where = &reading->options->where;
+    if (where->count + COUNT_OF(identities) > MOST_FILTERS)
+        return failure_set(reading->failure, CAUSE_USAGE, "--where was given too often");
+    for (size_t i = 0; i < where->count; i++) {
+        struct cell name;
+        text_copy_printable(name.text, sizeof name.text, where->items[i]);
+        name.text[strcspn(name.text, "=")] = '\0';
+        struct filter *filter = &reading->filters[reading->filter_count++];
+        *filter = (struct filter){layout_column(&reading->layout, name.text), {""}, true, true};
+        text_copy_printable(filter->text.text, CELL_BYTES, strchr(where->items[i], '=') + 1);
+        if (filter->column == NO_COLUMN)
+            return failure_set(reading->failure, CAUSE_INPUT, "--where: there is no column '%s'",
+                               name.text);
+    }
+    for (size_t i = 0; i < COUNT_OF(identities); i++) {
+        size_t column = layout_column(&reading->layout, identities[i]);
+        if (column != NO_COLUMN)
+            reading->filters[reading->filter_count++] = (struct filter){.column = column};
+    }
+    return true;
+}
+
+static bool passes_filters(struct reading *reading, const struct row *row)
+{
+    for (size_t i = 0; i < reading->filter_count; i++) {
+        struct filter *filter = &reading->filters[i];
+        struct cell cell = row_cell(row, filter->column);
+        if (!filter->is_given && !*cell.text)
+            continue;
+        if (!filter->is_set)
+            *filter = (struct filter){filter->column, cell, .is_set = true};
+        if (strcasecmp(cell.text, filter->text.text) == 0)
+            continue;
+        return !filter->is_given &&
+               failure_set(reading->failure, CAUSE_INPUT,
+                           "line %zu: the file holds several series; pick one, as with --where "
+                           "'%s=%s'",
+                           row->line, row_cell(&reading->layout.header, filter->column).text,
+                           cell.text);
+    }
+    return true;
+}
+
+static struct cell time_cell(const struct layout *layout, const struct row *row)
+{
+    struct cell cell = row_cell(row, layout->time);
+    size_t length = strlen(cell.text);
+    if (layout->clock != NO_COLUMN && length > 0 && length < CELL_BYTES / 2)
+        snprintf(cell.text + length, CELL_BYTES - length, " %.60s",
+                 row_cell(row, layout->clock).text);
+    return cell;
+}
+
+/* Comments, units, totals, notes and a repeated header. */
+static bool is_aside(const struct reading *reading, const struct row *row, const char *time)
+{
+    const struct layout *layout = &reading->layout;
+    if (*row->cells[0].start == '#' || !has_digit(time))
+        return true;
+    bool is_prose = row->count == 1 && !written_time_parse(time, &(struct written_time){0}) &&
+                    !epoch_parse(time, &(nanos){0});
+    return is_prose || strcmp(time, row_cell(&layout->header, layout->time).text) == 0;
+}
+
+static bool survey_row(struct reading *reading, const struct row *row, const struct cell *time)
+{
+    struct written_time written;
+    if (written_time_parse(time->text, &written))
+        date_survey_add(&reading->dates, &written, &(struct example){*time, row->line});
+    mark_survey_add(&reading->marks, row, reading->layout.value);
+    return true;
+}
+
+static bool read_time(struct reading *reading, const struct row *row, const char *text,
+                      nanos *instant)
+{
+    struct written_time time;
+    bool is_local = reading->options->zone;
+    bool is_written = written_time_parse(text, &time) || serial_day_parse(text, &time);
+    if (is_written && time.has_zone_name && !time.has_offset && !is_local)
+        return refuse(reading, row, text, "abbreviates its zone; give one like --zone Asia/Tokyo");
+    if (is_written && written_time_resolve(&time, reading->order, is_local, instant))
+        return true;
+    if (strstr(text, "E+") && strlen(text) < 14)
+        return refuse(reading, row, text, "is a time that a spreadsheet has rounded off");
+    return epoch_parse(text, instant) || refuse(reading, row, text, "is not a date or a time");
+}
+
+static bool read_value(struct reading *reading, const struct row *row, double *value)
+{
+    struct cell cell = row_cell(row, reading->layout.value);
+    struct unit unit;
+    *value = NAN;
+    if (!has_digit(cell.text) || *cell.text == '#')
+        return true;
+    if (!number_parse(cell.text, reading->mark, value, &unit))
+        return refuse(reading, row, cell.text, "is not a number");
+    if (*value <= 0)
+        return true;
+    if (unit.quantity == QUANTITY_UNKNOWN)
+        unit = reading->unit;
+    struct csv_series *series = reading->series;
+    if (reading->valued++ > 0 && unit.quantity != series->quantity)
+        return refuse(reading, row, cell.text,
+                      "differs in its unit from the rows above; --unit gives that of bare numbers");
+    series->quantity = unit.quantity;
+    *value *= unit.factor;
+    return true;
+}
+
+static bool read_row(struct reading *reading, const struct row *row, const struct cell *time)
+{
+    const struct layout *layout = &reading->layout;
+    if (layout->header.count && row->count > layout->header.count &&
+        layout->data.delimiter == ',' && has_digit(row_cell(row, layout->header.count).text))
+        return failure_set(reading->failure, CAUSE_INPUT,
+                           "line %zu has more cells than the header; a number with a comma needs "
+                           "quotes, or semicolons between the cells",
+                           row->line);
+    nanos instant = 0;
+    double value = NAN;
+    if (!read_time(reading, row, time->text, &instant) || !read_value(reading, row, &value))
+        return false;
+    struct csv_series *series = reading->series;
+    series->rows[series->samples.count] = reading->row_count;
+    return samples_append(&series->samples, instant, value < 0 ? NAN : value,
+                          value < 0 ? SAMPLE_FAILED | SAMPLE_UNREACHABLE : 0) ||
+           failure_set_errno(reading->failure, "cannot hold it");
+}
+
+static bool each_row(struct reading *reading,
+                     bool (*visit)(struct reading *, const struct row *, const struct cell *time))
+{
+    struct csv_series *series = reading->series;
+    struct row_reader reader = reading->layout.data;
+    struct row row;
+    reading->row_count = series->skipped = 0;
+    while (!has_failed(reading->failure) && row_next(&reader, &row)) {
+        struct cell time = time_cell(&reading->layout, &row);
+        if (row.has_open_quote)
+            return failure_set(reading->failure, CAUSE_INPUT, "line %zu: a quote is never closed",
+                               row.line);
+        if (is_aside(reading, &row, time.text)) {
+            if (has_digit(row_cell(&row, reading->layout.value).text) && series->skipped++ == 0)
+                series->first_skipped_line = row.line;
+            continue;
+        }
+        if (passes_filters(reading, &row))
+            visit(reading, &row, &time);
+        reading->row_count++;
+    }
+    return !has_failed(reading->failure);
+}
+
+static bool settle(struct reading *reading)
+{
+    const struct csv_options *options = reading->options;
+    struct csv_series *series = reading->series;
+    series->name = row_cell(&reading->layout.header, reading->layout.value);
+    if (!*series->name.text)
+        snprintf(series->name.text, CELL_BYTES, "column %zu", reading->layout.value + 1);
+    text_make_printable(series->name.text);
+    if (!options->unit || !unit_parse(options->unit, &reading->unit))
+        reading->unit = unit_in_name(series->name.text);
+    series->quantity = reading->unit.quantity;
+    if (options->zone && setenv("TZ", options->zone, 1) == 0)
+        tzset();
+    if (options->dates)
+        reading->order = *options->dates == 'd'   ? DAY_FIRST
+                         : *options->dates == 'm' ? MONTH_FIRST
+                                                  : YEAR_FIRST;
+    else if (!date_survey_settle(&reading->dates, &reading->order, reading->failure))
+        return false;
+    reading->mark = options->decimal && *options->decimal == 'c' ? ',' : '.';
+    return options->decimal || mark_survey_settle(&reading->marks, reading->layout.data.delimiter,
+                                                  &reading->mark, reading->failure);
+}
+
+struct placed_sample {
+    nanos time;
+    size_t row;
+    double value;
+    uint8_t flags;
+};
+
+static int by_time_then_row(const void *first, const void *second)
+{
+    const struct placed_sample *one = first;
+    const struct placed_sample *other = second;
+    if (one->time != other->time)
+        return one->time < other->time ? -1 : 1;
+    return (one->row > other->row) - (one->row < other->row);
+}
+
+static bool sort_by_time(struct csv_series *series, struct failure *failure)
+{
+    struct samples *samples = &series->samples;
+    struct placed_sample *all = calloc(samples->count + 1, sizeof *all);
+    if (!all)
+        return failure_set_errno(failure, "cannot hold it");
+    for (size_t i = 0; i < samples->count; i++)
+        all[i] = (struct placed_sample){samples->times[i], series->rows[i], samples->values[i],
+                                        samples->flags[i]};
+    qsort(all, samples->count, sizeof *all, by_time_then_row);
+    for (size_t i = 0; i < samples->count; i++) {
+        samples->times[i] = all[i].time;
+        series->rows[i] = all[i].row;
+        samples->values[i] = all[i].value;
+        samples->flags[i] = all[i].flags;
+    }
+    free(all);
+    return true;
+}
+
+static bool read_series(struct reading *reading, const char *text)
+{
+    struct csv_series *series = reading->series;
+    if (!layout_find(text, reading->options, &reading->layout, reading->failure) ||
+        !set_filters(reading) || !each_row(reading, survey_row) || !settle(reading))
+        return false;
+    series->rows = calloc(reading->row_count + 1, sizeof *series->rows);
+    if (!series->rows)
+        return failure_set_errno(reading->failure, "cannot hold it");
+    if (!each_row(reading, read_row))
+        return false;
+    for (size_t i = 0; i < series->samples.count; i++)
+        if (!isnan(series->samples.values[i]) || series->samples.flags[i])
+            return sort_by_time(series, reading->failure);
+    return failure_set(reading->failure, CAUSE_INPUT, "'%s' holds no numbers%s", series->name.text,
+                       reading->options->where.count ? " in the rows that --where picks" : "");
+}
+
+static char *read_text(FILE *file, struct failure *failure)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t length = getdelim(&text, &capacity, '\0', file);
+    if (ferror(file) || (length < 0 && !feof(file)))
+        failure_set(failure, CAUSE_INPUT, "cannot read all of it: %s", strerror(errno));
+    else if (length <= 0)
+        failure_set(failure, CAUSE_INPUT, "it is empty");
+    else if (text[length - 1] == '\0')
+        failure_set(failure, CAUSE_INPUT, "it is not text: byte %zd is zero", length);
+    else if (text[strspn(text, " \r\n[")] == '{')
+        failure_set(failure, CAUSE_INPUT, "it is JSON, not CSV; `import` it into an archive first");
+    return text;
+}
+
+bool csv_read(FILE *file, const char *name, const struct csv_options *options,
+              struct csv_series *series, struct failure *failure)
+{
+    *series = (struct csv_series){0};
+    struct failure own = {0};
+    char *text = read_text(file, &own);
+    if (!has_failed(&own))
+        read_series(&(struct reading){.options = options, .failure = &own, .series = series}, text);
+    free(text);
+    text_make_printable(own.message);
+    return !has_failed(&own) || failure_set(failure, own.cause, "%s: %s", name, own.message);
+}
+
+void csv_series_free(struct csv_series *series)
+{
+    samples_release(&series->samples);
+    free(series->rows);
+    *series = (struct csv_series){0};
+}
+
+void csv_tell_skipped(const struct csv_series *series, const char *tool, const char *name)
+{
+    if (series->skipped)
+        console_message(tool, "%s: left out %zu row%s without a time, from line %zu", name,
+                        series->skipped, series->skipped == 1 ? "" : "s",
+                        series->first_skipped_line);
+}

@@ -1,0 +1,233 @@
+#include "history/csv/layout.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "history/csv/dates.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROWS_SEARCHED = 200 };
+
+/* Its letters and digits in lower case, up to any of `stops`. */
+static struct cell bare_name(const char *name, const char *stops)
+{
+    struct cell bare = {""};
+    for (size_t length = 0; *name && !strchr(stops, *name) && length < CELL_BYTES - 1; name++)
+        if (isalnum((unsigned char)*name) || (unsigned char)*name > 127)
+            bare.text[length++] = (char)tolower((unsigned char)*name);
+    return bare;
+}
+
+static size_t column_named(const struct row *header, const char *name)
+{
+    static const char *const stops[] = {"", "(["};
+    struct cell wanted = bare_name(name, "");
+    for (size_t pass = 0; *wanted.text && pass < COUNT_OF(stops); pass++)
+        for (size_t i = 0; i < header->count; i++)
+            if (strcmp(bare_name(row_cell(header, i).text, stops[pass]).text, wanted.text) == 0)
+                return i;
+    return NO_COLUMN;
+}
+
+size_t layout_column(const struct layout *layout, const char *name)
+{
+    size_t column = column_named(&layout->header, name);
+    double number = 0;
+    if (column == NO_COLUMN && parse_count(name, &number) && number >= 1 && number <= ROW_CELLS)
+        return (size_t)number - 1;
+    return column;
+}
+
+struct unit unit_in_name(const char *name)
+{
+    struct cell word = {""};
+    for (const char *at = name; *at; at++)
+        if (strchr("([_ ", *at))
+            text_copy_printable(word.text, sizeof word.text, at + 1);
+    word.text[strcspn(word.text, ")]")] = '\0';
+    if (strcasecmp(word.text, "ratio") == 0)
+        return (struct unit){QUANTITY_RATIO, 1};
+    struct unit unit;
+    /* "rtt_min" is a minimum. */
+    if (strcasecmp(word.text, "min") == 0 || !unit_parse(word.text, &unit))
+        return (struct unit){QUANTITY_UNKNOWN, 1};
+    return unit;
+}
+
+static bool names_a_time(const char *name)
+{
+    static const char *const words[] = {"time", "date", "epoch", "stamp", "datum", "zeit", "when"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return strcasecmp(name, "ts") == 0;
+}
+
+/* 0 for no time. A rate can pass for an epoch time, so names and written dates count for more. */
+static int likeness_to_time(const char *text, const char *name)
+{
+    struct written_time time;
+    nanos instant = 0;
+    bool is_named = names_a_time(name);
+    if (written_time_parse(text, &time) &&
+        (written_time_resolve(&time, DAY_FIRST, false, &instant) ||
+         written_time_resolve(&time, MONTH_FIRST, false, &instant) ||
+         written_time_resolve(&time, YEAR_FIRST, false, &instant)))
+        return is_named ? 4 : 2;
+    if (epoch_parse(text, &instant))
+        return is_named ? 3 : 1;
+    return is_named && serial_day_parse(text, &time);
+}
+
+static size_t time_column(const struct row *header, const struct row *row)
+{
+    size_t column = NO_COLUMN;
+    int best = 0;
+    for (size_t i = 0; row->count >= 2 && i < row->count; i++) {
+        int likeness = likeness_to_time(row_cell(row, i).text, row_cell(header, i).text);
+        if (likeness > best) {
+            best = likeness;
+            column = i;
+        }
+    }
+    return column;
+}
+
+static bool is_number(const char *text)
+{
+    return number_parse(text, '.', &(double){0}, &(struct unit){0});
+}
+
+/* How good a header the row would make; 0 for none. */
+static size_t header_merit(const struct row *row, const struct csv_options *options)
+{
+    size_t names = 0;
+    size_t numbers = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        struct cell cell = row_cell(row, i);
+        if (likeness_to_time(cell.text, ""))
+            return 0;
+        numbers += is_number(cell.text);
+        names += *cell.text != '\0';
+    }
+    if (names < 2 || 2 * numbers > names)
+        return 0;
+    bool has_column = options->column && column_named(row, options->column) != NO_COLUMN;
+    return names + (has_column ? ROW_CELLS : 0);
+}
+
+static bool find_first_time(struct layout *layout)
+{
+    struct row_reader reader = layout->data;
+    struct row row;
+    layout->time = NO_COLUMN;
+    for (int i = 0; layout->time == NO_COLUMN && i < ROWS_SEARCHED && row_next(&reader, &row); i++)
+        layout->time = time_column(&layout->header, &row);
+    return layout->time != NO_COLUMN;
+}
+
+/* Titles and notes may stand above the header, which is the best row before the run of data. */
+static bool try_delimiter(struct row_reader reader, const struct csv_options *options,
+                          struct layout *layout)
+{
+    layout->data = reader;
+    layout->header.count = 0;
+    struct row row;
+    size_t best = 0;
+    for (int i = 0, run = 0; i < ROWS_SEARCHED && run < 4 && row_next(&reader, &row); i++) {
+        size_t merit = header_merit(&row, options);
+        run = time_column(&layout->header, &row) == NO_COLUMN ? 0 : run + 1;
+        bool is_later_equal = merit && merit == best && *row_cell(&layout->header, 0).text == '#' &&
+                              merit < ROW_CELLS;
+        if (merit > best || is_later_equal) {
+            best = merit;
+            layout->header = row;
+            layout->data = reader;
+        }
+    }
+    return find_first_time(layout);
+}
+
+static bool fail_with_columns(const struct layout *layout, const char *problem, const char *flag,
+                              struct failure *failure)
+{
+    struct text names = {0};
+    for (size_t i = 0; i < layout->header.count; i++)
+        text_add(&names, "%s%s", i ? ", " : "", row_cell(&layout->header, i).text);
+    char *list = text_finish(&names);
+    failure_set(failure, CAUSE_INPUT, "%s; %s takes %s%s", problem, flag,
+                layout->header.count ? "one of: " : "a number from 1, as there is no header",
+                list ? list : "");
+    free(list);
+    return false;
+}
+
+static bool take_column(const struct layout *layout, const char *name, const char *flag,
+                        size_t *column, struct failure *failure)
+{
+    *column = layout_column(layout, name);
+    char problem[CELL_BYTES];
+    snprintf(problem, sizeof problem, "there is no column '%.80s'", name);
+    return *column != NO_COLUMN || fail_with_columns(layout, problem, flag, failure);
+}
+
+static void find_clock(struct layout *layout)
+{
+    struct row_reader reader = layout->data;
+    struct row row;
+    struct written_time time = {.has_clock = true};
+    layout->clock = NO_COLUMN;
+    for (int i = 0; i < ROWS_SEARCHED && row_next(&reader, &row); i++) {
+        if (!written_time_parse(row_cell(&row, layout->time).text, &time))
+            continue;
+        for (size_t j = 0; !time.has_clock && layout->clock == NO_COLUMN && j < row.count; j++)
+            if (is_time_of_day(row_cell(&row, j).text))
+                layout->clock = j;
+    }
+}
+
+static bool find_only_value(struct layout *layout, struct failure *failure)
+{
+    struct row_reader reader = layout->data;
+    struct row row;
+    layout->value = NO_COLUMN;
+    for (int i = 0; i < ROWS_SEARCHED && row_next(&reader, &row); i++) {
+        for (size_t j = 0; j < row.count; j++) {
+            if (j == layout->time || j == layout->value || !is_number(row_cell(&row, j).text))
+                continue;
+            if (layout->value != NO_COLUMN)
+                return fail_with_columns(layout, "several columns hold numbers", "--column",
+                                         failure);
+            layout->value = j;
+        }
+    }
+    return layout->value != NO_COLUMN ||
+           fail_with_columns(layout, "found no column of numbers", "--column", failure);
+}
+
+bool layout_find(const char *text, const struct csv_options *options, struct layout *layout,
+                 struct failure *failure)
+{
+    /* Commas and blanks come last, since they also occur inside numbers and times. */
+    const char *delimiter = "\t;|, ";
+    while (*delimiter && !try_delimiter((struct row_reader){text, 0, *delimiter}, options, layout))
+        delimiter++;
+    if (!*delimiter)
+        return failure_set(failure, CAUSE_INPUT,
+                           "found no row with a time and a value; a time is like 2026-12-25 09:00, "
+                           "25/12/2026 09:00 or 1798189200");
+    if (options->time_column &&
+        !take_column(layout, options->time_column, "--time-column", &layout->time, failure))
+        return false;
+    find_clock(layout);
+    if (!options->column)
+        return find_only_value(layout, failure);
+    if (!take_column(layout, options->column, "--column", &layout->value, failure))
+        return false;
+    return layout->value != layout->time ||
+           fail_with_columns(layout, "that column was taken for the times", "--time-column",
+                             failure);
+}

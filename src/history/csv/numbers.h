@@ -1,0 +1,24 @@
+/* Numbers as people write them: "1.234,5", "1 234.5", "12 ms", "3%". */
+#pragma once
+
+#include <stdbool.h>
+
+enum quantity { QUANTITY_UNKNOWN, QUANTITY_RATE, QUANTITY_TIME, QUANTITY_RATIO };
+
+struct unit {
+    enum quantity quantity;
+    double factor; /* to bit/s, seconds or a ratio */
+};
+
+/* "Mbit/s", "ms", "%" and the like. */
+bool unit_parse(const char *text, struct unit *unit);
+
+/* The decimal mark that this text alone proves: '.', ',', or 0. */
+char number_proves_mark(const char *text);
+
+/* The mark in a text such as "1,234", which may as well group thousands; else 0. */
+char number_doubtful_mark(const char *text);
+
+/* `mark` is the decimal mark where the text leaves a doubt. A unit after the number is reported,
+ * not applied. */
+bool number_parse(const char *text, char mark, double *number, struct unit *unit);

@@ -1,0 +1,115 @@
+#include "history/csv/survey.h"
+
+#include "history/analysis/calendar.h"
+#include "history/csv/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void date_survey_add(struct date_survey *survey, const struct written_time *time,
+                     const struct example *example)
+{
+    if (time->order != DATE_ORDERS)
+        return;
+    if (survey->count++ == 0) {
+        survey->first = *example;
+        survey->is_dotted = time->separator == '.';
+        survey->is_dashed = time->separator == '-';
+    }
+    nanos day_before = survey->orders[DAY_FIRST].last / DAY;
+    for (enum date_order order = 0; order < DATE_ORDERS; order++) {
+        nanos instant = 0;
+        if (survey->orders[order].impossible.line)
+            continue;
+        if (!written_time_resolve(time, order, false, &instant))
+            survey->orders[order].impossible = *example;
+        if (survey->count > 1)
+            survey->orders[order].travel += (double)llabs(instant - survey->orders[order].last);
+        survey->orders[order].last = instant;
+    }
+    survey->days += survey->orders[DAY_FIRST].last / DAY != day_before;
+}
+
+/* By custom, the month never leads with dots, and a short year leads only with dashes. */
+static bool is_possible(const struct date_survey *survey, enum date_order order)
+{
+    return !survey->orders[order].impossible.line && (order != MONTH_FIRST || !survey->is_dotted) &&
+           (order != YEAR_FIRST || survey->is_dashed);
+}
+
+/* Samples taken through the day do not leap a month at each midnight. */
+static bool is_clearly_better(const struct date_survey *survey, enum date_order order,
+                              enum date_order other)
+{
+    if (survey->orders[order].travel == survey->orders[other].travel &&
+        survey->orders[order].last == survey->orders[other].last)
+        return true;
+    return survey->count > 2 * survey->days &&
+           2 * survey->orders[order].travel < survey->orders[other].travel;
+}
+
+bool date_survey_settle(const struct date_survey *survey, enum date_order *order,
+                        struct failure *failure)
+{
+    bool is_any_possible = false;
+    for (*order = 0; *order < DATE_ORDERS; (*order)++) {
+        bool wins = is_possible(survey, *order);
+        is_any_possible |= wins;
+        for (enum date_order other = 0; other < DATE_ORDERS; other++)
+            wins &= !is_possible(survey, other) || is_clearly_better(survey, *order, other);
+        if (wins)
+            return true;
+    }
+    if (is_any_possible)
+        return failure_set(failure, CAUSE_INPUT,
+                           "line %zu: the column does not show which part of '%s' is the day; give "
+                           "--dates day-first, month-first or year-first",
+                           survey->first.line, survey->first.cell.text);
+    const struct example *day = &survey->orders[DAY_FIRST].impossible;
+    const struct example *month = &survey->orders[MONTH_FIRST].impossible;
+    if (!month->line || month->line == day->line)
+        return failure_set(failure, CAUSE_INPUT, "line %zu: there is no such day as '%s'",
+                           day->line, day->cell.text);
+    return failure_set(failure, CAUSE_INPUT,
+                       "the dates follow no one order: '%s' on line %zu is not day-first, and '%s' "
+                       "on line %zu is not month-first",
+                       day->cell.text, day->line, month->cell.text, month->line);
+}
+
+void mark_survey_add(struct mark_survey *survey, const struct row *row, size_t column)
+{
+    struct cell cell = row_cell(row, column);
+    char mark = number_proves_mark(cell.text);
+    survey->points += mark == '.';
+    survey->commas += mark == ',';
+    survey->unmarked += strpbrk(cell.text, "123456789") && !strpbrk(cell.text, ".,-");
+    if (!survey->doubtful.line && number_doubtful_mark(cell.text))
+        survey->doubtful = (struct example){cell, row->line};
+    if (survey->points || survey->commas || survey->other_points || survey->other_commas)
+        return;
+    for (size_t i = 0; i < row->count; i++) {
+        mark = number_proves_mark(row_cell(row, i).text);
+        survey->other_points += mark == '.';
+        survey->other_commas += mark == ',';
+    }
+}
+
+bool mark_survey_settle(const struct mark_survey *survey, char delimiter, char *mark,
+                        struct failure *failure)
+{
+    bool has_own = survey->points || survey->commas;
+    bool is_point = has_own ? survey->points : survey->other_points;
+    bool is_comma = has_own ? survey->commas : survey->other_commas;
+    *mark = is_comma ? ',' : '.';
+    if (!survey->doubtful.line || is_point != is_comma)
+        return true;
+    /* Three decimals throughout, with the mark that goes with the delimiter. */
+    *mark = number_doubtful_mark(survey->doubtful.cell.text);
+    bool is_usual = *mark == '.' ? delimiter == ',' || !survey->unmarked
+                                 : delimiter == ';' && !survey->unmarked;
+    return (!is_point && is_usual) ||
+           failure_set(failure, CAUSE_INPUT,
+                       "line %zu: the mark in '%s' may stand before decimals or between thousands; "
+                       "give --decimal point or --decimal comma",
+                       survey->doubtful.line, survey->doubtful.cell.text);
+}

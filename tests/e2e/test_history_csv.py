@@ -1,0 +1,139 @@
+"""Time series in CSV, as people save them."""
+
+import json
+
+import pytest
+
+TIMES = ["2024-03-12T23:30:00.000Z", "2024-03-13T00:00:00.000Z", "2024-03-13T13:05:00.000Z"]
+VALUES = [12.5, 1234.25, 7]
+ISO = ["2024-03-12 23:30", "2024-03-13 00:00", "2024-03-13 13:05"]
+PLAIN = ["12.5", "1234.25", "7"]
+
+
+def table(times=ISO, values=PLAIN, header="time,rtt", row="{},{}"):
+    return "\n".join([header, *map(row.format, times, values)]) + "\n"
+
+
+@pytest.fixture
+def load(tools, tmp_path):
+    """Imports the text, and returns the outcome and the archive's records."""
+
+    def run(content, *options, column="rtt"):
+        file, archive = tmp_path / "in.csv", tmp_path / "a.db"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        options = (*options, "--column", column) if column else options
+        outcome = tools.run("sonde-history", "import", "--target", "far", *options, archive, file)
+        lines = tools.run("sonde-history", "export", archive).stdout.splitlines()
+        return outcome, [json.loads(line) for line in lines]
+
+    return run
+
+
+SPELLINGS = {
+    "plain": table(),
+    "semicolons": table(values=["12,5", "1.234,25", "7"], header="Time;RTT", row="{};{}"),
+    "tabs": table(values=["12,5", "1\u00a0234,25", "7"], header="time\trtt", row="{}\t{}"),
+    "quoted": table(values=["12.5", "1,234.25", "7"], header='"time","rtt"', row='"{}", "{}"'),
+    "blanks": table(TIMES, header="time  rtt", row="{}   {}"),
+    "exponents": table(values=["1.25E+01", "1.23425e3", "+7"]),
+    "crlf and bom": table().replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": table().replace("\n", "\r"),
+    "utf-16": table().encode("utf-16"),
+    "titles": "sep=,\nRTT report\nExported,2024-04-01\n,\n" + table() + "\n,\nAverage,418\n",
+    "units row": table(header="time,rtt\nUTC,ms"),
+    "header again": table(ISO[:1]) + table(ISO[1:], PLAIN[1:]),
+    "newest first": table(ISO[::-1], PLAIN[::-1]),
+    "gaps": table() + "2024-03-14 00:00,\n2024-03-14 01:00,N/A\n",
+    "a rate like an epoch": table(header="bps,time,rtt", row="941000000,{},{}"),
+    "a note with a newline": table(header="time,note,rtt", row='{},"a;\n""b"",",{}'),
+    "epoch": table([1710286200, 1710288000.0, 1710335100]),
+    "epoch ms": table([1710286200000, 1710288000000, 1710335100000]),
+    "offsets": table(["2024-03-13T00:30+01:00", "2024-03-12 19:00:00 -0500", "20240313T130500Z"]),
+    "day first": table(["12/03/2024 23:30", "13/03/2024 0:00", "13/03/2024 13:05"]),
+    "dotted": table(["12.03.24 23:30", "13.03.24 00:00", "13.03.24 13:05"]),
+    "month first": table(["3/12/2024 11:30 PM", "3/13/2024 12:00 AM", "3/13/2024 1:05 pm"]),
+    "named": table(["12-Mar-24 23:30", "Wed Mar 13 00:00:00 UTC 2024", "13 MARCH 2024 13:05"]),
+    "serial days": table([45363.9791666667, 45364, 45364.5451388889]),
+    "clock apart": table([time.replace(" ", ",") for time in ISO], header="date,time,rtt"),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_every_spelling_gives_the_same_samples(load, name):
+    outcome, records = load(SPELLINGS[name])
+    assert outcome.status == 0, outcome.stderr
+    assert [(one["time"], one["forward"]["value"]) for one in records] == list(zip(TIMES, VALUES))
+
+
+REFUSALS = {
+    "--dates": table(["01/02/2024", "01/03/2024", "01/04/2024"]),
+    "--decimal": table(values=["1,234", "987", "2,000"], row='{},"{}"'),
+    "--zone": table([f"{time} CST" for time in ISO]),
+    "--where 'target=b'": "time,target,rtt\n2024-03-12,a,1\n2024-03-12,b,2\n",
+    "one of: time, delay": table(header="time,delay"),
+    "line 3: '1x2' is not a number": table(values=["1", "1x2", "3"]),
+    "line 3: '2024-02-30' is not a date": table(["2024-02-28", "2024-02-30"]),
+    "line 2 has more cells": table(values=["12,5"]),
+    "no one order": table(["13/02/2024", "02/14/2024"]),
+    "never closed": table(values=["1", '"2', "3"]),
+    "rounded off": table(["1.71029E+09"]),
+    "is empty": "",
+    "no row with a time": "rtt\n1\n2\n",
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_a_doubt_or_a_fault_is_named_and_adds_nothing(load, message):
+    outcome, records = load(REFUSALS[message])
+    assert (outcome.status, records) == (1, [])
+    assert message in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("refusal", "setting", "time", "value"),
+    [
+        ("--dates", ("--dates", "month-first"), "2024-01-02T00:00", 12.5),
+        ("--decimal", ("--decimal", "point"), "2024-03-12T23:30", 1234),
+        ("--decimal", ("--decimal", "comma"), "2024-03-12T23:30", 1.234),
+        ("--zone", ("--zone", "UTC"), "2024-03-12T23:30", 12.5),
+        ("--where 'target=b'", ("--where", "target=b"), "2024-03-12T00:00", 2),
+    ],
+)
+def test_the_named_option_settles_it(load, refusal, setting, time, value):
+    first = load(REFUSALS[refusal], *setting)[1][0]
+    assert (first["time"][:16], first["forward"]["value"]) == (time, value)
+
+
+@pytest.mark.parametrize("form", ["{day:02}/03/2024 {hour}:00", "03/{day:02}/2024 {hour}:00"])
+def test_the_passing_of_midnight_shows_which_is_the_day(load, form):
+    times = [form.format(day=day, hour=hour) for day in (4, 5) for hour in range(24)]
+    assert load(table(times, range(48)))[1][-1]["time"] == "2024-03-05T23:00:00.000Z"
+
+
+def test_units_losses_and_a_second_import(load):
+    text = table(values=["12.5", "-1", "0.2 s"], header="time,RTT (ms)")
+    _, records = load(text)
+    assert [one.get("rtt") for one in records] == [{"median_s": 0.0125}, None, {"median_s": 0.2}]
+    assert records[1]["error"]["code"] == "no-answer"
+    outcome, again = load(text, column=None)
+    assert (outcome.stdout, again) == ("0 added, 3 there already\n", records)
+
+
+def test_a_rate_needs_its_unit(load):
+    assert "--unit" in load(table(), "--metric", "available_bps")[0].stderr
+    _, records = load(table(), "--metric", "available_bps", "--unit", "Mbit/s")
+    assert records[0]["forward"] == {"available_bps": 12_500_000}
+
+
+def test_changes_counts_the_data_rows_of_the_file(tools, tmp_path):
+    values = [-1 if row % 9 == 0 else 20 + 10 * (row >= 50) + row % 3 / 10 for row in range(100)]
+    times = [1710286200 + row // 2 * 60 for row in range(100)]
+    (tmp_path / "in.csv").write_text("Title\n" + table(times, values, row="{},{}\n"))
+    change = tools.run("sonde-history", "changes", "--format", "jsonl", tmp_path / "in.csv").record
+    assert change == {
+        "column": "rtt",
+        "row": 50,
+        "time": "2024-03-12T23:55:00.000Z",
+        "before": 20.1,
+        "after": 30.1,
+    }
