@@ -9,7 +9,8 @@ enum alarm_rule { RULE_STEP, RULE_PLATEAU, RULE_TTM, ALARM_RULES };
 enum watched {
     WATCH_NOTHING,
     WATCH_RATE,  /* lower is worse */
-    WATCH_DELAY, /* higher is worse */
+    WATCH_DELAY, /* in seconds */
+    WATCH_RISE,  /* higher is worse, in any unit */
     WATCH_LOSS,  /* a ratio */
     WATCH_REACH, /* reads the flags alone; its levels are the share of attempts that got through */
 };
@@ -21,6 +22,7 @@ const char *alarm_rule_name(enum alarm_rule rule);
 enum alarm_rule alarm_rule_named(const char *name);
 
 struct alarm {
+    nanos last_good;     /* the sample before `began` */
     nanos began, raised; /* the first bad sample, and the one that settled it */
     nanos cleared;       /* 0 while it lasts */
     double expected, observed;

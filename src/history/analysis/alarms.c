@@ -1,0 +1,219 @@
+/* Raising and clearing, which is the same for every rule. */
+#include "history/analysis/alarms.h"
+
+#include "base/macros.h"
+#include "history/analysis/burden.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A baseline takes this long to learn a new level. Until then, only a sample twice as bad again
+ * is another event. */
+#define SETTLING (3 * DAY)
+#define ANOTHER_EVENT 2
+
+/* Loss comes in whole packets, so a few clean samples prove little. */
+enum { GOOD_NEEDED = 8, LOSS_AVERAGED = 24, ATTEMPTS_NEEDED = 3 };
+
+static const char *const rule_names[ALARM_RULES] = {"step", "plateau", "ttm"};
+
+const char *alarm_rule_name(enum alarm_rule rule)
+{
+    return rule_names[rule];
+}
+
+enum alarm_rule alarm_rule_named(const char *name)
+{
+    enum alarm_rule rule = 0;
+    while (rule < ALARM_RULES && strcmp(rule_names[rule], name) != 0)
+        rule++;
+    return rule;
+}
+
+struct alarm *alarms_append(struct alarms *alarms)
+{
+    if ((alarms->count & (alarms->count - 1)) == 0) {
+        struct alarm *items = reallocarray(alarms->items, 2 * alarms->count + 1, sizeof *items);
+        if (!items)
+            return NULL;
+        alarms->items = items;
+    }
+    return memset(&alarms->items[alarms->count++], 0, sizeof *alarms->items);
+}
+
+static struct alarm *last_open(const struct alarms *alarms)
+{
+    for (size_t i = alarms->count; i-- > 0;)
+        if (!alarms->items[i].cleared)
+            return &alarms->items[i];
+    return NULL;
+}
+
+/* A refusal or a local failure says nothing either way. */
+static bool find_outages(const struct samples *samples, nanos after, struct alarms *alarms)
+{
+    struct alarm *open = last_open(alarms);
+    size_t run = 0;
+    bool is_down = false;
+    nanos began = 0;
+    nanos last_good = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        unsigned failure = samples->flags[i] & (SAMPLE_FAILED | SAMPLE_UNREACHABLE);
+        nanos time = samples->times[i];
+        if (failure == SAMPLE_FAILED)
+            continue;
+        run = is_down == (failure != 0) ? run + 1 : 1;
+        is_down = failure;
+        began = run == 1 ? time : began;
+        last_good = is_down ? last_good : time;
+        if (time <= after || run < ATTEMPTS_NEEDED || is_down == (open != NULL))
+            continue;
+        if (open) {
+            open->cleared = time;
+            open = NULL;
+            continue;
+        }
+        open = alarms_append(alarms);
+        if (!open)
+            return false;
+        *open = (struct alarm){last_good ? last_good : began, began, time, .expected = 1};
+    }
+    return true;
+}
+
+struct judge {
+    struct burdens burdens;
+    struct alarm_query query;
+    struct alarms *alarms;
+    struct alarm *open; /* the latest */
+    struct step_memory step;
+    struct plateau_memory plateau;
+    struct ttm_memory ttm;
+};
+
+static bool has_recovered(const struct burdens *burdens, size_t now, const struct alarm *alarm)
+{
+    bool is_loss = burdens->watched == WATCH_LOSS;
+    size_t needed = is_loss ? LOSS_AVERAGED : GOOD_NEEDED;
+    if (now + 1 < needed || burdens->times[now + 1 - needed] <= alarm->raised)
+        return false;
+    double surplus = 0;
+    for (size_t i = now + 1 - needed; i <= now; i++) {
+        double level = alarm->recovery[hour_of_week(burdens->times[i])];
+        double over = burdens->values[i] - burden_of(burdens->watched, level);
+        if (over > 0 && !is_loss)
+            return false;
+        surplus += over;
+    }
+    return surplus <= 0;
+}
+
+static double least_excess(const struct judge *judge, nanos time)
+{
+    const struct alarm *open = judge->open;
+    if (!open || time > open->raised + SETTLING)
+        return 0;
+    enum watched watched = judge->burdens.watched;
+    return ANOTHER_EVENT * burden_of(watched, open->observed) / burden_of(watched, open->expected);
+}
+
+static bool ask_rule(struct judge *judge, size_t now, struct verdict *verdict)
+{
+    double excess = least_excess(judge, judge->burdens.times[now]);
+    if (judge->query.rule == RULE_PLATEAU)
+        return plateau_judge(&judge->plateau, &judge->burdens, now, excess, verdict);
+    if (judge->query.rule == RULE_TTM)
+        return ttm_judge(&judge->ttm, &judge->burdens, now, excess, verdict);
+    return step_judge(&judge->step, &judge->burdens, now, excess, verdict);
+}
+
+/* A slow baseline may still find fault with the level that an open alarm has told of. */
+static bool is_told(const struct judge *judge, const struct verdict *verdict)
+{
+    const struct alarm *open = judge->open;
+    return open &&
+           verdict->expected < sqrt(burden_of(judge->burdens.watched, open->expected) *
+                                    burden_of(judge->burdens.watched, open->observed)) &&
+           verdict->observed < ANOTHER_EVENT * burden_of(judge->burdens.watched, open->observed);
+}
+
+static bool raise_alarm(struct judge *judge, size_t now, const struct verdict *verdict)
+{
+    const struct burdens *burdens = &judge->burdens;
+    struct alarm *alarm = judge->open = alarms_append(judge->alarms);
+    if (!alarm)
+        return false;
+    alarm->last_good = burdens->times[verdict->began - (verdict->began > 0)];
+    alarm->began = burdens->times[verdict->began];
+    alarm->raised = burdens->times[now];
+    alarm->expected = value_of(burdens->watched, verdict->expected);
+    alarm->observed = value_of(burdens->watched, verdict->observed);
+    for (size_t i = 0; i < WEEK_HOURS; i++)
+        alarm->recovery[i] = judge->query.rule == RULE_TTM
+                                 ? verdict->expected
+                                 : 2 / (1 / verdict->expected + 1 / verdict->observed);
+    if (judge->query.rule == RULE_STEP)
+        step_recovery(burdens, verdict, alarm->recovery);
+    for (size_t i = 0; i < WEEK_HOURS; i++)
+        alarm->recovery[i] = value_of(burdens->watched, alarm->recovery[i]);
+    return true;
+}
+
+static bool judge_all(struct judge *judge)
+{
+    const struct burdens *burdens = &judge->burdens;
+    size_t fresh = burdens_from(burdens, judge->query.after + 1);
+    size_t first = judge->query.rule == RULE_PLATEAU ? 0 : fresh - MIN(fresh, STEP_WINDOW);
+    for (size_t now = first; now < burdens->count; now++) {
+        struct verdict verdict;
+        bool is_bad = ask_rule(judge, now, &verdict);
+        if (now < fresh)
+            continue;
+        /* The latest first: no earlier drop is over while a later one lasts. */
+        while (judge->open && has_recovered(burdens, now, judge->open)) {
+            judge->open->cleared = burdens->times[now];
+            judge->open = last_open(judge->alarms);
+        }
+        if (is_bad && !is_told(judge, &verdict) && !raise_alarm(judge, now, &verdict))
+            return false;
+    }
+    return true;
+}
+
+/* A lower bound may have been set by a host, and an overlapped sample by our own load. */
+static void take_burdens(const struct samples *samples, struct burdens *burdens)
+{
+    unsigned unfit = SAMPLE_OVERLAPPED | (burdens->watched == WATCH_RATE ? SAMPLE_LOWER_BOUND : 0);
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!isfinite(samples->values[i]) || samples->flags[i] & unfit)
+            continue;
+        burdens->times[burdens->count] = samples->times[i];
+        burdens->values[burdens->count++] = burden_of(burdens->watched, samples->values[i]);
+    }
+}
+
+bool alarms_find(const struct samples *samples, struct alarm_query query, struct alarms *alarms)
+{
+    if (query.watched == WATCH_NOTHING)
+        return true;
+    if (query.watched == WATCH_REACH)
+        return find_outages(samples, query.after, alarms);
+    if (query.watched == WATCH_LOSS)
+        query.rule = RULE_STEP;
+    size_t room = samples->count + 1;
+    struct judge judge = {
+        .burdens = {calloc(room, sizeof(nanos)), calloc(room, sizeof(double)), 0, query.watched},
+        .query = query,
+        .alarms = alarms,
+        .open = last_open(alarms),
+        .plateau.is_history = calloc(room, sizeof(bool))};
+    bool fits = judge.burdens.times && judge.burdens.values && judge.plateau.is_history;
+    if (fits) {
+        take_burdens(samples, &judge.burdens);
+        fits = judge_all(&judge);
+    }
+    free(judge.burdens.times);
+    free(judge.burdens.values);
+    free(judge.plateau.is_history);
+    return fits;
+}
