@@ -17,6 +17,7 @@ class Settings:
     output_dir: Path  # for plots and raw data
     runs: int | None  # for each case; None leaves it to the benchmark
     only: str  # run just the cases whose name contains this
+    data_dir: Path | None = None  # public data; see docs/analysis.md
 
 
 @contextlib.contextmanager

@@ -40,6 +40,7 @@ def parse_arguments(benchmarks: dict[str, ModuleType]) -> argparse.Namespace:
     add("--only", default="", metavar="TEXT", help="just the cases whose name contains TEXT")
     add("--bin-dir", type=Path, default=DEFAULT_BIN_DIR, metavar="DIR", help="default: build/bin")
     add("--output-dir", type=Path, metavar="DIR", help="for plots (default: build/bench)")
+    add("--data", type=Path, metavar="DIR", help="public data sets (see docs/analysis.md)")
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in benchmarks:
@@ -57,7 +58,7 @@ def main() -> int:
     bin_dir = arguments.bin_dir.resolve()
     output_dir = arguments.output_dir or bin_dir.parent / "bench"
     output_dir.mkdir(parents=True, exist_ok=True)
-    settings = Settings(bin_dir, output_dir, arguments.runs, arguments.only)
+    settings = Settings(bin_dir, output_dir, arguments.runs, arguments.only, arguments.data)
     print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} processors")
     for name in arguments.names or benchmarks:
         print(f"\n## {name}\n\n{summary(benchmarks[name])}\n", flush=True)

@@ -7,7 +7,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_import, &command_export, &command_list, &command_prune, &command_changes, NULL,
+    &command_import, &command_export,   &command_list,    &command_prune, &command_changes,
+    &command_alarms, &command_forecast, &command_compare, NULL,
 };
 
 static int list_commands(void)

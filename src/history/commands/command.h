@@ -31,4 +31,4 @@ int command_main(const struct command *command, char **argv);
 bool parse_moment(const char *text, nanos *since_epoch);
 
 extern const struct command command_import, command_export, command_list, command_prune;
-extern const struct command command_changes;
+extern const struct command command_changes, command_alarms, command_forecast, command_compare;

@@ -58,8 +58,8 @@ void study_print_title(const struct study *study)
     free(title);
 }
 
-bool study_read_csv(struct invocation *call, const char *path, const struct csv_options *options,
-                    struct csv_series *csv)
+static bool read_csv(struct invocation *call, const char *path, const struct csv_options *options,
+                     struct csv_series *csv)
 {
     *csv = (struct csv_series){0};
     FILE *file = input_open(path, &call->failure);
@@ -156,8 +156,7 @@ void study_each(struct invocation *call, const char *metric,
         return;
     }
     struct csv_series csv;
-    if (study_read_csv(call, call->operands[0], call->options, &csv) &&
-        study_suits_file(call, metric)) {
+    if (read_csv(call, call->operands[0], call->options, &csv) && study_suits_file(call, metric)) {
         struct study study = study_of_csv(&csv, call->selection.span);
         if (study.samples.count)
             visit(call, &study);

@@ -19,10 +19,6 @@ struct study {
 void study_each(struct invocation *call, const char *metric,
                 void (*visit)(struct invocation *call, const struct study *study));
 
-/* As csv_read, with a message about rows that were left out. */
-bool study_read_csv(struct invocation *call, const char *path, const struct csv_options *options,
-                    struct csv_series *csv);
-
 /* Borrows from `csv` the part within `span`. */
 struct study study_of_csv(const struct csv_series *csv, struct span span);
 

@@ -299,17 +299,39 @@ static char *read_text(FILE *file, struct failure *failure)
     return text;
 }
 
+static bool pass_on(struct failure *own, const char *name, struct failure *failure)
+{
+    text_make_printable(own->message);
+    return !has_failed(own) || failure_set(failure, own->cause, "%s: %s", name, own->message);
+}
+
+char *csv_read_text(FILE *file, const char *name, struct failure *failure)
+{
+    struct failure own = {0};
+    char *text = read_text(file, &own);
+    if (pass_on(&own, name, failure))
+        return text;
+    free(text);
+    return NULL;
+}
+
+bool csv_parse(const char *text, const char *name, const struct csv_options *options,
+               struct csv_series *series, struct failure *failure)
+{
+    *series = (struct csv_series){0};
+    struct failure own = {0};
+    read_series(&(struct reading){.options = options, .failure = &own, .series = series}, text);
+    return pass_on(&own, name, failure);
+}
+
 bool csv_read(FILE *file, const char *name, const struct csv_options *options,
               struct csv_series *series, struct failure *failure)
 {
     *series = (struct csv_series){0};
-    struct failure own = {0};
-    char *text = read_text(file, &own);
-    if (!has_failed(&own))
-        read_series(&(struct reading){.options = options, .failure = &own, .series = series}, text);
+    char *text = csv_read_text(file, name, failure);
+    bool is_read = text && csv_parse(text, name, options, series, failure);
     free(text);
-    text_make_printable(own.message);
-    return !has_failed(&own) || failure_set(failure, own.cause, "%s: %s", name, own.message);
+    return is_read;
 }
 
 void csv_series_free(struct csv_series *series)

@@ -24,5 +24,10 @@ bool csv_read(FILE *file, const char *name, const struct csv_options *options,
               struct csv_series *series, struct failure *failure);
 void csv_series_free(struct csv_series *series);
 
+/* The same in two steps, for several columns of one input. The text is for free(). */
+char *csv_read_text(FILE *file, const char *name, struct failure *failure);
+bool csv_parse(const char *text, const char *name, const struct csv_options *options,
+               struct csv_series *series, struct failure *failure);
+
 /* A message on stderr, if rows were skipped. */
 void csv_tell_skipped(const struct csv_series *series, const char *tool, const char *name);

@@ -1,7 +1,8 @@
 /* Alarms over an archive: found, given their context, stored, and told once.
  *
  * archive_list_alarms then has them all. The "detail" of each is the JSON that sonde-history(1)
- * describes, and its "metric" is a kept metric or "reachability". */
+ * describes, and its "metric" is a kept metric or "reachability". One with "part_of" belongs to the
+ * event of another, and is not told. */
 #pragma once
 
 #include "history/analysis/alarms.h"
@@ -20,3 +21,10 @@ struct teller {
 /* Tells what was raised or cleared and is not yet told. What could not be told stays due. */
 bool watch_tell(struct archive *archive, const struct selection *selection,
                 const struct teller *teller, struct failure *failure);
+
+/* Tells every event, told before or not, and marks none. */
+bool watch_retell(struct archive *archive, const struct selection *selection,
+                  const struct teller *teller, struct failure *failure);
+
+/* One event. */
+bool teller_tell(const struct teller *teller, const json_t *event, struct failure *failure);

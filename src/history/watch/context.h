@@ -1,0 +1,26 @@
+/* What else was going on when an alarm came. */
+#pragma once
+
+#include "history/archive/archive.h"
+
+/* Every series and alarm of an archive. */
+struct scene {
+    struct archive *archive;
+    struct series_list series;
+    struct stored_alarms alarms;
+};
+
+/* scene_free is needed after a failure too. */
+bool scene_load(struct scene *scene, struct archive *archive);
+void scene_free(struct scene *scene);
+
+/* NULL if it has been pruned. */
+const struct series *scene_series(const struct scene *scene, int64_t id);
+
+/* The metrics that raise alarms, the most telling first. NULL past the last. */
+const char *watched_metric(size_t index);
+bool series_is_watched(const struct series *series, const char *metric);
+
+/* Gives the alarm at `index` its context and message. If it belongs to an event that another alarm
+ * of its path has announced, it gets that one's "id" as "part_of". */
+bool context_add(struct scene *scene, size_t index);

@@ -1,0 +1,175 @@
+#include "history/watch/event.h"
+
+#include "history/phrases.h"
+#include "record/format_fields.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LISTED = 5 };
+
+enum watched watched_for_quantity(enum quantity quantity)
+{
+    static const enum watched by_quantity[] = {
+        [QUANTITY_RATE] = WATCH_RATE, [QUANTITY_TIME] = WATCH_DELAY, [QUANTITY_RATIO] = WATCH_LOSS};
+    return by_quantity[quantity];
+}
+
+enum watched watched_for(const char *metric)
+{
+    return strcmp(metric, REACHABILITY) == 0 ? WATCH_REACH
+                                             : watched_for_quantity(metric_quantity(metric));
+}
+
+void event_set_alarm(json_t *detail, const struct alarm *alarm, struct alarm_query query)
+{
+    bool has_choice = query.watched != WATCH_LOSS && query.watched != WATCH_REACH;
+    record_set_text(detail, "rule", alarm_rule_name(has_choice ? query.rule : RULE_STEP));
+    record_set_time(detail, "last_good", alarm->last_good);
+    record_set_time(detail, "began", alarm->began);
+    record_set_time(detail, "raised", alarm->raised);
+    if (alarm->cleared)
+        record_set_time(detail, "cleared", alarm->cleared);
+    /* What is left of a loss of 0 after rounding. */
+    double least = query.watched == WATCH_LOSS ? 1e-12 : 0;
+    record_set(detail, "expected", alarm->expected > least ? alarm->expected : 0);
+    record_set(detail, "observed", alarm->observed);
+}
+
+void event_keep_recovery(json_t *detail, const struct alarm *alarm)
+{
+    json_t *levels = json_array();
+    for (size_t i = 0; i < WEEK_HOURS; i++)
+        json_array_append_new(levels, json_real(alarm->recovery[i]));
+    record_set_json(detail, "recovery", levels);
+}
+
+void event_get_alarm(const json_t *detail, struct alarm *alarm)
+{
+    *alarm = (struct alarm){.expected = record_number(detail, "expected"),
+                            .observed = record_number(detail, "observed")};
+    record_time(detail, "last_good", &alarm->last_good);
+    record_time(detail, "began", &alarm->began);
+    record_time(detail, "raised", &alarm->raised);
+    const json_t *levels = record_get(detail, "recovery");
+    for (size_t i = 0; i < json_array_size(levels) && i < WEEK_HOURS; i++)
+        alarm->recovery[i] = json_number_value(json_array_get(levels, i));
+}
+
+static const char *text_or(const json_t *object, const char *path, const char *otherwise)
+{
+    const char *text = record_text(object, path);
+    return text ? text : otherwise;
+}
+
+static struct phrase time_at(const json_t *object, const char *path)
+{
+    nanos time = 0;
+    record_time(object, path, &time);
+    return minute_phrase(time);
+}
+
+static void add_hop_change(struct text *text, const json_t *hop)
+{
+    text_add(text, "hop %.0f from %s to %s", record_number(hop, "hop"),
+             text_or(hop, "before", "none"), text_or(hop, "after", "none"));
+}
+
+static void add_probe(struct text *text, const json_t *probe)
+{
+    text_add(text, "%s %s %s", text_or(probe, "probe", ""), text_or(probe, "direction", ""),
+             text_or(probe, "metric", ""));
+}
+
+static void add_path(struct text *text, const json_t *path)
+{
+    text_add(text, "%s", text_or(path, "target", ""));
+    const json_t *hops = record_get(path, "shared_hops");
+    for (size_t i = 0; i < json_array_size(hops); i++)
+        text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(json_array_get(hops, i)),
+                 i + 1 == json_array_size(hops) ? ")" : "");
+}
+
+static void add_list(struct text *text, const char *lead, const json_t *list,
+                     void (*add_item)(struct text *, const json_t *))
+{
+    size_t count = json_array_size(list);
+    for (size_t i = 0; i < MIN(count, LISTED); i++) {
+        text_add(text, "%s", i ? ", " : lead);
+        add_item(text, json_array_get(list, i));
+    }
+    if (count > LISTED)
+        text_add(text, " and %zu more", count - LISTED);
+    text_add(text, "%s", count ? "." : "");
+}
+
+static void add_context(struct text *text, const json_t *detail)
+{
+    const char *route = text_or(detail, "route.state", "");
+    if (strcmp(route, "changed") == 0) {
+        text_add(text, " The route had changed by %s", time_at(detail, "route.time").text);
+        add_list(text, ": ", record_get(detail, "route.hops"), add_hop_change);
+    } else if (*route) {
+        text_add(text, strcmp(route, "same") == 0 ? " The route is the same."
+                                                  : " The route was not traced before and after.");
+    }
+    add_list(text, " Also worse: ", record_get(detail, "agreeing"), add_probe);
+    add_list(text, " No alarm from: ", record_get(detail, "quiet"), add_probe);
+    add_list(text, " Paths that alarmed with it: ", record_get(detail, "paths"), add_path);
+}
+
+void event_describe(json_t *detail, const struct series *series, const char *metric,
+                    enum quantity quantity)
+{
+    struct text text = {0};
+    if (series) {
+        text_add_series(&text, series);
+        text_add(&text, ": ");
+    }
+    text_add(&text, "%s", metric);
+    record_set_text(detail, "subject", text.failed ? metric : text.data);
+    double expected = record_number(detail, "expected");
+    double observed = record_number(detail, "observed");
+    if (strcmp(metric, REACHABILITY) == 0)
+        text_add(&text, " was lost");
+    else
+        text_add(&text, " %s from %s to %s", observed < expected ? "fell" : "rose",
+                 quantity_phrase(quantity, expected).text,
+                 quantity_phrase(quantity, observed).text);
+    text_add(&text, " at %s UTC.", time_at(detail, "began").text);
+    add_context(&text, detail);
+    char *message = text_finish(&text);
+    record_set_text(detail, "message", message);
+    free(message);
+}
+
+json_t *event_new(const json_t *detail, bool is_clearing)
+{
+    json_t *event = json_pack("{ss}", "event", is_clearing ? "cleared" : "raised");
+    json_t *copy = json_deep_copy(detail);
+    json_object_update(event, copy);
+    json_decref(copy);
+    json_object_del(event, "recovery");
+    if (!is_clearing) {
+        json_object_del(event, "cleared");
+        return event;
+    }
+    char message[1024];
+    snprintf(message, sizeof message, "%s was back to normal by %s UTC, after trouble since %s.",
+             text_or(detail, "subject", ""), time_at(detail, "cleared").text,
+             time_at(detail, "began").text);
+    record_set_text(event, "message", message);
+    return event;
+}
+
+bool event_print(const json_t *event, bool as_json)
+{
+    if (!as_json)
+        return printf("%s %s\n", record_get(event, "cleared") ? "CLEARED" : "ALARM",
+                      text_or(event, "message", "")) > 0;
+    char *line = json_to_text(event, false);
+    bool is_printed = line && puts(line) >= 0;
+    free(line);
+    return is_printed;
+}

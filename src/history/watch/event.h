@@ -1,0 +1,31 @@
+/* An alarm as JSON and in words. */
+#pragma once
+
+#include "history/analysis/alarms.h"
+#include "history/archive/archive.h"
+#include "history/csv/numbers.h"
+
+#define REACHABILITY "reachability"
+
+/* What an archive's metric is watched for. */
+enum watched watched_for(const char *metric);
+enum watched watched_for_quantity(enum quantity quantity);
+
+/* Sets "rule", "last_good", "began", "raised", "cleared", "expected" and "observed". */
+void event_set_alarm(json_t *detail, const struct alarm *alarm, struct alarm_query query);
+
+/* The levels that clear an alarm are kept with it while it lasts. */
+void event_keep_recovery(json_t *detail, const struct alarm *alarm);
+
+/* Reads back what those two wrote. */
+void event_get_alarm(const json_t *detail, struct alarm *alarm);
+
+/* Sets "message" from the rest. `series` is NULL for a file. */
+void event_describe(json_t *detail, const struct series *series, const char *metric,
+                    enum quantity quantity);
+
+/* A new object: what is told when the alarm is raised, or when it clears. */
+json_t *event_new(const json_t *detail, bool is_clearing);
+
+/* To stdout. */
+bool event_print(const json_t *event, bool as_json);
