@@ -1,66 +1,8 @@
 /* A record goes in: whole, and as a sample of each of its series. */
 #include "history/archive/internal.h"
 
-#include "base/bytes.h"
-#include "history/route.h"
-#include "record/format_fields.h"
-
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
-
-struct entry {
-    const json_t *record;
-    int64_t id;
-    nanos time;
-    char *options;
-    unsigned flags; /* those of both directions */
-};
-
-static const char *text_of(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
-static const char *objection(const json_t *record, nanos *time)
-{
-    const json_t *schema = json_object_get(record, "schema");
-    if (!json_is_number(schema) || !*text_of(record, "probe"))
-        return "it is not a Sonde record: it lacks \"schema\" or \"probe\"";
-    if (json_number_value(schema) != RECORD_SCHEMA)
-        return "its \"schema\" is from a newer Sonde";
-    if (!record_time(record, "time", time))
-        return "its \"time\" is missing, or not like 2026-12-25T09:00:00.123Z";
-    return *text_of(record, "status") ? NULL : "it lacks \"status\"";
-}
-
-const char *archive_objection(const json_t *record)
-{
-    nanos time = 0;
-    return objection(record, &time);
-}
-
-/* It only has to tell apart the records of one millisecond. */
-static int64_t digest_of(const json_t *record)
-{
-    static const uint8_t key[crypto_shorthash_KEYBYTES] = {0};
-    const char *name = text_of(record, "id");
-    char *whole = *name ? NULL : json_to_text(record, false);
-    name = whole ? whole : name;
-    uint8_t digest[crypto_shorthash_BYTES];
-    crypto_shorthash(digest, (const uint8_t *)name, strlen(name), key);
-    free(whole);
-    return (int64_t)get_big_endian(digest, sizeof digest);
-}
-
-static unsigned outcome_flags(const json_t *record)
-{
-    const char *status = text_of(record, "status");
-    if (strcmp(status, "error") != 0)
-        return strcmp(status, "partial") == 0 ? SAMPLE_PARTIAL : 0;
-    return SAMPLE_FAILED | (record_status(record) == SONDE_UNREACHABLE ? SAMPLE_UNREACHABLE : 0);
-}
 
 #define SAME_BUT_FAMILY                                                                            \
     "source = ?1 AND target = ?2 AND probe = ?3 AND direction = ?4 AND options = ?5"
@@ -68,10 +10,8 @@ static unsigned outcome_flags(const json_t *record)
 static sqlite3_stmt *series_query(struct archive *archive, const char *sql,
                                   const struct entry *entry, enum direction direction)
 {
-    const json_t *record = entry->record;
-    return archive_query(archive, sql, "ssssss", text_of(record, "source"),
-                         text_of(record, "target"), text_of(record, "probe"),
-                         direction_name(direction), entry->options, text_of(record, "family"));
+    return archive_query(archive, sql, "ssssss", entry->source, entry->target, entry->probe,
+                         direction_name(direction), entry->options, entry->family);
 }
 
 /* A record that failed early has no family. It joins the family measured last, and a series that
@@ -97,9 +37,8 @@ static bool find_series(struct archive *archive, const struct entry *entry,
 static bool name_series(const struct entry *entry, enum direction direction, uint32_t metrics,
                         char *name, size_t size)
 {
-    const json_t *record = entry->record;
-    const char *parts[] = {text_of(record, "source"), text_of(record, "target"),
-                           text_of(record, "probe"), text_of(record, "family"), entry->options};
+    const char *parts[] = {entry->source, entry->target, entry->probe, entry->family,
+                           entry->options};
     *name++ = (char)('0' + direction);
     for (; metrics; metrics >>= 4)
         *name++ = (char)('a' + (metrics & 0xf));
@@ -133,98 +72,64 @@ static bool enter_series(struct archive *archive, const struct entry *entry,
     return true;
 }
 
-static bool enter_route(struct archive *archive, const json_t *figures, double *route)
+static bool enter_route(struct archive *archive, const char *hops, int64_t *id)
 {
     static const char add[] = "INSERT OR IGNORE INTO routes (hops) VALUES (?)";
     static const char find[] = "SELECT id FROM routes WHERE hops = ?";
-    char *hops = route_from_figures(figures);
-    int64_t id = 0;
-    bool is_done = !hops || (query_run(archive, archive_query(archive, add, "s", hops), NULL) &&
-                             query_run(archive, archive_query(archive, find, "s", hops), &id));
-    free(hops);
-    *route = id ? (double)id : NAN;
-    return is_done;
+    return query_run(archive, archive_query(archive, add, "s", hops), NULL) &&
+           query_run(archive, archive_query(archive, find, "s", hops), id);
 }
 
 static bool add_sample(struct archive *archive, const struct entry *entry, enum direction direction,
-                       bool is_first)
+                       int64_t record)
 {
-    const json_t *figures = json_object_get(entry->record, direction_name(direction));
-    double values[METRICS_KEPT];
-    if (!enter_route(archive, figures, &values[METRIC_ROUTE]))
-        return false;
-    uint32_t metrics = 0;
-    for (size_t i = 0; i < METRICS_KEPT; i++) {
-        const json_t *of_record = is_first ? entry->record : NULL;
-        if (i != METRIC_ROUTE)
-            values[i] =
-                record_number(i < METRIC_FIRST_OF_RECORD ? figures : of_record, archive_metric(i));
-        metrics |= isnan(values[i]) ? 0 : 1U << i;
-    }
+    const struct entry_sample *sample = &entry->samples[direction];
     int64_t series = 0;
-    if (!enter_series(archive, entry, direction, metrics, &series))
+    int64_t route = 0;
+    if (!enter_series(archive, entry, direction, sample->metrics, &series) ||
+        (*sample->hops && !enter_route(archive, sample->hops, &route)))
         return false;
-    int64_t flags = entry->flags | (record_flag(figures, "lower_bound") ? SAMPLE_LOWER_BOUND : 0);
-    sqlite3_stmt *query =
-        archive_query(archive,
-                      "INSERT INTO samples (series, time, record, flags, " METRIC_COLUMNS ")"
-                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      "itii", series, entry->time, entry->id, flags);
+    sqlite3_stmt *query = archive_query(
+        archive,
+        "INSERT INTO samples (series, time, record, flags, " METRIC_COLUMNS ")"
+        " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "itiii", series, entry->time, record, (int64_t)sample->flags, route);
     /* SQLite stores NAN as NULL. */
-    for (int i = 0; query && i < METRICS_KEPT; i++)
-        sqlite3_bind_double(query, 5 + i, values[i]);
+    for (int i = METRIC_ROUTE + 1; query && i < METRICS_KEPT; i++)
+        sqlite3_bind_double(query, 5 + i, sample->values[i]);
     return query_run(archive, query, NULL);
 }
 
-static bool add_samples(struct archive *archive, struct entry *entry)
-{
-    const json_t *record = entry->record;
-    entry->flags = outcome_flags(record) |
-                   (record_finding(record, "overlapped", DIRECTIONS) ? SAMPLE_OVERLAPPED : 0);
-    bool has[DIRECTIONS] = {json_is_object(json_object_get(record, "forward")),
-                            json_is_object(json_object_get(record, "reverse"))};
-    if (!has[FORWARD] && !has[REVERSE]) {
-        bool is_bidir = record_flag(record, "options.bidir");
-        has[REVERSE] = is_bidir || record_flag(record, "options.reverse");
-        has[FORWARD] = is_bidir || !has[REVERSE];
-    }
-    entry->options = record_options_text(record);
-    if (!entry->options) {
-        archive->has_lost_write = true;
-        return failure_set_errno(archive->failure, "cannot add a record");
-    }
-    bool is_done = (!has[FORWARD] || add_sample(archive, entry, FORWARD, true)) &&
-                   (!has[REVERSE] || add_sample(archive, entry, REVERSE, !has[FORWARD]));
-    free(entry->options);
-    return is_done;
-}
-
-static bool add_entry(struct archive *archive, struct entry *entry, const char *text)
+static bool add_rows(struct archive *archive, const struct entry *entry, bool *is_new)
 {
     static const char add[] = "INSERT INTO records (time, digest, json) VALUES (?, ?, ?)"
                               " ON CONFLICT (time, digest) DO NOTHING";
-    int64_t digest = digest_of(entry->record);
-    if (!query_run(archive, archive_query(archive, add, "tis", entry->time, digest, text), NULL))
+    if (!query_run(archive,
+                   archive_query(archive, add, "tis", entry->time, entry->digest, entry->json),
+                   NULL))
         return false;
-    entry->id = sqlite3_changes(archive->db) ? sqlite3_last_insert_rowid(archive->db) : 0;
-    return !entry->id || add_samples(archive, entry);
+    *is_new = sqlite3_changes(archive->db) > 0;
+    int64_t record = sqlite3_last_insert_rowid(archive->db);
+    for (enum direction way = FORWARD; *is_new && way < DIRECTIONS; way++)
+        if (entry->samples[way].is_there && !add_sample(archive, entry, way, record))
+            return false;
+    return true;
+}
+
+bool archive_add_entry(struct archive *archive, const struct entry *entry, bool *is_new)
+{
+    bool is_alone = sqlite3_get_autocommit(archive->db);
+    if (is_alone && !archive_begin(archive))
+        return false;
+    bool is_done = add_rows(archive, entry, is_new);
+    return is_alone ? archive_commit(archive) : is_done;
 }
 
 bool archive_add(struct archive *archive, const json_t *record, const char *text, bool *is_new)
 {
-    struct entry entry = {.record = record};
-    const char *cause = objection(record, &entry.time);
-    if (cause)
-        return failure_set(archive->failure, CAUSE_INPUT, "cannot store a record: %s", cause);
-    bool is_alone = sqlite3_get_autocommit(archive->db);
-    if (is_alone && !archive_begin(archive))
-        return false;
-    char *made = text ? NULL : json_to_text(record, false);
-    bool is_done = add_entry(archive, &entry, text ? text : made);
-    free(made);
-    if (is_alone)
-        is_done = archive_commit(archive);
-    if (is_new)
-        *is_new = is_done && entry.id;
+    struct entry *entry = entry_new(record, text, archive->failure);
+    archive->has_lost_write |= !entry;
+    bool is_done = entry && archive_add_entry(archive, entry, is_new ? is_new : &(bool){false});
+    free(entry);
     return is_done;
 }

@@ -27,6 +27,9 @@ void archive_close(struct archive *archive);
 bool archive_begin(struct archive *archive);
 bool archive_commit(struct archive *archive);
 
+/* From here to archive_close or archive_commit, reads see no later write. Nobody has to wait. */
+bool archive_hold_still(struct archive *archive);
+
 /* ---- Records ---- */
 
 /* Why archive_add would refuse it, or NULL. It needs "schema", "probe", "time" and "status". */

@@ -93,6 +93,11 @@ bool archive_begin(struct archive *archive)
     return archive_execute(archive, "BEGIN IMMEDIATE");
 }
 
+bool archive_hold_still(struct archive *archive)
+{
+    return archive_execute(archive, "BEGIN");
+}
+
 bool archive_commit(struct archive *archive)
 {
     if (!archive->has_lost_write && archive_execute(archive, "COMMIT"))

@@ -1,7 +1,7 @@
 /* What the archive's own files share. */
 #pragma once
 
-#include "history/archive/archive.h"
+#include "history/archive/entry.h"
 
 #include <sqlite3.h>
 
@@ -18,12 +18,6 @@ struct archive {
     } kept[STATEMENTS_KEPT];
     json_t *known_series; /* name to id and metrics; good for one transaction */
 };
-
-/* The columns of the table "samples" after its flags, in the order of archive_metric. */
-#define METRIC_COLUMNS                                                                             \
-    "route, value, throughput_bps, available_bps, capacity_bps, cross_bps, loss_ratio, jitter_s, " \
-    "loaded_rtt_s, mtu_bytes, hop_count, rtt_min_s, rtt_median_s, rtt_p95_s, rtt_loss_ratio"
-enum { METRIC_ROUTE, METRIC_FIRST_OF_RECORD = 11, METRICS_KEPT = 15 };
 
 /* Makes the tables of an empty file, and refuses one that this version must not use. */
 bool schema_check_header(const char *path, enum archive_access access, struct failure *failure);

@@ -1,6 +1,7 @@
 #include "history/import/from_json.h"
 
 #include "cli/exec/iperf3_result.h"
+#include "history/archive/skim.h"
 #include "history/import/objects.h"
 
 #include <string.h>
@@ -58,8 +59,12 @@ static bool is_iperf3(const json_t *document)
 static bool take_object(const struct reading *reading)
 {
     const struct text *text = &reading->objects.text;
+    json_t *document = record_skim(text->data);
+    if (document && strlen(text->data) == text->length && !archive_objection(document))
+        return importer_add(reading->importer, document, text->data);
+    json_decref(document);
     json_error_t error;
-    json_t *document = json_from_text(text->data, text->length, &error);
+    document = json_from_text(text->data, text->length, &error);
     const char *objection = document ? archive_objection(document) : error.text;
     if (!objection)
         return importer_add(reading->importer, document, text->data);

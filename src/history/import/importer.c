@@ -9,9 +9,12 @@ enum { BATCH_BYTES = 4 << 20, REFUSALS_SHOWN = 10 };
 
 bool importer_add(struct importer *importer, json_t *record, const char *text)
 {
-    importer->batch[importer->count].record = record;
-    importer->batch[importer->count++].text = text ? strdup(text) : NULL;
-    importer->bytes += text ? strlen(text) : 0;
+    struct entry *entry = entry_new(record, text, importer->failure);
+    json_decref(record);
+    if (!entry)
+        return false;
+    importer->batch[importer->count++] = entry;
+    importer->bytes += strlen(entry->json);
     bool is_full = importer->count == BATCH_RECORDS || importer->bytes >= BATCH_BYTES;
     return !is_full || importer_flush(importer);
 }
@@ -29,8 +32,7 @@ static bool write_batch(struct importer *importer)
     int64_t added = 0;
     bool is_new = false;
     for (size_t i = 0;
-         i < importer->count && archive_add(importer->archive, importer->batch[i].record,
-                                            importer->batch[i].text, &is_new);
+         i < importer->count && archive_add_entry(importer->archive, importer->batch[i], &is_new);
          i++)
         added += is_new;
     if (!archive_commit(importer->archive))
@@ -43,10 +45,8 @@ static bool write_batch(struct importer *importer)
 bool importer_flush(struct importer *importer)
 {
     bool is_written = importer->count == 0 || write_batch(importer);
-    for (size_t i = 0; i < importer->count; i++) {
-        json_decref(importer->batch[i].record);
-        free(importer->batch[i].text);
-    }
+    for (size_t i = 0; i < importer->count; i++)
+        free(importer->batch[i]);
     importer->count = importer->bytes = 0;
     return is_written;
 }

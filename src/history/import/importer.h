@@ -1,7 +1,7 @@
 /* Records on their way into the archive, in batches: it is locked only while one is written. */
 #pragma once
 
-#include "history/archive/archive.h"
+#include "history/archive/entry.h"
 
 enum { BATCH_RECORDS = 2000 };
 
@@ -12,10 +12,7 @@ struct importer {
     const char *tool;
     int64_t added, known, refused;
 
-    struct {
-        json_t *record;
-        char *text;
-    } batch[BATCH_RECORDS];
+    struct entry *batch[BATCH_RECORDS];
     size_t count, bytes;
 };
 

@@ -19,10 +19,12 @@ static bool read_line(struct objects *objects)
 /* `at` is past the opening quote. Returns the place past the closing one, or NULL. */
 static const char *skip_string(const char *at, const char *end)
 {
-    for (; at < end; at++) {
-        if (*at == '"')
-            return at + 1;
-        at += *at == '\\';
+    for (const char *quote; (quote = memchr(at, '"', (size_t)(end - at))); at = quote + 1) {
+        const char *slashes = quote;
+        while (slashes > at && slashes[-1] == '\\')
+            slashes--;
+        if ((quote - slashes) % 2 == 0)
+            return quote + 1;
     }
     return NULL;
 }
@@ -38,7 +40,7 @@ static bool copy_from_line(struct objects *objects, size_t *depth)
             at = skip_string(at, objects->end);
         } else if (byte == '{' || byte == '}') {
             *depth = byte == '{' ? *depth + 1 : *depth - 1;
-        } else if (strchr(" \t\r\n", byte) && byte) {
+        } else if (byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r') {
             /* Between two words it stays, so that "1 2" is still an error. */
             bool is_padding = at - 1 == run || strchr("{}[],:\"", at[-2]) || strchr("\r\n", byte);
             text_add_bytes(&objects->text, run, (size_t)(at - run) - is_padding);
