@@ -1,8 +1,6 @@
-#include "api/handles.h"
 #include "cli/console.h"
 #include "history/commands/command.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,17 +20,11 @@ static int list_commands(void)
 
 int main(int argc, char **argv)
 {
-    console_open();
-    signal(SIGXFSZ, SIG_IGN);
     const char *word = argc > 1 ? argv[1] : "--help";
     if (!strcmp(word, "--help") || !strcmp(word, "-h"))
         return list_commands();
     if (!strcmp(word, "--version") || !strcmp(word, "-v"))
         return printf("sonde-history %s\n", sonde_version()) < 0;
-    if (!library_is_ready()) {
-        console_message("sonde-history", "cannot start: libsodium failed");
-        return SONDE_FAILED;
-    }
     for (size_t i = 0; commands[i]; i++)
         if (!strcmp(word, commands[i]->name))
             return command_main(commands[i], argv + 1);

@@ -1,10 +1,12 @@
 #include "history/commands/command.h"
 
+#include "api/handles.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "net/clock.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,8 +95,9 @@ static bool read_arguments(const struct command *command, struct arguments *argu
     }
     if (call->operand_count < command->least_operands ||
         call->operand_count > command->most_operands)
-        return failure_set(&call->failure, CAUSE_USAGE, "usage: %s %s [options] %s", call->tool,
-                           command->name, command->operands);
+        return failure_set(&call->failure, CAUSE_USAGE, "usage: %s%s [options] %s",
+                           command->is_tool ? "" : "sonde-history ", command->name,
+                           command->operands);
     call->options = sets[0].values;
     call->selection = selection_from(sets[1].values);
     return true;
@@ -119,21 +122,31 @@ static void run(const struct command *command, const struct flags *flags, char *
     free(call->operands);
 }
 
+const struct option_table *command_table(const struct command *command, size_t index)
+{
+    return index == 0 ? command->options : command->selects ? &selection_table : NULL;
+}
+
 int command_main(const struct command *command, char **argv)
 {
-    struct invocation call = {.tool = "sonde-history"};
+    struct invocation call = {.tool = command->is_tool ? command->name : "sonde-history"};
+    console_open();
+    signal(SIGXFSZ, SIG_IGN);
     struct flags flags = {.count = 0};
-    if (command->options)
-        flags_add_table(&flags, command->options);
-    if (command->selects)
-        flags_add_table(&flags, &selection_table);
+    for (size_t i = 0; i < COMMAND_TABLES; i++)
+        if (command_table(command, i))
+            flags_add_table(&flags, command_table(command, i));
     flags_add_standard(&flags);
     char operands[128];
-    snprintf(operands, sizeof operands, "%s %s", command->name, command->operands);
+    snprintf(operands, sizeof operands, "%s%s%s", command->is_tool ? "" : command->name,
+             command->is_tool ? "" : " ", command->operands);
     if (flags_answer_standard(&flags, argv, &(struct usage){call.tool, operands, command->summary}))
         return SONDE_OK;
 
-    run(command, &flags, argv, &call);
+    if (library_is_ready())
+        run(command, &flags, argv, &call);
+    else
+        failure_set_errno(&call.failure, "cannot start");
     if (fflush(stdout) != 0 || ferror(stdout))
         failure_set_errno(&call.failure, "cannot write to stdout");
     if (has_failed(&call.failure))

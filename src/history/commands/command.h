@@ -22,10 +22,16 @@ struct command {
 
     /* Prints to stdout, which main flushes and checks. */
     void (*run)(struct invocation *call);
+    bool is_tool; /* `name` is that of a program of its own */
 };
 
 /* Runs the command with the words from its own name on, and returns the exit status. */
 int command_main(const struct command *command, char **argv);
+
+enum { COMMAND_TABLES = 2 };
+
+/* The tables of its options, the selection's last; NULL for one that it lacks. */
+const struct option_table *command_table(const struct command *command, size_t index);
 
 /* A time in UTC ("2026-12-25", "2026-12-25T09:00:00Z"), or an age before now ("90d"). */
 bool parse_moment(const char *text, nanos *since_epoch);
