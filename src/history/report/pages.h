@@ -1,0 +1,94 @@
+/* What the report's own files share. */
+#pragma once
+
+#include "history/phrases.h"
+#include "history/report/names.h"
+#include "plot/html.h"
+#include "plot/plotter.h"
+
+struct report {
+    struct archive *archive;
+    struct span span;
+    struct names names;
+    const char *title, *folder;
+    nanos now;
+    struct failure *failure;
+    struct failure of_gnuplot; /* its absence does not keep the site from being published */
+};
+
+/* A metric that the site shows. */
+struct shown {
+    const char *key, *label;
+    enum plot_unit unit;
+};
+
+enum { MOST_SHOWN = 3, SPARK_POINTS = 56, NEWEST_LISTED = 50 };
+
+/* One series with its samples. The first metric is its headline. */
+struct view {
+    const struct series *series;
+    char name[160]; /* its probe, with what tells it from the path's other series */
+    const struct shown *shown[MOST_SHOWN];
+    struct samples samples[MOST_SHOWN]; /* row for row the same times and flags */
+    size_t count;                       /* 0 if it has only failed; samples[0] is there still */
+    struct stored_alarms alarms;        /* as they stood at the end of the span */
+    struct route_history routes;
+    json_t *last_record;
+};
+
+/* Worst last. */
+enum condition { CONDITION_FINE, CONDITION_STALE, CONDITION_FAILING, CONDITION_ALARM };
+
+/* All that was measured from one source to one target. */
+struct path {
+    char file[32]; /* what its files' names start with */
+    char title[600];
+    struct view *views;
+    size_t count;
+};
+
+/* Free it after a failure too. */
+bool path_load(struct report *report, const struct series *series, size_t count, struct path *path);
+void path_free(struct path *path);
+
+/* A path's entry in the overview. */
+struct summary {
+    enum condition condition;
+    double worsening; /* of its worst trend, as a share */
+    size_t place;
+    char *html;
+};
+
+struct summary path_summarise(const struct report *report, const struct path *path);
+bool write_overview(struct report *report, struct summary *summaries, size_t count);
+bool write_path_page(struct report *report, const struct path *path);
+void add_alarm_list(struct text *page, const struct report *report, const struct path *path);
+
+/* Each draws what there is enough data for, and puts it on the page. */
+struct drawing_board {
+    const struct path *path;
+    struct plotter plotter;
+    struct text page;
+};
+void draw_timeline(struct drawing_board *board, const struct view *view);
+void draw_studies(struct drawing_board *board, const struct view *view, const struct view *partner);
+
+/* The samples as NAME.csv. */
+bool write_csv_download(struct report *report, const struct view *view, const char *name);
+
+struct file_name {
+    char text[80];
+};
+struct file_name view_file(const struct path *path, const struct view *view, const char *suffix);
+
+struct phrase value_phrase(const struct shown *shown, double value);
+
+/* The site's words for a metric, or else the key. */
+const char *metric_label(const char *key);
+
+/* To its part of the path's page. */
+void view_add_link(struct text *page, const struct view *view);
+
+/* Up to the heading. */
+void page_open(struct text *page, const char *title);
+bool page_finish(const struct report *report, struct text *page, const char *name);
