@@ -14,7 +14,9 @@ static const struct {
     {"sweep", "a grid of windows, streams, stacks, sizes or rates, with plots"},
     {"exec", "any other tool or file copy, as a record"},
     {"flow", "passive throughput from captures and flow exports"},
+    {"run", "runs the measurements that are due, into an archive"},
     {"history", "keeps records in an archive, and studies them over time"},
+    {"report", "a static site from the archive"},
     {"keygen", "prints a new shared key"},
 };
 
