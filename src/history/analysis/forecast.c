@@ -56,13 +56,28 @@ struct smoother {
     double seen, visits[DAY_HOURS];
 };
 
-/* Each part starts as a plain mean, until that would be slower than its gain. */
+/* The first day sets the level to its mean, and the seasons to what is left. */
+static void start_smoothing(struct smoother *smoother, size_t hour, double value)
+{
+    double step = (value - smoother->level) / ++smoother->seen;
+    smoother->level += step;
+    for (size_t earlier = 0; earlier < hour; earlier++)
+        smoother->seasons[earlier] -= smoother->visits[earlier] * step;
+    smoother->seasons[hour] = value - smoother->level;
+    smoother->visits[hour] = 1;
+}
+
+/* Each part is a plain mean, until that would be slower than its gain. */
 static void smooth(struct smoother *smoother, size_t hour, double value)
 {
     smoother->trend *= DAMPING;
     smoother->level += smoother->trend;
     if (isnan(value))
         return;
+    if (hour < DAY_HOURS) {
+        start_smoothing(smoother, hour, value);
+        return;
+    }
     double *season = &smoother->seasons[hour % DAY_HOURS];
     double step = fmax(LEVEL_GAIN, 1 / ++smoother->seen) * (value - *season - smoother->level);
     smoother->level += step;

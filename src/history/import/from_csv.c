@@ -49,6 +49,7 @@ static json_t *record_of(const struct csv_series *csv, size_t index,
     const char *direction = to->direction ? to->direction : "forward";
     if (strcmp(direction, "reverse") == 0)
         record_set_flag(record, "options.reverse", true);
+    record_set_text(record, "status", "ok");
     struct failure outcome = {0};
     if (csv->samples.flags[index])
         failure_set(&outcome, CAUSE_NO_ANSWER, "the file has a negative code for this sample");
