@@ -40,6 +40,7 @@ static json_t *healthy_but(const char *changes)
 }
 
 #define LOSSY "'throughput_bps': 2e6, 'bytes': 2.3e6, 'congestion_events': 8"
+#define MAYBE_BUSY "'cross_bps': 80e6, 'available_bps': 20e6, 'available_high_bps': 70e6"
 #define BUSY                                                                                       \
     "'cross_bps': 85e6, 'available_bps': 15e6, 'available_low_bps': 12e6, "                        \
     "'available_high_bps': 18e6"
@@ -58,6 +59,9 @@ static const struct {
     {"{'forward': {'stressed_rtt_s': 0.21}}", ""},
     {"{'forward': {" BUSY ", 'throughput_bps': 14e6}}", "congested "},
     {"{'forward': {" BUSY ", 'throughput_bps': 70e6}}", ""},
+    {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 24e6}}", "congested "},
+    {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 45e6}}", ""},
+    {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 24e6, 'limited_by': 'sender'}}", ""},
     {"{'reverse': {'capacity_bps': 10e6}}", "asymmetric "},
     {"{'reverse': {'capacity_bps': 10e6, 'capacity_lower_bound': true}}", ""},
     {"{'findings': [" WINDOW "]}", ""},

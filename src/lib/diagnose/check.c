@@ -9,6 +9,7 @@
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
 #define CONGESTED_SHARE 0.7
+#define AGREEING_SHARE 0.15 /* of the capacity, between TCP's rate and the available bandwidth */
 #define ASYMMETRIC_FACTOR 4
 #define FULL_SHARE 0.85 /* of the capacity: headers take most of the rest */
 
@@ -51,6 +52,15 @@ bool queue_is_untested(const json_t *record, enum direction direction)
            !rtt_is_bloated(record, record_number(figures, "loaded_rtt_s"));
 }
 
+/* A nearly full link gives a wide range, but a transfer that gets what was estimated confirms it.
+ */
+static bool surely_has_little_room(const json_t *figures, double capacity)
+{
+    double gap = record_number(figures, "throughput_bps") - record_number(figures, "available_bps");
+    return record_number(figures, "available_high_bps") < capacity / 2 ||
+           (text_is(figures, "limited_by", "path") && fabs(gap) < AGREEING_SHARE * capacity);
+}
+
 static void find_congested(json_t *record, enum direction direction)
 {
     const json_t *figures = figures_of(record, direction);
@@ -58,8 +68,8 @@ static void find_congested(json_t *record, enum direction direction)
     double cross = record_number(figures, "cross_bps");
     /* Other traffic that gives way to a transfer at once does not slow it. */
     bool gave_way = record_number(figures, "throughput_bps") > capacity / 2;
-    if (gave_way || !(cross >= CONGESTED_SHARE * capacity &&
-                      record_number(figures, "available_high_bps") < capacity / 2))
+    if (gave_way ||
+        !(cross >= CONGESTED_SHARE * capacity && surely_has_little_room(figures, capacity)))
         return;
     json_t *finding = record_add_finding(
         record, "congested", direction, "Other traffic takes %s of the %s (%.0f%%) and leaves %s.",
