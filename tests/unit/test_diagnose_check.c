@@ -40,7 +40,8 @@ static json_t *healthy_but(const char *changes)
 }
 
 #define LOSSY "'throughput_bps': 2e6, 'bytes': 2.3e6, 'congestion_events': 8"
-#define MAYBE_BUSY "'cross_bps': 80e6, 'available_bps': 20e6, 'available_high_bps': 70e6"
+#define MAYBE_BUSY                                                                                 \
+    "'cross_bps': 80e6, 'available_bps': 20e6, 'available_high_bps': 70e6, 'congestion_events': 0"
 #define BUSY                                                                                       \
     "'cross_bps': 85e6, 'available_bps': 15e6, 'available_low_bps': 12e6, "                        \
     "'available_high_bps': 18e6"
