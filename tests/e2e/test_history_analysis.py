@@ -33,9 +33,10 @@ def rates(rows, level, probe="tcp", target="far", **more):
     ]
 
 
-def traces(rows, addresses, target="far"):
+def traces(rows, addresses, target="far", port=61000):
     hops = [{"hop": hop + 1, "address": address} for hop, address in enumerate(addresses)]
-    return [record("trace", row, target, forward={"hops": hops, "reached": True}) for row in rows]
+    route = {"hops": hops, "hop_count": len(hops), "route_source_port": port}
+    return [record("trace", row, target, forward=route) for row in rows]
 
 
 class Archive:
@@ -124,6 +125,22 @@ def test_the_context_names_the_hop_the_probes_and_the_other_paths(dropped):
     assert [one["probe"] for one in far["quiet"]] == ["rtt"]
     assert far["paths"] == [{"source": "near", "target": "other", "shared_hops": AFTER[:2]}]
     assert (other["target"], other["route"]["state"]) == ("other", "same")
+
+
+ROUTES = {
+    "a silent hop": (traces(range(200, 210), [BEFORE[0], None, BEFORE[2]]), "same"),
+    "a stray port": (traces([200], AFTER, port=40000) + traces(range(201, 210), BEFORE), "same"),
+    "a new port": (traces(range(200, 210), AFTER, port=62000), "unknown"),
+    "across a stray": (traces([200], BEFORE, port=40000) + traces([201], AFTER), "changed"),
+    "no more traces": ([], "unknown"),
+}
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_only_traces_from_one_port_are_compared(dropped, name):
+    later, state = ROUTES[name]
+    dropped.add(traces(range(200), BEFORE), later)
+    assert [event["route"]["state"] for event in dropped.lines("alarms")] == [state]
 
 
 @pytest.mark.parametrize("order", [("tcp", "abw"), ("abw", "tcp")])

@@ -72,12 +72,13 @@ static bool enter_series(struct archive *archive, const struct entry *entry,
     return true;
 }
 
-static bool enter_route(struct archive *archive, const char *hops, int64_t *id)
+static bool enter_route(struct archive *archive, const struct entry_sample *sample, int64_t *id)
 {
-    static const char add[] = "INSERT OR IGNORE INTO routes (hops) VALUES (?)";
-    static const char find[] = "SELECT id FROM routes WHERE hops = ?";
-    return query_run(archive, archive_query(archive, add, "s", hops), NULL) &&
-           query_run(archive, archive_query(archive, find, "s", hops), id);
+    static const char add[] = "INSERT OR IGNORE INTO routes (hops, source_port) VALUES (?, ?)";
+    static const char find[] = "SELECT id FROM routes WHERE hops = ? AND source_port = ?";
+    int64_t port = sample->source_port;
+    return query_run(archive, archive_query(archive, add, "si", sample->hops, port), NULL) &&
+           query_run(archive, archive_query(archive, find, "si", sample->hops, port), id);
 }
 
 static bool add_sample(struct archive *archive, const struct entry *entry, enum direction direction,
@@ -87,7 +88,7 @@ static bool add_sample(struct archive *archive, const struct entry *entry, enum 
     int64_t series = 0;
     int64_t route = 0;
     if (!enter_series(archive, entry, direction, sample->metrics, &series) ||
-        (*sample->hops && !enter_route(archive, sample->hops, &route)))
+        (*sample->hops && !enter_route(archive, sample, &route)))
         return false;
     sqlite3_stmt *query = archive_query(
         archive,

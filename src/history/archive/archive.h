@@ -101,6 +101,8 @@ json_t *archive_last_record(struct archive *archive, const struct series *series
 struct route_period {
     nanos first, last; /* of the traces that saw it */
     char *hops;        /* see route.h */
+    int64_t source_port;
+    bool is_change; /* from the period before. Traces from different ports are not compared. */
 };
 
 struct route_history {
@@ -108,7 +110,7 @@ struct route_history {
     size_t count;
 };
 
-/* Oldest first; each period after the first is a change. Empty unless series_has "route". */
+/* Oldest first. Empty unless series_has "route". */
 bool archive_route_history(struct archive *archive, const struct series *series, struct span span,
                            struct route_history *history);
 void route_history_free(struct route_history *history);

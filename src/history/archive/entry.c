@@ -61,6 +61,7 @@ static void read_sample(const json_t *record, const json_t *figures, bool is_fir
                     (record_flag(figures, "lower_bound") ? SAMPLE_LOWER_BOUND : 0) |
                     (record_finding(record, "overlapped", DIRECTIONS) ? SAMPLE_OVERLAPPED : 0);
     const json_t *rtt = is_first ? json_object_get(record, "rtt") : NULL;
+    sample->source_port = json_integer_value(json_object_get(figures, "route_source_port"));
     sample->values[METRIC_ROUTE] = NAN;
     sample->metrics = *sample->hops ? 1U << METRIC_ROUTE : 0;
     for (size_t i = METRIC_ROUTE + 1; i < METRICS_KEPT; i++) {

@@ -16,6 +16,7 @@ struct entry_sample {
     uint32_t metrics;            /* a bit for each that it has */
     double values[METRICS_KEPT]; /* the route's is NAN */
     const char *hops;
+    int64_t source_port; /* of the trace; 0 if unknown */
 };
 
 struct entry {

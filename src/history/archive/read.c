@@ -174,12 +174,28 @@ json_t *archive_last_record(struct archive *archive, const struct series *series
     return record;
 }
 
+/* A trace whose usual port was taken sends from another, which a load balancer may route otherwise.
+ * It shows as a single trace between traces from other ports. */
+static void drop_stray_traces(struct route_history *history, int64_t source_port)
+{
+    while (history->count > 0) {
+        struct route_period *period = &history->items[history->count - 1];
+        if (period->source_port == source_port || period->is_change ||
+            period->first != period->last)
+            return;
+        free(period->hops);
+        history->count--;
+    }
+}
+
 /* A trace that differs from the present period only in what was silent belongs to that period. */
 static bool add_trace(struct archive *archive, struct route_history *history, nanos time,
-                      const char *hops)
+                      const char *hops, int64_t source_port)
 {
+    drop_stray_traces(history, source_port);
     struct route_period *period = history->count ? &history->items[history->count - 1] : NULL;
-    if (period && !routes_differ(period->hops, hops)) {
+    bool is_comparable = period && period->source_port == source_port;
+    if (is_comparable && !routes_differ(period->hops, hops)) {
         char *merged = routes_merge(period->hops, hops);
         free(period->hops);
         period->hops = merged;
@@ -189,7 +205,8 @@ static bool add_trace(struct archive *archive, struct route_history *history, na
     if (!period)
         return false;
     history->items = period;
-    period[history->count] = (struct route_period){time, time, strdup(hops)};
+    period[history->count] =
+        (struct route_period){time, time, strdup(hops), source_port, is_comparable};
     return period[history->count++].hops;
 }
 
@@ -201,14 +218,16 @@ bool archive_route_history(struct archive *archive, const struct series *series,
         return true;
     sqlite3_stmt *query =
         archive_query(archive,
-                      "SELECT time, route, hops FROM samples CROSS JOIN routes ON id = route"
+                      "SELECT time, route, hops, source_port FROM samples"
+                      " CROSS JOIN routes ON id = route"
                       " WHERE series = ? AND time >= ? AND time < ? ORDER BY time, record",
                       "itt", series->id, span.since, span.until);
     bool fits = true;
     for (int64_t previous = 0; fits && query_next(query);) {
         int64_t route = sqlite3_column_int64(query, 1);
         if (route != previous || history->count == 0)
-            fits = add_trace(archive, history, query_time(query, 0), query_text(query, 2));
+            fits = add_trace(archive, history, query_time(query, 0), query_text(query, 2),
+                             sqlite3_column_int64(query, 3));
         if (fits)
             history->items[history->count - 1].last = query_time(query, 0);
         previous = route;

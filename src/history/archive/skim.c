@@ -30,14 +30,38 @@ static bool keys_match(struct key one, struct key other)
 /* Every key that entry.c reads, at whatever depth. */
 static enum keeping keeping_of(struct key key, enum keeping parent)
 {
-    static const struct key wanted[] = {
-        KEY(schema),       KEY(probe),     KEY(id),         KEY(time),           KEY(status),
-        KEY(source),       KEY(target),    KEY(family),     KEY(error),          KEY(findings),
-        KEY(code),         KEY(forward),   KEY(reverse),    KEY(lower_bound),    KEY(hops),
-        KEY(address),      KEY(varies),    KEY(value),      KEY(throughput_bps), KEY(available_bps),
-        KEY(capacity_bps), KEY(cross_bps), KEY(loss_ratio), KEY(jitter_s),       KEY(loaded_rtt_s),
-        KEY(mtu_bytes),    KEY(hop_count), KEY(rtt),        KEY(min_s),          KEY(median_s),
-        KEY(p95_s)};
+    static const struct key wanted[] = {KEY(schema),
+                                        KEY(probe),
+                                        KEY(id),
+                                        KEY(time),
+                                        KEY(status),
+                                        KEY(source),
+                                        KEY(target),
+                                        KEY(family),
+                                        KEY(error),
+                                        KEY(findings),
+                                        KEY(code),
+                                        KEY(forward),
+                                        KEY(reverse),
+                                        KEY(lower_bound),
+                                        KEY(hops),
+                                        KEY(address),
+                                        KEY(varies),
+                                        KEY(value),
+                                        KEY(throughput_bps),
+                                        KEY(available_bps),
+                                        KEY(capacity_bps),
+                                        KEY(cross_bps),
+                                        KEY(loss_ratio),
+                                        KEY(jitter_s),
+                                        KEY(loaded_rtt_s),
+                                        KEY(mtu_bytes),
+                                        KEY(hop_count),
+                                        KEY(rtt),
+                                        KEY(min_s),
+                                        KEY(median_s),
+                                        KEY(p95_s),
+                                        KEY(route_source_port)};
     if (parent != KEEP_WANTED)
         return parent;
     for (size_t i = 0; i < COUNT_OF(wanted); i++)

@@ -33,7 +33,7 @@ static void add_routes(struct text *page, const struct report *report, const str
         const struct route_period *period = &routes->items[i];
         text_add(page, "<li><span class=\"note\">%s to %s</span><br>",
                  minute_phrase(period->first).text, minute_phrase(period->last).text);
-        add_hops(page, &report->names, period->hops, i ? period[-1].hops : NULL);
+        add_hops(page, &report->names, period->hops, period->is_change ? period[-1].hops : NULL);
         text_add(page, "</li>\n");
     }
     if (routes->count > NEWEST_LISTED)

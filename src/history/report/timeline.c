@@ -69,7 +69,8 @@ static void mark_events(struct plot *plot, const struct path *path, const struct
 {
     for (const struct view *other = path->views; other != path->views + path->count; other++)
         for (size_t i = other->routes.count; i-- > 1 && other->routes.count - i <= MOST_MARKS;)
-            mark_within(plot, other->routes.items[i].first, PURPLE, "route change");
+            if (other->routes.items[i].is_change)
+                mark_within(plot, other->routes.items[i].first, PURPLE, "route change");
     for (size_t i = 0; i < view->alarms.count; i++) {
         const struct stored_alarm *alarm = &view->alarms.items[i];
         if (strcmp(alarm->metric, view->shown[metric]->key) == 0 ||

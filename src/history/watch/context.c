@@ -92,7 +92,7 @@ static void set_route(json_t *detail, const struct route_history *history, struc
     for (size_t i = 0; i < history->count; i++) {
         const struct route_period *period = &history->items[i];
         is_covered |= period->first < began && period->last >= began;
-        if (i > 0 && overlap(onset, (struct span){period[-1].last, period->first}) &&
+        if (period->is_change && overlap(onset, (struct span){period[-1].last, period->first}) &&
             (!change || llabs(period->first - began) < llabs(change->first - began)))
             change = period;
     }
