@@ -23,7 +23,7 @@ struct reading {
     const struct csv_options *options;
     struct failure *failure;
     struct csv_series *series;
-    struct layout layout;
+    struct csv_layout layout;
     struct filter filters[MOST_FILTERS];
     size_t filter_count;
 
@@ -59,14 +59,14 @@ static bool set_filters(struct reading *reading)
         text_copy_printable(name.text, sizeof name.text, where->items[i]);
         name.text[strcspn(name.text, "=")] = '\0';
         struct filter *filter = &reading->filters[reading->filter_count++];
-        *filter = (struct filter){layout_column(&reading->layout, name.text), {""}, true, true};
+        *filter = (struct filter){csv_layout_column(&reading->layout, name.text), {""}, true, true};
         text_copy_printable(filter->text.text, CELL_BYTES, strchr(where->items[i], '=') + 1);
         if (filter->column == NO_COLUMN)
             return failure_set(reading->failure, CAUSE_INPUT, "--where: there is no column '%s'",
                                name.text);
     }
     for (size_t i = 0; i < COUNT_OF(identities); i++) {
-        size_t column = layout_column(&reading->layout, identities[i]);
+        size_t column = csv_layout_column(&reading->layout, identities[i]);
         if (column != NO_COLUMN)
             reading->filters[reading->filter_count++] = (struct filter){.column = column};
     }
@@ -94,7 +94,7 @@ static bool passes_filters(struct reading *reading, const struct row *row)
     return true;
 }
 
-static struct cell time_cell(const struct layout *layout, const struct row *row)
+static struct cell time_cell(const struct csv_layout *layout, const struct row *row)
 {
     struct cell cell = row_cell(row, layout->time);
     size_t length = strlen(cell.text);
@@ -107,7 +107,7 @@ static struct cell time_cell(const struct layout *layout, const struct row *row)
 /* Comments, units, totals, notes and a repeated header. */
 static bool is_aside(const struct reading *reading, const struct row *row, const char *time)
 {
-    const struct layout *layout = &reading->layout;
+    const struct csv_layout *layout = &reading->layout;
     if (*row->cells[0].start == '#' || !has_digit(time))
         return true;
     bool is_prose = row->count == 1 && !written_time_parse(time, &(struct written_time){0}) &&
@@ -163,7 +163,7 @@ static bool read_value(struct reading *reading, const struct row *row, double *v
 
 static bool read_row(struct reading *reading, const struct row *row, const struct cell *time)
 {
-    const struct layout *layout = &reading->layout;
+    const struct csv_layout *layout = &reading->layout;
     if (layout->header.count && row->count > layout->header.count &&
         layout->data.delimiter == ',' && has_digit(row_cell(row, layout->header.count).text))
         return failure_set(reading->failure, CAUSE_INPUT,
@@ -268,7 +268,7 @@ static bool sort_by_time(struct csv_series *series, struct failure *failure)
 static bool read_series(struct reading *reading, const char *text)
 {
     struct csv_series *series = reading->series;
-    if (!layout_find(text, reading->options, &reading->layout, reading->failure) ||
+    if (!csv_layout_find(text, reading->options, &reading->layout, reading->failure) ||
         !set_filters(reading) || !each_row(reading, survey_row) || !settle(reading))
         return false;
     series->rows = calloc(reading->row_count + 1, sizeof *series->rows);

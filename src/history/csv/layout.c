@@ -32,7 +32,7 @@ static size_t column_named(const struct row *header, const char *name)
     return NO_COLUMN;
 }
 
-size_t layout_column(const struct layout *layout, const char *name)
+size_t csv_layout_column(const struct csv_layout *layout, const char *name)
 {
     size_t column = column_named(&layout->header, name);
     double number = 0;
@@ -119,7 +119,7 @@ static size_t header_merit(const struct row *row, const struct csv_options *opti
     return names + (has_column ? ROW_CELLS : 0);
 }
 
-static bool find_first_time(struct layout *layout)
+static bool find_first_time(struct csv_layout *layout)
 {
     struct row_reader reader = layout->data;
     struct row row;
@@ -131,7 +131,7 @@ static bool find_first_time(struct layout *layout)
 
 /* Titles and notes may stand above the header, which is the best row before the run of data. */
 static bool try_delimiter(struct row_reader reader, const struct csv_options *options,
-                          struct layout *layout)
+                          struct csv_layout *layout)
 {
     layout->data = reader;
     layout->header.count = 0;
@@ -151,8 +151,8 @@ static bool try_delimiter(struct row_reader reader, const struct csv_options *op
     return find_first_time(layout);
 }
 
-static bool fail_with_columns(const struct layout *layout, const char *problem, const char *flag,
-                              struct failure *failure)
+static bool fail_with_columns(const struct csv_layout *layout, const char *problem,
+                              const char *flag, struct failure *failure)
 {
     struct text names = {0};
     for (size_t i = 0; i < layout->header.count; i++)
@@ -165,16 +165,16 @@ static bool fail_with_columns(const struct layout *layout, const char *problem, 
     return false;
 }
 
-static bool take_column(const struct layout *layout, const char *name, const char *flag,
+static bool take_column(const struct csv_layout *layout, const char *name, const char *flag,
                         size_t *column, struct failure *failure)
 {
-    *column = layout_column(layout, name);
+    *column = csv_layout_column(layout, name);
     char problem[CELL_BYTES];
     snprintf(problem, sizeof problem, "there is no column '%.80s'", name);
     return *column != NO_COLUMN || fail_with_columns(layout, problem, flag, failure);
 }
 
-static void find_clock(struct layout *layout)
+static void find_clock(struct csv_layout *layout)
 {
     struct row_reader reader = layout->data;
     struct row row;
@@ -189,7 +189,7 @@ static void find_clock(struct layout *layout)
     }
 }
 
-static bool find_only_value(struct layout *layout, struct failure *failure)
+static bool find_only_value(struct csv_layout *layout, struct failure *failure)
 {
     struct row_reader reader = layout->data;
     struct row row;
@@ -208,8 +208,8 @@ static bool find_only_value(struct layout *layout, struct failure *failure)
            fail_with_columns(layout, "found no column of numbers", "--column", failure);
 }
 
-bool layout_find(const char *text, const struct csv_options *options, struct layout *layout,
-                 struct failure *failure)
+bool csv_layout_find(const char *text, const struct csv_options *options, struct csv_layout *layout,
+                     struct failure *failure)
 {
     /* Commas and blanks come last, since they also occur inside numbers and times. */
     const char *delimiter = "\t;|, ";
