@@ -69,6 +69,14 @@ static void bursty(struct abw_scenario *scenario, struct random *random)
     cross->on = time_between(random, 0.01, 0.15);
 }
 
+static void many_sources(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 20e6, 1e9)->cross.load = between(random, 0.2, 0.65);
+    scenario->sources.count = (size_t)log_between(random, 6, MOST_SOURCES);
+    scenario->sources.duty = between(random, 0.15, 0.5);
+    scenario->sources.burst_packets = log_between(random, 15, 150);
+}
+
 /* A faster link has less free than the narrow one, before it or after it. */
 static void two_links(struct abw_scenario *scenario, struct random *random)
 {
@@ -80,6 +88,17 @@ static void two_links(struct abw_scenario *scenario, struct random *random)
     scenario->path.hops[0] = hop(1e9, 0);
     scenario->path.hops[narrow_at] = narrow;
     scenario->path.hops[3 - narrow_at] = hop(rate, 1 - available / rate);
+}
+
+/* The same, with a link that is much faster and nearly full. */
+static void full_link(struct abw_scenario *scenario, struct random *random)
+{
+    two_links(scenario, random);
+    struct hop_spec *hops = scenario->path.hops;
+    size_t fast_at = hops[1].rate_bps > hops[2].rate_bps ? 1 : 2;
+    double available = path_available_bps(&scenario->path);
+    double rate = fmin(hops[3 - fast_at].rate_bps * log_between(random, 3, 7), 1e9);
+    hops[fast_at] = hop(rate, 1 - available / rate);
 }
 
 static void batched(struct abw_scenario *scenario, struct random *random)
@@ -133,6 +152,13 @@ static void paused(struct abw_scenario *scenario, struct random *random)
     scenario->hosts.cold_start = time_between(random, 5e-6, 30e-6);
 }
 
+static void noisy_stamps(struct abw_scenario *scenario, struct random *random)
+{
+    set_narrow(scenario, random, 20e6, 1e9)->cross.load = between(random, 0, 0.6);
+    scenario->hosts.wake_time = time_between(random, 15e-6, 400e-6);
+    scenario->hosts.send_cost = time_between(random, 2e-6, 10e-6);
+}
+
 static void shaped(struct abw_scenario *scenario, struct random *random)
 {
     struct hop_spec *shaper = set_narrow(scenario, random, 2e6, 150e6);
@@ -179,7 +205,9 @@ static const struct abw_family families[] = {
     {"one-link", one_link},
     {"constant-load", constant_load},
     {"bursty", bursty},
+    {"many-sources", many_sources},
     {"two-links", two_links},
+    {"full-link", full_link},
     {"batched", batched},
     {"slow", slow},
     {"lossy", lossy},
@@ -188,6 +216,7 @@ static const struct abw_family families[] = {
     {"small-mtu", small_mtu},
     {"stepped-clock", stepped_clock},
     {"paused", paused},
+    {"noisy-stamps", noisy_stamps},
     {"shaped", shaped},
     {"fast-1500", fast_1500},
     {"fast-9000", fast_9000},

@@ -12,6 +12,7 @@ struct pauses {
 struct simulation {
     const struct host_spec *hosts;
     struct path_model path;
+    struct on_off_sources sources;
     struct random random;
     nanos now;
     nanos sender_offset, receiver_offset;
@@ -47,6 +48,8 @@ static nanos stamp_arrival(struct simulation *sim, nanos arrival)
     nanos stamped = after_pause(sim, &sim->receiver, arrival);
     if (arrival - sim->last_arrival > MILLISECOND)
         stamped += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
+    if (sim->hosts->wake_time && arrival > sim->receiver_free)
+        stamped += llround((double)sim->hosts->wake_time * (0.3 + random_exponential(&sim->random, 0.7)));
     if (arrival >= sim->last_arrival)
         stamped = MAX(stamped, sim->receiver_free);
     sim->last_arrival = MAX(arrival, sim->last_arrival);
@@ -59,6 +62,9 @@ static struct packet_times send_packet(struct simulation *sim, size_t size)
 {
     struct packet_times times = {sim->now + sim->sender_offset, NO_TIME};
     nanos entry = after_pause(sim, &sim->virtual_switch, sim->now);
+    struct hop *hops = sim->path.hops;
+    double past_first_hop = fmax(nanos_to_seconds(entry), hops[0].drained_at) + 8 * (double)size / hops[0].spec.rate_bps;
+    sources_feed(&sim->sources, &hops[1], past_first_hop);
     struct path_delivery delivery = path_model_send(&sim->path, entry, size);
     if (delivery.count)
         times.arrived = stamp_arrival(sim, delivery.times[0]);
@@ -115,7 +121,13 @@ struct abw_outcome abw_simulate(const struct abw_scenario *scenario)
     sim->hosts = &scenario->hosts;
     sim->random.state = ~scenario->path.seed;
     sim->receiver_offset = 12345 * SECOND;
-    path_model_init(&sim->path, &scenario->path, 0);
+    struct path_spec path = scenario->path;
+    if (scenario->sources.count) {
+        struct hop_spec *shared = &path.hops[1];
+        sources_init(&sim->sources, &scenario->sources, shared->rate_bps * shared->cross.load, path.seed + 1);
+        shared->cross.load = 0;
+    }
+    path_model_init(&sim->path, &path, 0);
 
     struct plan_limits limits = scenario->limits;
     limits.rtt = 2 * scenario->path.delay;

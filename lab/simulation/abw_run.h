@@ -3,11 +3,13 @@
 
 #include "estimate/abw/train_plan.h"
 #include "model/path_spec.h"
+#include "simulation/on_off_sources.h"
 
 struct host_spec {
     nanos send_cost;    /* of one packet */
     nanos stamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
     nanos cold_start;   /* the receiver is this late for a packet after a millisecond without any */
+    nanos wake_time;    /* the receiver sleeps when idle, and takes about this long to wake */
     double skew;        /* the receiver's clock runs fast by this share */
     nanos clock_step;   /* of either clock, either way, inside a train of every third round */
     /* The sender, a virtual switch behind it and the receiver each pause at random. */
@@ -17,6 +19,7 @@ struct host_spec {
 
 struct abw_scenario {
     struct path_spec path;
+    struct sources_spec sources; /* if any, they make the load of the second hop */
     struct host_spec hosts;
     struct plan_limits limits; /* the RTT is taken from the path */
 };
