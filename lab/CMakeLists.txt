@@ -9,7 +9,8 @@ target_link_libraries(lab_emulator PUBLIC lab_model)
 add_executable(lab-emulator emulator/main.c)
 target_link_libraries(lab-emulator PRIVATE lab_emulator)
 
-add_library(lab_simulation STATIC simulation/abw_families.c simulation/abw_run.c)
+add_library(lab_simulation STATIC simulation/abw_families.c simulation/abw_run.c
+                                  simulation/on_off_sources.c)
 target_link_libraries(lab_simulation PUBLIC lab_model)
 add_executable(lab-simulate-abw simulation/abw_main.c)
 target_link_libraries(lab-simulate-abw PRIVATE lab_simulation)

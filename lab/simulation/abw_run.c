@@ -49,7 +49,8 @@ static nanos stamp_arrival(struct simulation *sim, nanos arrival)
     if (arrival - sim->last_arrival > MILLISECOND)
         stamped += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
     if (sim->hosts->wake_time && arrival > sim->receiver_free)
-        stamped += llround((double)sim->hosts->wake_time * (0.3 + random_exponential(&sim->random, 0.7)));
+        stamped +=
+            llround((double)sim->hosts->wake_time * (0.3 + random_exponential(&sim->random, 0.7)));
     if (arrival >= sim->last_arrival)
         stamped = MAX(stamped, sim->receiver_free);
     sim->last_arrival = MAX(arrival, sim->last_arrival);
@@ -63,7 +64,8 @@ static struct packet_times send_packet(struct simulation *sim, size_t size)
     struct packet_times times = {sim->now + sim->sender_offset, NO_TIME};
     nanos entry = after_pause(sim, &sim->virtual_switch, sim->now);
     struct hop *hops = sim->path.hops;
-    double past_first_hop = fmax(nanos_to_seconds(entry), hops[0].drained_at) + 8 * (double)size / hops[0].spec.rate_bps;
+    double past_first_hop = fmax(nanos_to_seconds(entry), hops[0].drained_at) +
+                            8 * (double)size / hops[0].spec.rate_bps;
     sources_feed(&sim->sources, &hops[1], past_first_hop);
     struct path_delivery delivery = path_model_send(&sim->path, entry, size);
     if (delivery.count)
@@ -124,7 +126,8 @@ struct abw_outcome abw_simulate(const struct abw_scenario *scenario)
     struct path_spec path = scenario->path;
     if (scenario->sources.count) {
         struct hop_spec *shared = &path.hops[1];
-        sources_init(&sim->sources, &scenario->sources, shared->rate_bps * shared->cross.load, path.seed + 1);
+        sources_init(&sim->sources, &scenario->sources, shared->rate_bps * shared->cross.load,
+                     path.seed + 1);
         shared->cross.load = 0;
     }
     path_model_init(&sim->path, &path, 0);

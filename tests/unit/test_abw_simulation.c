@@ -23,7 +23,9 @@ static const struct scenario {
     {"one-link", 20, 0.03, 0.10, 0.005, 0.8, 0},
     {"constant-load", 8, 0.02, 0.05, 0.005, 0.8, 0},
     {"bursty", 12, 0.10, 0.60, 0.005, 0.6, 0},
+    {"many-sources", 10, 0.06, 0.25, 0.005, 0.6, 0},
     {"two-links", 16, 0.06, 0.20, 0.02, 0.7, 0},
+    {"full-link", 12, 0.06, 0.20, 0.02, 0.7, 0},
     {"batched", 12, 0.04, 0.12, 0.04, 0.75, BATCHED},
     {"slow", 12, 0.08, 0.30, 0.005, 0.75, 0},
     {"lossy", 10, 0.04, 0.12, 0.005, 0.7, 0},
@@ -108,13 +110,27 @@ START_TEST(a_fast_path_is_measured_or_given_a_true_lower_bound)
         struct run run = run_member(family, seed);
         bool bounded = run.got.capacity_bps <= 1.05 * run.capacity &&
                        run.got.low_bps <= run.available + 0.05 * run.capacity;
-        /* Through batches, a heavy load hides up to a third of the capacity. */
-        bool measured = run.got.capacity_bps > run.capacity * 2 / 3 &&
+        bool measured = run.got.capacity_bps > 0.75 * run.capacity &&
                         run.got.capacity_bps < 1.15 * run.capacity &&
                         fabs(run.got.available_bps - run.available) < 0.1 * run.capacity;
         ck_assert_msg(run.got.batched && (run.got.host_limited ? bounded : measured),
                       "%s, seed %" PRIu64 ": %g of %g for %g of %g", family, seed,
                       run.got.available_bps, run.got.capacity_bps, run.available, run.capacity);
+    }
+}
+
+START_TEST(a_capacity_that_is_far_off_comes_with_a_range_that_holds_it)
+{
+    const char *family = _i ? "batched" : "noisy-stamps";
+    for (uint64_t seed = 1; seed <= 24; seed++) {
+        struct run run = run_member(family, seed);
+        bool near = fabs(run.got.capacity_bps / run.capacity - 1) < 0.15;
+        bool admitted = run.got.capacity_doubtful &&
+                        run.got.capacity_low_bps < 1.05 * run.capacity &&
+                        run.got.capacity_high_bps > 0.95 * run.capacity;
+        bool bounded = run.got.host_limited && run.got.capacity_bps < run.capacity;
+        ck_assert_msg(near || admitted || bounded, "%s, seed %" PRIu64 ": %g for %g", family, seed,
+                      run.got.capacity_bps, run.capacity);
     }
 }
 
@@ -182,6 +198,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, each_family_is_measured_within_its_tolerance, 0,
                         COUNT_OF(scenarios));
     tcase_add_loop_test(tests, a_fast_path_is_measured_or_given_a_true_lower_bound, 0, 2);
+    tcase_add_loop_test(tests, a_capacity_that_is_far_off_comes_with_a_range_that_holds_it, 0, 2);
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);

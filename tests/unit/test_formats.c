@@ -37,7 +37,7 @@ static size_t occurrences(const char *text, const char *part)
 static const struct {
     const char *format, *part;
 } parts[] = {
-    {"csv", "\n2026-01-02T03:04:05.678Z,abw,near,far,,ok,forward,,,2e-05,,,,,,,80000000,"},
+    {"csv", "\n2026-01-02T03:04:05.678Z,abw,near,far,,ok,forward,,,2e-05,,,,,,,,,80000000,"},
     {"csv", ",9007199254740993,"},
     {"prometheus", "sonde_abw_available_bytes_per_second{probe=\"abw\",source=\"near\","
                    "target=\"far\",direction=\"reverse\"} 1250000\n"},

@@ -7,7 +7,8 @@
 static const struct {
     const char *probe, *figure, *options[9];
 } jobs[] = {
-    {"abw", "forward.capacity_bps", {"pairs", "6"}},
+    /* So few packets give no capacity if they happen to arrive in batches. */
+    {"abw", "forward.received", {"pairs", "6"}},
     {"abw", "reverse.capacity_bps", {"budget", "300K", "bidir", "true"}},
     {"tcp", "forward.bytes", {"bytes", "4M", "streams", "4"}},
     {"tcp", "reverse.bytes", {"time", "0.3", "streams", "3", "bidir", "true", "rate", "50M"}},

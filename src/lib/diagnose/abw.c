@@ -56,6 +56,22 @@ static void note_host_limit(json_t *record, const struct abw_facts *facts)
             : "Use sonde-tcp, which can fill a faster path.");
 }
 
+static void note_uncertain_capacity(json_t *record, const struct abw_facts *facts)
+{
+    const struct bandwidth *result = facts->result;
+    json_t *finding = record_add_finding(
+        record, "capacity-uncertain", facts->direction,
+        "%s, so the capacity may be anything from %s to %s.",
+        result->noisy_stamps ? "The arrival times are too uneven to show single gaps"
+                             : "Too few packets passed undisturbed",
+        rate_phrase(result->capacity_low_bps).text, rate_phrase(result->capacity_high_bps).text);
+    if (result->noisy_stamps)
+        finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
+                           facts->receiver);
+    else
+        finding_set_remedy(finding, "Measure again when the path is less loaded.");
+}
+
 static void note_unsettled(json_t *record, const struct abw_facts *facts)
 {
     const struct bandwidth *result = facts->result;
@@ -87,6 +103,8 @@ void diagnose_abw(json_t *record, const struct abw_facts *facts)
         note_shaper(record, facts);
     if (result->host_limited)
         note_host_limit(record, facts);
+    if (result->capacity_doubtful)
+        note_uncertain_capacity(record, facts);
     if (!result->settled && facts->finished && isfinite(result->capacity_bps))
         note_unsettled(record, facts);
     if (facts->packet_size < facts->asked_size)

@@ -5,6 +5,8 @@
 
 static const struct metric metrics[] = {
     {"capacity_bps", "Rate of the slowest link, IP headers included", METRIC_AVERAGED},
+    {"capacity_low_bps", "Lower end of the range of an uncertain capacity", 0},
+    {"capacity_high_bps", "Upper end of the range of an uncertain capacity", 0},
     {"available_bps", "Rate that other traffic leaves free", METRIC_AVERAGED},
     {"available_low_bps", "Lower end of the range of the available bandwidth", 0},
     {"available_high_bps", "Upper end of the range of the available bandwidth", 0},
@@ -39,6 +41,10 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
     double capacity = record_number(direction, "capacity_bps");
     if (isnan(capacity))
         text_add_row(text, "capacity", "unknown");
+    else if (record_get(direction, "capacity_high_bps"))
+        text_add_row(text, "capacity", "about %s (%s to %s)", rate_phrase(capacity).text,
+                     rate(direction, "capacity_low_bps").text,
+                     rate(direction, "capacity_high_bps").text);
     else
         text_add_row(text, "capacity", "%s%s",
                      record_flag(direction, "lower_bound") ? "at least " : "",
@@ -71,9 +77,14 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
 
 static void describe_briefly(struct text *text, const json_t *direction)
 {
+    if (!record_get(direction, "capacity_bps")) {
+        text_add(text, "capacity unknown");
+        return;
+    }
+    const char *qualifier = record_get(direction, "capacity_high_bps") ? "about " : "";
     text_add(text, "%s%s available of %s%s", at_least(direction),
              rate(direction, "available_bps").text,
-             record_flag(direction, "lower_bound") ? "at least " : "",
+             record_flag(direction, "lower_bound") ? "at least " : qualifier,
              rate(direction, "capacity_bps").text);
     if (record_get(direction, "average.available_bps"))
         text_add(text, ", average %s", rate(direction, "average.available_bps").text);

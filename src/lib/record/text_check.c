@@ -15,6 +15,8 @@ static const struct metric metrics[] = {
     {"retransmits", "Segments sent again", 0},
     {"congestion", "The sender's congestion control", METRIC_LABEL},
     {"capacity_bps", "Rate of the slowest link, in IP bits", METRIC_AVERAGED},
+    {"capacity_low_bps", "Lower end of the range of an uncertain capacity", 0},
+    {"capacity_high_bps", "Upper end of the range of an uncertain capacity", 0},
     {"available_bps", "Rate that other traffic leaves free", METRIC_AVERAGED},
     {"available_low_bps", "Lower end of the range of the available bandwidth", 0},
     {"available_high_bps", "Upper end of the range of the available bandwidth", 0},
@@ -61,8 +63,9 @@ static void mtu_cell(struct cell *cell, const json_t *figures)
 
 static void capacity_cell(struct cell *cell, const json_t *figures)
 {
+    const char *qualifier = record_get(figures, "capacity_high_bps") ? "about " : "";
     if (record_get(figures, "capacity_bps"))
-        SAY(cell, "%s%s", record_flag(figures, "capacity_lower_bound") ? "at least " : "",
+        SAY(cell, "%s%s", record_flag(figures, "capacity_lower_bound") ? "at least " : qualifier,
             rate_at(figures, "capacity_bps").text);
 }
 

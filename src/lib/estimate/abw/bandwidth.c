@@ -1,7 +1,11 @@
 #include "estimate/abw/bandwidth.h"
 
+#include "estimate/abw/batch_capacity.h"
+
 /* Of the capacity: a wider range is reported as not settled. */
 static const double WIDEST_SETTLED_RANGE = 0.35;
+/* Its upper end over its lower: beyond this the capacity is reported as doubtful. */
+static const double WIDEST_CAPACITY_RANGE = 1.2;
 /* Bursts outlast the pauses between trains, so the trains tell less than their number suggests.
  * This much of the swing stays in the range however many there are. */
 static const double LASTING_SWING = 0.45;
@@ -9,6 +13,17 @@ static const double LEAST_VISIBLE_SWING = 0.05;
 static const double NORMAL_95TH_PERCENTILE = 1.645;
 /* Seconds. A packet that was held longer met a pause, not interrupt coalescing. */
 static const double LONGEST_BATCH = 600e-6;
+
+static void set_capacity_range(struct bandwidth *result, const struct capacity *capacity)
+{
+    result->capacity_low_bps = capacity->low_bps;
+    /* Other traffic may have halved the rate of the trains. */
+    result->capacity_high_bps = capacity->noisy ? 2 * capacity->bps : capacity->high_bps;
+    result->noisy_stamps = capacity->noisy;
+    result->capacity_doubtful =
+        !capacity->host_limited &&
+        result->capacity_high_bps > WIDEST_CAPACITY_RANGE * capacity->low_bps;
+}
 
 static void set_available(struct analysis *analysis, double bps, double below, double above)
 {
@@ -46,10 +61,33 @@ void analyse_capacity(struct analysis *analysis, const struct train_samples *sam
         .batched = batching->found,
         .host_limited = analysis->capacity.host_limited,
     };
+    set_capacity_range(&analysis->bandwidth, &analysis->capacity);
     rises_collect(&analysis->rises, samples, &analysis->capacity, batching);
 }
 
-void analyse_trains(struct analysis *analysis, const struct train_samples *samples)
+/* Other traffic stretches back-to-back trains, so the load tells something of the capacity. */
+static double refine_capacity(struct analysis *analysis)
+{
+    const struct belief *belief = &analysis->belief;
+    struct capacity capacity = analysis->capacity;
+    double available = belief_available_bps(belief, 0.5);
+    double doubt = (belief_available_bps(belief, 0.84) - belief_available_bps(belief, 0.16)) / 2;
+    capacity.bps = belief_capacity_bps(belief);
+    if (capacity.host_limited)
+        return capacity.bps;
+    if (capacity.batches.count > 0) {
+        capacity = batch_capacity_given(capacity, available, doubt);
+    } else if (capacity.train_bps > available) {
+        /* The capacity if the stretch is X / C, which is the most that it can be. */
+        double most = capacity.train_bps * (1 + sqrt(1 - available / capacity.train_bps));
+        capacity.high_bps = fmax(capacity.high_bps, most);
+    }
+    set_capacity_range(&analysis->bandwidth, &capacity);
+    return capacity.bps;
+}
+
+void analyse_trains(struct analysis *analysis, const struct train_samples *samples,
+                    enum belief_effort effort)
 {
     analyse_capacity(analysis, samples);
     if (isnan(analysis->capacity.bps))
@@ -57,8 +95,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     if (analysis->rises.count == 0)
         return;
     struct belief *belief = &analysis->belief;
-    belief_form(belief, &analysis->rises, &analysis->capacity);
-    double capacity = belief_capacity_bps(belief);
+    belief_form(belief, &analysis->rises, &analysis->capacity, effort);
+    double capacity = refine_capacity(analysis);
     double available = belief_available_bps(belief, 0.5);
     double swing = belief_swing_bps(belief);
     /* The model is only near the truth, and less so the more traffic there is. */
@@ -128,6 +166,7 @@ void analyse_pairs(struct analysis *analysis, const struct train_samples *sample
     if (paced_packets_merged(samples)) {
         result->batched = true;
         result->host_limited = false;
+        result->capacity_doubtful = false;
         result->capacity_bps = NAN;
     }
     double capacity = result->capacity_bps;
@@ -161,5 +200,6 @@ void analyse_shaper(struct analysis *analysis, const struct shaper *shaper)
     result->bucket_bytes = shaper->bucket_bytes;
     result->swing_bps = NAN;
     result->host_limited = false;
+    result->capacity_doubtful = false;
     set_available(analysis, shaper->available_bps, shaper->doubt_bps, shaper->doubt_bps);
 }

@@ -14,6 +14,9 @@ struct bandwidth {
     double batch_period; /* seconds, if arrivals were batched */
     double bucket_bytes; /* at least, if there is a shaper */
     double peak_bps;     /* at which that bucket passed, if it was seen */
+    double capacity_low_bps, capacity_high_bps;
+    bool capacity_doubtful; /* that range is wide */
+    bool noisy_stamps;      /* which is why */
     bool batched;
     bool host_limited; /* the capacity is a lower bound */
     bool unsaturated;  /* no train made a queue, so with `host_limited` the rest is one too */
@@ -33,7 +36,8 @@ struct analysis {
 void analyse_capacity(struct analysis *analysis, const struct train_samples *samples);
 
 /* For the adaptive plan. */
-void analyse_trains(struct analysis *analysis, const struct train_samples *samples);
+void analyse_trains(struct analysis *analysis, const struct train_samples *samples,
+                    enum belief_effort effort);
 
 /* For the few packets of --pairs, which can tell one link's load and no more. */
 void analyse_pairs(struct analysis *analysis, const struct train_samples *samples);

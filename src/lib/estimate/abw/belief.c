@@ -15,11 +15,17 @@ enum coordinate {
     DIFFUSION,
     DIMENSIONS
 };
-enum { CHAINS = 4, WARM_UP_STEPS = 300, STEPS_PER_DRAW = 14, START_TRIES = 48 };
+enum { CHAINS = 4 };
+
+static const struct effort {
+    int start_tries, warm_up_steps, steps_per_draw;
+} efforts[] = {[BELIEF_ROUGH] = {24, 100, 3}, [BELIEF_THOROUGH] = {48, 300, 18}};
 
 /* The prior. */
 static const double SECOND_LINK_CHANCE = 0.3;
 static const double FASTEST_SECOND_LINK = 10; /* times the narrow one */
+static const double TIGHT_FREE_EXPONENT =
+    0.8; /* under 1: more often a little less free than much */
 static const double STEADY_CHANCE = 0.6;
 static const double LEAST_SWING = 0.03; /* of the capacity */
 static const double LEAST_INTERMITTENT_SWING = 0.15;
@@ -28,6 +34,7 @@ static const double DIFFUSION_DOUBT = 1.6; /* a factor, either way */
 
 struct guess {
     double at[DIMENSIONS];
+    struct load load;
     double log_likelihood;
 };
 
@@ -56,7 +63,7 @@ static struct load load_at(const struct sampler *sampler, const double *at)
     /* A sender that cannot fill the path has not shown any link's speed. */
     if (at[HAS_TIGHT] < (known->host_limited ? 0.9 : SECOND_LINK_CHANCE)) {
         load.tight.capacity_bps *= pow(FASTEST_SECOND_LINK, at[TIGHT_SPEED]);
-        load.tight.available_bps *= sqrt(at[TIGHT_FREE]);
+        load.tight.available_bps *= pow(at[TIGHT_FREE], TIGHT_FREE_EXPONENT);
     }
     if (sampler->rises->intermittent) {
         load.swing_bps = capacity * log_between(LEAST_INTERMITTENT_SWING, MOST_SWING, at[SWING]);
@@ -70,9 +77,20 @@ static struct load load_at(const struct sampler *sampler, const double *at)
     return load;
 }
 
+static bool same_link(const struct link_load *one, const struct link_load *other)
+{
+    return one->capacity_bps == other->capacity_bps && one->available_bps == other->available_bps;
+}
+
+/* Many steps move only what the guess does not use, and leave its likelihood as it was. */
 static void weigh(const struct sampler *sampler, struct guess *guess)
 {
     struct load load = load_at(sampler, guess->at);
+    const struct load *old = &guess->load;
+    if (same_link(&load.narrow, &old->narrow) && same_link(&load.tight, &old->tight) &&
+        load.diffusion == old->diffusion && load.swing_bps == old->swing_bps)
+        return;
+    guess->load = load;
     guess->log_likelihood = load_log_likelihood(&load, sampler->rises);
 }
 
@@ -119,14 +137,14 @@ static void step(struct sampler *sampler, struct guess *guess)
         *guess = next;
 }
 
-static struct guess best_start(struct sampler *sampler)
+static struct guess best_start(struct sampler *sampler, int tries)
 {
     struct guess best = {.log_likelihood = -INFINITY};
-    for (int i = 0; i < START_TRIES; i++) {
-        struct guess guess;
+    for (int i = 0; i < tries; i++) {
+        struct guess guess = {.log_likelihood = 0};
         for (int k = 0; k < DIMENSIONS; k++)
             guess.at[k] = random_uniform(&sampler->random);
-        guess.at[FREE] = (i + 1.0) / START_TRIES;
+        guess.at[FREE] = (i + 1.0) / tries;
         weigh(sampler, &guess);
         if (i == 0 || guess.log_likelihood > best.log_likelihood)
             best = guess;
@@ -134,18 +152,20 @@ static struct guess best_start(struct sampler *sampler)
     return best;
 }
 
-void belief_form(struct belief *belief, const struct rises *rises, const struct capacity *capacity)
+void belief_form(struct belief *belief, const struct rises *rises, const struct capacity *capacity,
+                 enum belief_effort level)
 {
+    const struct effort *effort = &efforts[level];
     struct sampler sampler = {.rises = rises, .capacity = capacity, .random = {rises->count}};
     struct load *draw = belief->draws;
     for (int chain = 0; chain < CHAINS; chain++) {
-        struct guess guess = best_start(&sampler);
-        for (int i = 0; i < WARM_UP_STEPS; i++)
+        struct guess guess = best_start(&sampler, effort->start_tries);
+        for (int i = 0; i < effort->warm_up_steps; i++)
             step(&sampler, &guess);
         for (int i = 0; i < BELIEF_DRAWS / CHAINS; i++) {
-            for (int k = 0; k < STEPS_PER_DRAW; k++)
+            for (int k = 0; k < effort->steps_per_draw; k++)
                 step(&sampler, &guess);
-            *draw++ = load_at(&sampler, guess.at);
+            *draw++ = guess.load;
         }
     }
 }

@@ -10,8 +10,14 @@ struct belief {
     struct load draws[BELIEF_DRAWS];
 };
 
+enum belief_effort {
+    BELIEF_ROUGH, /* enough to plan the next round, which is waiting */
+    BELIEF_THOROUGH,
+};
+
 /* The same evidence always gives the same draws. */
-void belief_form(struct belief *belief, const struct rises *rises, const struct capacity *capacity);
+void belief_form(struct belief *belief, const struct rises *rises, const struct capacity *capacity,
+                 enum belief_effort level);
 
 double belief_available_bps(const struct belief *belief, double quantile_share);
 double belief_capacity_bps(const struct belief *belief);

@@ -5,6 +5,8 @@
 #include "estimate/abw/capacity.h"
 
 #include "base/macros.h"
+#include "estimate/abw/batch_capacity.h"
+#include "estimate/abw/dispersion.h"
 #include "estimate/quantile.h"
 
 enum { MOST_GAPS = 1024, PLENTY_OF_GAPS = 32, FLOOR_POSITIONS = 5 };
@@ -14,6 +16,8 @@ static const double LEAST_MODE_SHARE = 0.15;
 static const double DOMINANT_MODE_SHARE = 0.33;
 /* Gaps that grew by less than this on their way may be the sender's own. */
 static const double LEAST_SPREADING = 1.15;
+/* Other traffic that fits the link cannot much more than double the gaps. */
+static const double MOST_STRETCH = 2.3;
 
 struct series {
     double values[MOST_GAPS];
@@ -115,6 +119,18 @@ static struct mode find_mode(struct series *gaps, struct limits limits)
     return best;
 }
 
+/* One floor can be a late stamp. Two that give the same packet time seldom are. */
+static struct capacity from_floors(const struct bursts *bursts, double gap, double bits)
+{
+    size_t agreeing = 0;
+    for (size_t i = 1; i < FLOOR_POSITIONS; i++)
+        agreeing += fabs((bursts->floors[i] - bursts->floors[0]) / (double)i / gap - 1) < 0.04;
+    double bps = bits / gap;
+    if (agreeing >= 2)
+        return (struct capacity){bps, 0.93 * bps, 1.07 * bps, .sharp = false};
+    return (struct capacity){bps, 0.9 * bps, 1.15 * bps, .unconfirmed = true};
+}
+
 static struct capacity from_gaps(struct bursts *bursts, double bits)
 {
     /* A receiver that is slow to wake stamps each burst's first packet late, which shortens the
@@ -131,8 +147,7 @@ static struct capacity from_gaps(struct bursts *bursts, double bits)
     if (isnan(mean_gap))
         return (struct capacity){.bps = NAN};
     double by_floors = fmin(floor_gap(bursts), mean_gap);
-    /* Other traffic that fits the link cannot much more than double the gaps. */
-    double shortest = mean_gap / 2.3;
+    double shortest = mean_gap / MOST_STRETCH;
     double most = wakes_slowly ? later_gap : fmax(by_floors, shortest);
     struct limits limits = {fmax(0.85 * by_floors, shortest), most, mean_gap};
     struct mode mode = find_mode(&bursts->gaps, limits);
@@ -142,79 +157,34 @@ static struct capacity from_gaps(struct bursts *bursts, double bits)
         deep.share > 1.2 * DOMINANT_MODE_SHARE)
         mode = deep;
     if (isnan(mode.gap))
-        return (struct capacity){bits / most, 0.9 * bits / most, 1.15 * bits / most,
-                                 .sharp = false};
+        return from_floors(bursts, most, bits);
     double bps = bits / mode.gap;
     double doubt = 0.005 + fmin(0.1, STAMP_NOISE / 8 / mode.gap);
+    /* Where a second busy link moves most gaps, the commonest may be one of its making. */
+    if (!wakes_slowly && mode.share < 0.5 && mode.gap > 1.15 * most + 2 * STAMP_NOISE)
+        return (struct capacity){bps, bps * (1 - doubt), 1.05 * bits / most, .sharp = false};
     return (struct capacity){bps, bps * (1 - doubt), bps * (1 + doubt),
                              .sharp = mode.share >= DOMINANT_MODE_SHARE};
 }
 
-/* The time that other traffic added to each packet's, as a share of that, given the variance of
- * one gap over its squared mean. It holds for random arrivals of full-sized packets. */
-static double stretch(double relative_variance)
+/* Late stamps bunch packets, so that gaps read too high a capacity. Long trains are not fooled. */
+static struct capacity check_by_trains(struct capacity capacity, const struct dispersion *trains,
+                                       double bits, double send_bps)
 {
-    double variance = fmin(relative_variance, 0.23);
-    return variance > 0 ? (1 - 2 * variance - sqrt(1 - 4 * variance)) / (2 * variance) : 0;
-}
-
-static void read_batches(const struct train_samples *samples, const struct batching *batching,
-                         struct series *gaps, struct series *sizes)
-{
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (trace.train->gap != 0)
-            continue;
-        double arrived_share =
-            (double)trace.count / (double)(trace.points[trace.count - 1].position + 1);
-        batching_thin(batching, &trace);
-        for (size_t i = 1; i < trace.count; i++) {
-            double period = arrival_gap(&trace, i);
-            double packets =
-                arrived_share * (double)(trace.points[i].position - trace.points[i - 1].position);
-            if (period > 0.85 * batching->period && period < 2 * batching->period) {
-                series_add(gaps, period / packets);
-                series_add(sizes, packets);
-            }
-        }
+    if (trains->trains == 0)
+        return capacity;
+    double train_bps = bits / trains->gap;
+    double excess = capacity.bps / train_bps;
+    bool too_high = trains->clumped && excess > (capacity.sharp ? MOST_STRETCH : 1.15);
+    bool too_low = !capacity.sharp && excess < 0.85;
+    /* No path keeps delivering packets faster than they were sent. */
+    if (too_high || too_low || capacity.bps > 1.4 * send_bps)
+        return capacity_from_noisy_trains(train_bps, trains->jitter);
+    if (capacity.unconfirmed) {
+        capacity.low_bps = fmin(capacity.low_bps, train_bps);
+        capacity.train_bps = train_bps;
     }
-}
-
-/* No batch can fill faster than the capacity, and the fullest of many short ones reach it. Long
- * ones all hold other traffic, but then how much they differ shows how much. */
-static struct capacity from_batches(const struct train_samples *samples,
-                                    const struct batching *batching, double bits)
-{
-    struct series gaps = {.count = 0};
-    struct series sizes = {.count = 0};
-    read_batches(samples, batching, &gaps, &sizes);
-    if (gaps.count < 2)
-        return (struct capacity){.bps = NAN};
-    double packets = 0;
-    double time = 0;
-    for (size_t i = 0; i < gaps.count; i++) {
-        packets += sizes.values[i];
-        time += sizes.values[i] * gaps.values[i];
-    }
-    double mean_gap = time / packets;
-    double variance = 0;
-    for (size_t i = 0; i < gaps.count; i++)
-        variance +=
-            sizes.values[i] * pow(gaps.values[i] / mean_gap - 1, 2) / (double)(gaps.count - 1);
-    variance *= bits / (8 * 1500);
-    double doubt = 1 + 2 / sqrt((double)gaps.count);
-
-    double mean = bits / mean_gap;
-    double fullest = bits / series_quantile(&gaps, 0.1);
-    double by_variance = mean * (1 + stretch(variance));
-    /* Short batches vary less than that rule expects, and need no rule. */
-    double trust = fmin(1, packets / (double)gaps.count * bits / (12 * 8 * 1500));
-    double bps = fullest + trust * fmax(0, by_variance - fullest);
-    return (struct capacity){
-        .bps = bps,
-        .low_bps = 0.98 * fullest,
-        .high_bps = 1.02 * fmax(bps, bps + trust * (mean * (1 + stretch(variance * doubt)) - bps)),
-    };
+    return capacity;
 }
 
 struct capacity capacity_estimate(const struct train_samples *samples,
@@ -228,12 +198,15 @@ struct capacity capacity_estimate(const struct train_samples *samples,
     find_floors(&bursts, samples);
 
     double bits = 8 * (double)walk.size;
+    double send_bps = bits / series_quantile(&bursts.send_gaps, 0.5);
     struct capacity capacity = {.bps = NAN};
     if (batching->found)
-        capacity = from_batches(samples, batching, bits);
-    if (isnan(capacity.bps))
-        capacity = from_gaps(&bursts, bits);
-    capacity.send_bps = bits / series_quantile(&bursts.send_gaps, 0.5);
+        capacity = batch_capacity(samples, batching);
+    if (isnan(capacity.bps)) {
+        struct dispersion trains = dispersion_measure(samples);
+        capacity = check_by_trains(from_gaps(&bursts, bits), &trains, bits, send_bps);
+    }
+    capacity.send_bps = send_bps;
     capacity.host_limited = capacity.bps * LEAST_SPREADING > capacity.send_bps;
     if (capacity.host_limited) {
         capacity.bps = fmin(capacity.bps, capacity.send_bps);

@@ -2,12 +2,18 @@
 
 #include "base/macros.h"
 
+enum { FACTORS_PER_LOG = 8 }; /* few enough that their product stays in range */
+
 static const double OUTLIER_WEIGHT = 0.004;
 static const double NORMAL_DENSITY_AT_0 = 0.3989422804;
 
-static const double CROSS_PACKET_BITS = 8 * 1400;
 static const double WAITS_WEIGHT = 0.7; /* since neighbouring trains meet the same bursts */
 static const double UNEXPLAINED_WAITS_WEIGHT = 0.01;
+static const double HOST_WAIT_SPREAD = 4e-6; /* seconds */
+/* One short train sees less than the whole spread of a queue's waits. From random simulated paths.
+ */
+static const double SPREAD_SEEN = 0.85;
+static const double SPREAD_DOUBT = 0.07;
 
 static double square(double value)
 {
@@ -97,15 +103,59 @@ static double waits_log_likelihood(const struct load *load, const struct waits *
     return log(likelihood);
 }
 
+/* As `spread` in struct waits. */
+static double wait_spread(const struct link_load *link, double probe_bps)
+{
+    double busy = 1 - link->available_bps / link->capacity_bps;
+    double free_bps = fmax(link->available_bps - probe_bps, 0.2 * link->available_bps + 1);
+    return SPREAD_SEEN * CROSS_PACKET_BITS / (2 * free_bps) *
+           fmin(1, busy / (1 - WAITS_BASE_QUANTILE));
+}
+
+/* Random arrivals wait in inverse proportion to what is free, however fast the link. Traffic in
+ * bursts, or evenly spaced, keeps to no such rule, and then the waits say nothing. */
+static double spread_log_likelihood(const struct load *load, const struct waits *waits)
+{
+    if (waits->sparse_count == 0)
+        return 0;
+    double expected = wait_spread(&load->narrow, waits->sparse_bps);
+    if (load->tight.available_bps < load->narrow.available_bps)
+        expected = hypot(expected, wait_spread(&load->tight, waits->sparse_bps));
+    double variance = 1.8 / waits->sparse_count + square(SPREAD_DOUBT);
+    double miss = log((waits->spread + HOST_WAIT_SPREAD / 2) /
+                      (hypot(expected, HOST_WAIT_SPREAD) + HOST_WAIT_SPREAD / 2));
+    variance += square(HOST_WAIT_SPREAD / (waits->spread + HOST_WAIT_SPREAD));
+    bool steady = load->swing_bps < 0.1 * load->narrow.capacity_bps;
+    return log((steady ? exp(-miss * miss / (2 * variance)) : 0) + (steady ? 0.02 : 0.1));
+}
+
+/* The trains of one round are nearly the same, and the model is most of the cost of a fit. */
+static bool alike(const struct rise *one, const struct rise *other)
+{
+    return fabs(one->rate_bps - other->rate_bps) < 0.002 * one->rate_bps &&
+           fabs(one->duration - other->duration) < 0.005 * one->duration;
+}
+
 double load_log_likelihood(const struct load *load, const struct rises *rises)
 {
-    double sum = waits_log_likelihood(load, &rises->waits);
+    double sum =
+        waits_log_likelihood(load, &rises->waits) + spread_log_likelihood(load, &rises->waits);
+    double product = 1;
+    const struct rise *modelled = NULL;
+    struct expected_rise expected = {0};
     for (size_t i = 0; i < rises->count; i++) {
         const struct rise *seen = &rises->items[i];
-        struct expected_rise expected = load_expected_rise(load, seen->rate_bps, seen->duration);
+        if (!modelled || !alike(seen, modelled)) {
+            modelled = seen;
+            expected = load_expected_rise(load, seen->rate_bps, seen->duration);
+        }
         double variance = expected.variance + square(rises->stamp_noise) + square(seen->doubt);
         double z2 = square(seen->rise - expected.mean) / variance;
-        sum += log((exp(-z2 / 2) + OUTLIER_WEIGHT / (1 + z2 / 4)) / sqrt(variance));
+        product *= (exp(-z2 / 2) + OUTLIER_WEIGHT / (1 + z2 / 4)) / sqrt(variance);
+        if (i % FACTORS_PER_LOG == FACTORS_PER_LOG - 1) {
+            sum += log(product);
+            product = 1;
+        }
     }
-    return sum;
+    return sum + log(product);
 }

@@ -14,6 +14,7 @@ struct collector {
     struct faults faults;
     double break_share; /* of the train in hand */
     double fastest_bps;
+    bool noisy;
     /* Squared changes of the delay over a few packets, each divided by the time that it took. */
     double steps[MOST_STEPS];
     size_t step_count;
@@ -61,11 +62,41 @@ static size_t count_lost(const struct collector *collector, const struct trace *
     return packets_between(trace, from, to) - (to - from);
 }
 
+/* Of the points in [from, to], the one whose stamp is least late, given how the delay drifts. */
+static size_t least_delayed(const struct trace *trace, size_t from, size_t to, double drift)
+{
+    const struct point *points = trace->points;
+    size_t best = from;
+    for (size_t i = from; i <= to; i++)
+        if (point_delay(&points[i]) - point_delay(&points[best]) <
+            drift * (points[i].sent - points[best].sent))
+            best = i;
+    return best;
+}
+
+/* Moves the ends of a piece inwards, to stamps that were on time. */
+static void trim_noise(const struct trace *trace, size_t *from, size_t *to)
+{
+    size_t first = *from;
+    size_t last = *to;
+    size_t reach = (last - first) / 3;
+    for (int pass = 0; pass < 2 && reach > 0; pass++) {
+        const struct point *start = &trace->points[*from];
+        const struct point *end = &trace->points[*to];
+        double drift = (point_delay(end) - point_delay(start)) / (end->sent - start->sent);
+        *from = least_delayed(trace, first, first + reach, fmax(drift, 0));
+        *to = least_delayed(trace, last - reach, last, fmax(drift, 0));
+    }
+}
+
 static void add_piece(struct collector *collector, const struct trace *trace, size_t from,
                       size_t to)
 {
     struct rises *rises = collector->rises;
-    faults_trim(&collector->faults, trace, &from, &to);
+    if (collector->noisy)
+        trim_noise(trace, &from, &to);
+    else
+        faults_trim(&collector->faults, trace, &from, &to);
     if (packets_between(trace, from, to) + 1 < FEWEST_PACKETS || rises->count == SAMPLES_MAX_TRAINS)
         return;
     struct rise rise = {
@@ -137,20 +168,30 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
     struct collector collector = {
         .rises = rises,
         .batching = batching,
+        .noisy = capacity->noisy,
         .faults = faults_survey(samples, batching, packet_time),
         /* A faster train may have been slowed by an earlier link, to a rate that we cannot know. */
         .fastest_bps = 1.1 * capacity->bps,
     };
+    if (collector.noisy) {
+        /* Jumps of the size of the noise are not pauses. */
+        collector.faults.largest_jump += 12 * capacity->jitter;
+        collector.faults.usual_jump += 12 * capacity->jitter;
+        collector.faults.hosts_pause = false;
+    }
     rises->count = 0;
     rises->waits = waits_count(samples, packet_time);
     rises->queue_limit = collector.faults.queue_limit;
     struct recent_delays recent = {.count = 0};
     for (struct trace trace; trace_next(&walk, &trace);) {
         double late_start = faults_late_start(&collector.faults, &recent, &trace);
-        if (trace.train->gap > 0)
+        if (trace.train->gap > 0 && !train_is_sparse(trace.train, packet_time))
             add_train(&collector, &trace, late_start);
     }
     rises->intermittent = is_intermittent(&collector);
     rises->diffusion = capped_mean(collector.steps, collector.step_count);
-    rises->stamp_noise = 3e-6 + 0.25 * packet_time + 0.05 * batching->period;
+    /* Noise in the stamps is no wander of the queue. */
+    if (capacity->noisy)
+        rises->diffusion = fmin(rises->diffusion, 0.5 * CROSS_PACKET_BITS / capacity->bps);
+    rises->stamp_noise = 3e-6 + 0.25 * packet_time + 0.05 * batching->period + capacity->jitter;
 }

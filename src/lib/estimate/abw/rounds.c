@@ -14,17 +14,21 @@ enum {
     BATCHES_PER_TRAIN = 6,
     RATE_STEPS = 24,
     SURVEY_TRAINS = 6,
+    SPARSE_SPACING = 20, /* packet times */
+    MOST_SPARSE_TRAINS = 2,
 };
 
 /* Seconds. */
 static const double BURST_SPACING = 0.008;
 static const double LONGEST_TRAIN = 0.25;
+static const double LONGEST_SPARSE_TRAIN = 0.4;
 static const double STEADY_ROUND = 0.16; /* trains are spread out, to see more of the load... */
 static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
 
 static const double WIDE_SWING = 0.1; /* of the capacity */
 
 static const double SECOND_LINK_DOUBT = 0.08;
+static const double SECOND_LINK_LIKELY = 0.4;
 
 static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
 {
@@ -121,7 +125,9 @@ void plan_batches(struct train_plan *plan, const struct train_samples *samples)
 {
     double per_batch = plan->analysis.batching.period / packet_time(plan, samples);
     size_t total = MIN(160, packets_left(plan, samples) / 4);
-    size_t count = count_between(BATCHES_PER_TRAIN * per_batch, 16, MAX(total, 16));
+    double wanted =
+        plan->analysis.batching.found ? BATCHES_PER_TRAIN * per_batch : (double)total / 2;
+    size_t count = count_between(wanted, 16, MAX(total, 16));
     for (size_t i = 0; i < MAX(1, total / count); i++)
         add_train(plan, samples, count, 0, after_report(plan, 2 * BURST_SPACING));
 }
@@ -149,12 +155,18 @@ static struct choice shape_trains(const struct train_plan *plan, double bits, do
     return (struct choice){rate_bps, count, MIN(MAX(packets / count, 1), most_trains)};
 }
 
+/* A faster train could be slowed by an earlier link, and would then be of no use. */
+static double top_rate(const struct analysis *analysis)
+{
+    return fmin(analysis->bandwidth.capacity_bps, 1.05 * analysis->capacity.bps);
+}
+
 /* The trains that should narrow the belief most. */
 static struct choice choose_trains(const struct train_plan *plan, double bits, size_t packets,
                                    size_t most_trains)
 {
     const struct analysis *analysis = &plan->analysis;
-    double capacity = analysis->bandwidth.capacity_bps;
+    double capacity = top_rate(analysis);
     struct choice best = shape_trains(plan, bits, capacity, packets, most_trains);
     double best_gain = 0;
     for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
@@ -208,10 +220,28 @@ static struct choice choose_long_train(const struct train_plan *plan, double bit
 static struct choice choose_survey(const struct train_plan *plan, double bits, size_t packets)
 {
     const struct bandwidth *known = &plan->analysis.bandwidth;
-    double cross = known->capacity_bps - known->available_bps;
+    double top = top_rate(&plan->analysis);
+    double cross = top - known->available_bps;
     bool at_capacity = isnan(cross) || known->swing_bps > WIDE_SWING * known->capacity_bps;
-    return shape_trains(plan, bits, known->capacity_bps - (at_capacity ? 0 : 0.45 * cross), packets,
-                        SURVEY_TRAINS);
+    return shape_trains(plan, bits, top - (at_capacity ? 0 : 0.45 * cross), packets, SURVEY_TRAINS);
+}
+
+/* A nearly full fast link hardly slows a train, but lone packets show how long its queue is. They
+ * are spaced so that each meets a queue of its own. */
+static bool add_sparse_train(struct train_plan *plan, const struct train_samples *samples)
+{
+    const struct analysis *analysis = &plan->analysis;
+    double gap = SPARSE_SPACING * packet_time(plan, samples);
+    size_t count = count_between(LONGEST_SPARSE_TRAIN / gap, 0,
+                                 MIN(ROUND_PACKETS, packets_left(plan, samples) / 2));
+    if (plan->sparse_trains >= MOST_SPARSE_TRAINS || count < 30 || analysis->batching.found ||
+        analysis->capacity.noisy ||
+        analysis->bandwidth.swing_bps > WIDE_SWING * analysis->capacity.bps ||
+        belief_second_link_chance(&analysis->belief) < SECOND_LINK_LIKELY)
+        return false;
+    plan->sparse_trains++;
+    add_train(plan, samples, count, gap, after_report(plan, 2 * BURST_SPACING));
+    return true;
 }
 
 void plan_load(struct train_plan *plan, const struct train_samples *samples)
@@ -221,6 +251,9 @@ void plan_load(struct train_plan *plan, const struct train_samples *samples)
     size_t packets = MAX(ROUND_PACKETS, MIN(plan_budget_packets(plan, samples) / 12, 400));
     packets = left < packets * 3 / 2 ? left : packets;
     bool informed = plan->analysis.rises.count > 0;
+    if (informed && (plan->sent_long_train || left >= LONG_TRAIN + packets) &&
+        add_sparse_train(plan, samples))
+        return;
     if (plan->rounds[STAGE_LOAD] >= 2 && !plan->sent_long_train && left >= LONG_TRAIN) {
         plan->sent_long_train = true;
         add_paced(plan, samples, choose_long_train(plan, bits));

@@ -88,14 +88,16 @@ static bool find_tail(const struct trace *trace, double capacity_bps, struct tai
 static bool slowed_since_scout(const struct trace *scout, const struct trace *trace,
                                struct tail *tail)
 {
-    if (trace->train->gap != 0 || trace->count <= SHORTEST_TAIL || scout->count < 3)
+    if (trace->train->gap != 0 || trace->count < 4 || scout->count < 3)
         return false;
+    /* On a slow path the queue may leave nothing longer than a burst, which needs more contrast. */
+    double contrast = trace->count > SHORTEST_TAIL ? 3 : 12;
     *tail = tail_from(trace, trace->count / 4);
     tail->credit = 0;
     double scout_took =
         point_delay(&scout->points[scout->count - 1]) - point_delay(&trace->points[0]);
     return tail->gap > 2.5 * LEAST_HEAD_START && tail->error < 0.1 && scout_took < tail->gap &&
-           mean_arrival_gap(scout, 0, scout->count - 1) < tail->gap / 3;
+           mean_arrival_gap(scout, 0, scout->count - 1) < tail->gap / contrast;
 }
 
 /* While the queue is never empty, gap = (bits + cross rate * send gap) / sustained rate. Two send

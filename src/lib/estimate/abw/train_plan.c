@@ -51,7 +51,7 @@ static enum plan_stage after_trains(struct train_plan *plan, const struct train_
     } else if (shaper->verdict != SHAPER_NONE && plan->rounds[STAGE_SHAPER] < MOST_SHAPER_LOOKS) {
         return STAGE_SHAPER;
     }
-    if (analysis->batching.found && plan->rounds[STAGE_BATCHES] == 0)
+    if ((analysis->batching.found || analysis->capacity.noisy) && plan->rounds[STAGE_BATCHES] == 0)
         return STAGE_BATCHES;
     if (plan->stage == STAGE_BURSTS && !analysis->capacity.sharp)
         return STAGE_PAIRS;
@@ -73,7 +73,7 @@ static enum plan_stage next_stage(struct train_plan *plan, const struct train_sa
         return plan->stage == STAGE_BURSTS && isfinite(plan->analysis.capacity.bps) ? STAGE_LOAD
                                                                                     : STAGE_DONE;
     }
-    analyse_trains(&plan->analysis, samples);
+    analyse_trains(&plan->analysis, samples, BELIEF_ROUGH);
     return after_trains(plan, samples, shaper);
 }
 
@@ -117,6 +117,9 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
            (round_duration(round) > PLAN_LONGEST_ROUND || !samples_have_room(samples, round)))
         round->count--;
     if (round->count == 0) {
+        bool shaped = plan->stage == STAGE_DONE && shaper.verdict == SHAPER_FOUND;
+        if (plan->rounds[STAGE_LOAD] > 0 && !plan->limits.pairs && !shaped)
+            analyse_trains(&plan->analysis, samples, BELIEF_THOROUGH);
         /* A slowdown that there was no budget to explain may be a shaper. */
         if (plan->stage == STAGE_SHAPER)
             plan->analysis.bandwidth.settled = false;

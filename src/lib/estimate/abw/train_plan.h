@@ -48,6 +48,7 @@ struct train_plan {
     nanos elapsed;      /* by the plan, with a round trip for each round */
     size_t shaper_from; /* the first train that has not been cleared of suspicion */
     bool sent_long_train;
+    unsigned sparse_trains;
     struct random random;
 };
 

@@ -1,6 +1,8 @@
 #include "estimate/abw/waits.h"
 
-enum { MOST_STRAYS = 3 };
+#include "estimate/quantile.h"
+
+enum { MOST_STRAYS = 3, FEWEST_SPARSE = 24, LONGEST_WAIT_PACKETS = 16 };
 
 static const double STAMP_NOISE = 5e-6;
 
@@ -55,16 +57,82 @@ static bool drop_stray(struct starts *starts, double skew, double distance)
     return true;
 }
 
+/* The starts from `first` on that each follow the last within what a queue can change. They are
+ * copied to `chain` unless it is NULL. */
+static size_t follow(const struct starts *starts, size_t first, double queue, struct point *chain)
+{
+    struct point last = starts->points[first];
+    size_t count = 0;
+    for (size_t i = first; i < starts->count; i++) {
+        struct point next = starts->points[i];
+        double allowed = queue + LARGEST_SKEW * fabs(next.sent - last.sent);
+        if (fabs(point_delay(&next) - point_delay(&last)) > allowed)
+            continue;
+        last = next;
+        if (chain)
+            chain[count] = next;
+        count++;
+    }
+    return count;
+}
+
+/* Delays on the two sides of a step of a clock have no floor in common. */
+static void keep_one_clock(struct starts *starts, double packet_time)
+{
+    double queue = fmax(LONGEST_WAIT_PACKETS * packet_time, 300e-6);
+    size_t best = 0;
+    size_t most = 0;
+    for (size_t first = 0; first + most < starts->count; first++) {
+        size_t count = follow(starts, first, queue, NULL);
+        if (count > most) {
+            best = first;
+            most = count;
+        }
+    }
+    if (most > 0)
+        starts->count = follow(starts, best, queue, starts->points);
+    for (size_t i = 0; i < starts->count; i++)
+        starts->middle += starts->points[i].sent / (double)starts->count;
+}
+
+static double spread_of(const struct trace *trace, double skew)
+{
+    double delays[TRAIN_MAX_PACKETS];
+    for (size_t i = 0; i < trace->count; i++)
+        delays[i] = point_delay(&trace->points[i]) - skew * trace->points[i].sent;
+    double base = quantile(delays, trace->count, WAITS_BASE_QUANTILE);
+    /* A longer wait is a pause of a host. */
+    double cap = 3.5 * (quantile_of_sorted(delays, trace->count, 0.8) - base);
+    double sum = 0;
+    for (size_t i = 0; i < trace->count; i++)
+        sum += fmin(fmax(delays[i] - base, 0), cap);
+    return sum / ((1 - WAITS_BASE_QUANTILE) * (double)trace->count);
+}
+
+static void add_sparse_trains(struct waits *waits, const struct train_samples *samples,
+                              double packet_time, double skew)
+{
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+        if (!train_is_sparse(trace.train, packet_time) || trace.count < FEWEST_SPARSE)
+            continue;
+        waits->sparse_count += (double)trace.count;
+        double weight = (double)trace.count / waits->sparse_count;
+        double bps = train_bits(trace.train) / nanos_to_seconds(trace.train->gap);
+        waits->spread += weight * (spread_of(&trace, skew) - waits->spread);
+        waits->sparse_bps += weight * (bps - waits->sparse_bps);
+    }
+}
+
 struct waits waits_count(const struct train_samples *samples, double packet_time)
 {
     struct starts starts = {.count = 0};
     struct trace trace;
     for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (trace.points[0].position == 0 && trace_starts_evenly(&trace, packet_time)) {
+        if (trace.points[0].position == 0 && trace_starts_evenly(&trace, packet_time))
             starts.points[starts.count++] = trace.points[0];
-            starts.middle += (trace.points[0].sent - starts.middle) / (double)starts.count;
-        }
     }
+    keep_one_clock(&starts, packet_time);
     struct waits waits = {.least_wait = 0.15 * packet_time + STAMP_NOISE};
     double skew = find_skew(&starts);
     for (int i = 0; i < MOST_STRAYS && drop_stray(&starts, skew, 2 * waits.least_wait); i++)
@@ -75,5 +143,6 @@ struct waits waits_count(const struct train_samples *samples, double packet_time
             1;
     /* The two that the line rests on would pass whatever the load. */
     waits.passed = fmax(0, waits.passed - 1.5);
+    add_sparse_trains(&waits, samples, packet_time, skew);
     return waits;
 }

@@ -79,6 +79,10 @@ static bool play_round(struct measurement *measurement)
 static void record_rates(json_t *figures, const struct bandwidth *result)
 {
     record_set(figures, "capacity_bps", result->capacity_bps);
+    if (result->capacity_doubtful) {
+        record_set(figures, "capacity_low_bps", result->capacity_low_bps);
+        record_set(figures, "capacity_high_bps", result->capacity_high_bps);
+    }
     record_set(figures, "available_bps", result->available_bps);
     record_set(figures, "available_low_bps", result->low_bps);
     if (!result->host_limited || !result->unsaturated)

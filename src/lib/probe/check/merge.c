@@ -28,7 +28,7 @@ static void merge_figures(json_t *record, json_t *own, enum direction direction)
 static bool is_note(const json_t *own, const json_t *finding)
 {
     return finding_is(finding, "not-settled") || finding_is(finding, "batched-arrivals") ||
-           finding_is(finding, "length-reduced") ||
+           finding_is(finding, "length-reduced") || finding_is(finding, "capacity-uncertain") ||
            (finding_is(finding, "host-limited") && is_from(own, "abw"));
 }
 
