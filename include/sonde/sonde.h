@@ -170,7 +170,8 @@ SONDE_API sonde_server *sonde_server_new(void);
 /* Stops the server and waits for it. Accepts NULL. */
 SONDE_API void sonde_server_free(sonde_server *server);
 
-/* Takes sonded's long options. These three only before sonde_server_start. */
+/* Takes sonded's long options, except "user" and "one-shot", which concern the process. These
+ * three only before sonde_server_start. */
 SONDE_API sonde_status sonde_server_set(sonde_server *server, const char *name, const char *value);
 SONDE_API sonde_status sonde_server_add_key(sonde_server *server, const char *key);
 SONDE_API void sonde_server_set_log(sonde_server *server, sonde_log_function *log, void *context);
@@ -184,6 +185,10 @@ SONDE_API int sonde_server_port(const sonde_server *server);
 /* Tells the server to end its tests, whose clients keep partial results, and to close its port.
  * Safe from any thread and from a signal handler. */
 SONDE_API void sonde_server_stop(sonde_server *server);
+
+/* Tells the server to read its "key-file"s again; the log has the outcome. If one is bad, the old
+ * keys stay. Safe from any thread and from a signal handler. */
+SONDE_API void sonde_server_reload_keys(sonde_server *server);
 
 /* Blocks until a started server has stopped. */
 SONDE_API void sonde_server_wait(sonde_server *server);

@@ -1,7 +1,7 @@
 #include "sweep/forecast.h"
 
 #include "record/record.h"
-#include "server/config.h"
+#include "server/allowance.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -39,12 +39,13 @@ bool hosts_use_ipv6(const json_t *hosts)
 static bool is_admitted(const struct trial *trial, struct failure *failure)
 {
     const json_t *limits = record_get(trial->hosts, "target_host.limits");
-    const struct server_config config = {
-        .max_time = nanos_from_seconds(fmin(record_number(limits, "time_s"), 1e9)),
-        .max_streams = (int64_t)fmin(record_number(limits, "streams"), 1e9),
-        .max_rate = fmin(record_number(limits, "udp_bps"), INFINITY),
+    const struct test_limits known = {
+        .time = nanos_from_seconds(fmin(record_number(limits, "time_s"), 1e9)),
+        .streams = (int64_t)fmin(record_number(limits, "streams"), 1e9),
+        .udp_bps = fmax(record_number(limits, "udp_bps"), 0),
+        .hourly_bytes = (int64_t)fmax(record_number(limits, "hourly_bytes"), 0),
     };
-    return config_admits(&config, &trial->demand, failure);
+    return limits_admit(&known, &trial->demand, failure);
 }
 
 static const json_t *end_of(const struct trial *trial, bool is_source)

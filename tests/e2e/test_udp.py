@@ -195,8 +195,8 @@ def test_text_has_rows_and_a_summary(tools, target):
     assert "0.00-0.10" in lines and "100 of 100 received" in lines
 
 
-def test_the_server_limits_the_rate(tools, target):
-    outcome = tools.probe("udp", "-b", 0, target)
+def test_the_server_limits_the_rate(tools):
+    outcome = tools.probe("udp", "-b", 0, f"127.0.0.1:{tools.serve('--max-rate', '1G').port}")
     assert outcome.status == 4 and "--max-rate" in outcome.stderr
 
 

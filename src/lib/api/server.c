@@ -49,8 +49,8 @@ sonde_status sonde_server_set(sonde_server *server, const char *name, const char
 
 sonde_status sonde_server_add_key(sonde_server *server, const char *key)
 {
-    if (may_change(server))
-        keyring_add_text(&server->server.keys, key, &server->failure);
+    if (may_change(server) && keyring_add_text(&server->server.keys, key, &server->failure))
+        keyring_add_text(&server->server.keys_without_file, key, &server->failure);
     return cause_status(server->failure.cause);
 }
 
@@ -58,8 +58,8 @@ void sonde_server_set_log(sonde_server *server, sonde_log_function *log, void *c
 {
     if (!may_change(server))
         return;
-    server->server.log = log;
-    server->server.log_context = context;
+    server->server.log.write = log;
+    server->server.log.context = context;
 }
 
 sonde_status sonde_server_start(sonde_server *server)
@@ -77,6 +77,11 @@ int sonde_server_port(const sonde_server *server)
 void sonde_server_stop(sonde_server *server)
 {
     server_stop(&server->server);
+}
+
+void sonde_server_reload_keys(sonde_server *server)
+{
+    server_reload_keys(&server->server);
 }
 
 void sonde_server_wait(sonde_server *server)

@@ -47,6 +47,14 @@ bool address_same_host(const union address *a, const union address *b)
     return memcmp(left.s6_addr, right.s6_addr, sizeof left.s6_addr) == 0;
 }
 
+union address address_subscriber(const union address *address)
+{
+    union address subscriber = *address;
+    if (!address_is_ipv4(address))
+        memset(subscriber.v6.sin6_addr.s6_addr + 8, 0, 8);
+    return subscriber;
+}
+
 struct address_text address_text(const union address *address)
 {
     struct address_text result = {""};

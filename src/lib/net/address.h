@@ -25,6 +25,9 @@ bool address_same_host(const union address *a, const union address *b);
 /* The host part in one form for both families: IPv4 is mapped. */
 struct in6_addr address_as_ipv6(const union address *address);
 
+/* What one subscriber is usually given: an IPv4 address, or the /64 of an IPv6 one. */
+union address address_subscriber(const union address *address);
+
 /* Numeric, without the port. */
 struct address_text address_text(const union address *address);
 

@@ -72,6 +72,14 @@ int socket_open(const union address *peer, int type, int protocol, const struct 
     return fd;
 }
 
+nanos socket_silent_for(int fd)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof info;
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length);
+    return MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) * MILLISECOND;
+}
+
 bool failure_set_connect(struct failure *failure, int error, const char *host,
                          const union address *address)
 {

@@ -30,6 +30,9 @@ ssize_t socket_discard(int fd, size_t most);
 /* The kernel's smoothed RTT of a TCP connection; 0 if it has none. */
 nanos socket_rtt(int fd);
 
+/* Since a TCP connection last had data or an acknowledgement; 0 if it cannot be read. */
+nanos socket_silent_for(int fd);
+
 /* Sets the failure for a connection that errno `error` ended. `host` is as the user named it. */
 bool failure_set_connect(struct failure *failure, int error, const char *host,
                          const union address *address);

@@ -12,6 +12,7 @@ struct demand {
     nanos duration;  /* the longest it can run; 0 if unknown, and the limit then ends it */
     int64_t streams; /* per direction */
     double udp_bps;  /* sustained, all streams of a direction together; INFINITY if unpaced */
+    double bytes;    /* that it means to move in all; 0 if unknown */
     bool queues;     /* it loads the path or needs it quiet, so it waits its turn */
     bool loads;      /* it disturbs other tests, whose records then say "overlapped" */
 };

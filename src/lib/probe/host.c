@@ -60,7 +60,7 @@ static json_t *read_far_host(const json_t *sent)
         "rmem_max_bytes",           "wmem_max_bytes",         "interface.mtu_bytes",
         "interface.txqueuelen",     "interface.speed_bps",    "cached.hosts",
         "cached.ssthresh_segments", "cached.rtt_s",           "limits.time_s",
-        "limits.streams",           "limits.udp_bps"};
+        "limits.streams",           "limits.udp_bps",         "limits.hourly_bytes"};
     static const char *const flags[] = {"window_scaling",
                                         "sack",
                                         "autotuning",
@@ -113,6 +113,8 @@ static void serve(struct session *session, const void *values)
         record_set_count(host, "limits.streams", limits->streams);
     if (limits->udp_bps > 0)
         record_set(host, "limits.udp_bps", limits->udp_bps);
+    if (limits->hourly_bytes)
+        record_set_count(host, "limits.hourly_bytes", limits->hourly_bytes);
     session_send(session, "host", host);
 }
 

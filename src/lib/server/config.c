@@ -1,9 +1,5 @@
 #include "server/config.h"
 
-#include "base/units.h"
-
-#include <inttypes.h>
-
 #define AT(member) .offset = offsetof(struct server_config, member)
 
 static bool is_subnet(const char *text)
@@ -32,8 +28,18 @@ static const struct sonde_option rows[] = {
      .fallback = "15min", .help = "the longest test"},
     {"max-streams", .type = OPTION_COUNT, AT(max_streams), .min = 1, .max = 128, .fallback = "128",
      .help = "the most streams in each direction"},
-    {"max-rate", .type = OPTION_RATE, AT(max_rate), .min = 1, .max = 1e13, .fallback = "10G",
-     .help = "the highest sustained UDP rate"},
+    {"max-rate", .type = OPTION_RATE, AT(max_rate), .min = 1, .max = 1e13, .fallback = "1G",
+     .help = "the highest UDP rate; the default binds only strangers"},
+    {"max-bytes", .type = OPTION_SIZE, AT(max_bytes), .min = 1 << 20, .max = 0x1p52,
+     .fallback = "100G",
+     .help = "the most for one client in an hour; the default binds only strangers"},
+    {"max-connections", .type = OPTION_COUNT, AT(max_connections), .min = 1, .max = 100000,
+     .fallback = "16",
+     .help = "the most tests of one client at once; the default is 512 unless it is a stranger"},
+    {"max-tests", .type = OPTION_COUNT, AT(max_tests), .min = 1, .max = 100000, .fallback = "1024",
+     .help = "the most tests of all clients at once, running or waiting"},
+    {"max-handshake", .type = OPTION_TIME, AT(max_handshake), .min = 0.1, .max = 600,
+     .fallback = "10s", .help = "the longest time from a connection to its request"},
     {"max-queue", .type = OPTION_COUNT, AT(max_queue), .max = 100000, .fallback = "64",
      .help = "the most tests that may wait"},
     {"scratch", .type = OPTION_TEXT, AT(scratch), .value = "DIR",
@@ -41,39 +47,12 @@ static const struct sonde_option rows[] = {
     {"max-scratch", .type = OPTION_SIZE, AT(max_scratch), .min = 2 << 20, .max = 0x1p50,
      .fallback = "4G", .help = "the most room that one test may take there"},
     {"no-limits", .type = OPTION_SWITCH, AT(no_limits),
-     .help = "lift the limits on length, streams and rate"},
+     .help = "lift the limits on length, streams, rate and bytes"},
 };
 
 const struct option_table server_config_table = OPTION_TABLE(rows, struct server_config);
 
-bool config_allows(const struct server_config *config, const union address *client)
+bool config_is_given(const struct options *config, const char *name)
 {
-    for (size_t i = 0; i < config->allowed.count; i++) {
-        struct subnet subnet;
-        if (subnet_parse(config->allowed.items[i], &subnet) && subnet_contains(&subnet, client))
-            return true;
-    }
-    return config->allowed.count == 0;
-}
-
-bool config_admits(const struct server_config *config, const struct demand *demand,
-                   struct failure *failure)
-{
-    if (config->no_limits)
-        return true;
-    if (demand->duration > config->max_time)
-        return failure_set(failure, CAUSE_LIMIT, "%s is longer than the server's --max-time of %s",
-                           time_phrase(nanos_to_seconds(demand->duration)).text,
-                           time_phrase(nanos_to_seconds(config->max_time)).text);
-    if (demand->streams > config->max_streams)
-        return failure_set(failure, CAUSE_LIMIT,
-                           "%" PRId64
-                           " streams are more than the server's --max-streams of %" PRId64,
-                           demand->streams, config->max_streams);
-    struct phrase rate = rate_phrase(demand->udp_bps);
-    if (demand->udp_bps > config->max_rate)
-        return failure_set(failure, CAUSE_LIMIT, "UDP at %s is above the server's --max-rate of %s",
-                           isinf(demand->udp_bps) ? "full speed" : rate.text,
-                           rate_phrase(config->max_rate).text);
-    return true;
+    return config->given[option_find(config->table, name) - config->table->rows] != NULL;
 }

@@ -1,12 +1,15 @@
 #include "server/connection_internal.h"
 
+#include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
+#include "server/access.h"
+#include "server/crowd.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
-#define HANDSHAKE_TIME (10 * SECOND)
+/* A check can have each of its parts refused in turn. */
+enum { REFUSALS_IN_A_ROW = 16 };
 
 static void enter_stage(struct connection *connection, enum stage stage, nanos allowed)
 {
@@ -38,17 +41,28 @@ static void free_if_gone(struct connection *connection)
     free(connection);
 }
 
+static void log_refusal(struct connection *connection, const char *reason)
+{
+    log_line(&connection->server->log, LOG_REFUSAL, &connection->peer, "%srefused: %s",
+             connection->dialect->log_prefix, reason);
+}
+
+void connection_dismiss(struct connection *connection, const struct failure *failure)
+{
+    log_refusal(connection, failure->message);
+    connection->dialect->send_refusal(connection, failure);
+    drop_test(connection);
+    enter_stage(connection, STAGE_LEAVING, LINGER_TIME);
+}
+
 void connection_refuse(struct connection *connection, const struct failure *failure)
 {
-    const struct dialect *dialect = connection->dialect;
-    server_log(connection->server, &connection->peer, "%srefused: %s", dialect->log_prefix,
-               failure->message);
-    dialect->send_refusal(connection, failure);
-    drop_test(connection);
-    if (failure->cause == CAUSE_KEY || connection->stage < STAGE_IDLE || !dialect->converses)
-        enter_stage(connection, STAGE_LEAVING, LINGER_TIME);
-    else
-        enter_stage(connection, STAGE_IDLE, LINGER_TIME);
+    bool may_ask_again = failure->cause != CAUSE_KEY && connection->stage >= STAGE_IDLE &&
+                         connection->dialect->converses &&
+                         ++connection->refusals < REFUSALS_IN_A_ROW;
+    connection_dismiss(connection, failure);
+    if (may_ask_again)
+        connection->stage = STAGE_IDLE;
 }
 
 void connection_refuse_because(struct connection *connection, enum cause cause, const char *message)
@@ -65,6 +79,7 @@ static void start_test(struct connection *connection)
         connection_refuse(connection, &failure);
         return;
     }
+    connection->refusals = 0;
     event_del(connection->readable);
     enter_stage(connection, STAGE_RUNNING, NEVER);
 }
@@ -73,15 +88,12 @@ void connection_submit(struct connection *connection, struct test *test)
 {
     struct server *server = connection->server;
     struct failure failure = {0};
-    int64_t max_queue = server_config(server)->max_queue;
     connection->test = test;
     test->connection = connection;
     test->dialect = connection->dialect;
     bool queues =
         connection->turn.state != TURN_ACTIVE && (test->demand.queues || connection->holds_turn);
-    if (queues && queue_length_after_join(&server->queue) > (size_t)max_queue) {
-        failure_set(&failure, CAUSE_QUEUE_FULL,
-                    "its queue is full (--max-queue %" PRId64 "); try again later", max_queue);
+    if (!crowd_admits(connection, test, queues, &failure)) {
         connection_refuse(connection, &failure);
         return;
     }
@@ -91,7 +103,7 @@ void connection_submit(struct connection *connection, struct test *test)
     }
     enter_stage(connection, STAGE_QUEUED, NEVER);
     connection->place_told = 0;
-    queue_join(&server->queue, &connection->turn, &connection->peer, connection);
+    queue_join(&server->queue, &connection->turn, &test->allowance.account, connection);
     bell_ring(server->bell);
 }
 
@@ -108,7 +120,7 @@ bool connection_hand_over(struct connection *connection, struct test *test, size
 
 bool connection_is_allowed(struct connection *connection)
 {
-    if (config_allows(server_config(connection->server), &connection->peer))
+    if (access_allows(connection->server, &connection->peer))
         return true;
     struct failure failure = {0};
     failure_set(&failure, CAUSE_NOT_ALLOWED, "%s is not in the server's --allow list",
@@ -148,9 +160,24 @@ static void on_readable(evutil_socket_t fd, short events, void *argument)
     free_if_gone(connection);
 }
 
+static void make_way(struct server *server, const union address *newcomer)
+{
+    struct connection *surplus = crowd_find_surplus(server, newcomer);
+    if (!surplus)
+        return;
+    const char *reason = "too many connections are open without a test; try again in 1 s";
+    if (surplus->stage == STAGE_PREAMBLE)
+        log_refusal(surplus, reason);
+    else if (surplus->stage != STAGE_LEAVING)
+        connection_refuse_because(surplus, CAUSE_BUSY, reason);
+    surplus->stage = STAGE_GONE;
+    free_if_gone(surplus);
+}
+
 void connection_open(struct port *port, int fd, const union address *peer)
 {
     struct server *server = port->server;
+    make_way(server, peer);
     struct connection *connection = malloc(sizeof *connection);
     if (!connection) {
         close_fd(&fd);
@@ -159,13 +186,23 @@ void connection_open(struct port *port, int fd, const union address *peer)
     *connection = (struct connection){
         .server = server, .dialect = port->dialect, .peer = *peer, .control.fd = fd};
     TAILQ_INSERT_TAIL(&server->connections, connection, entry);
-    enter_stage(connection, STAGE_PREAMBLE, HANDSHAKE_TIME);
+    enter_stage(connection, STAGE_PREAMBLE, server_config(server)->max_handshake);
     connection->readable =
         event_new(server->base, fd, EV_READ | EV_PERSIST, on_readable, connection);
     if (!connection->readable || event_add(connection->readable, NULL) != 0)
         connection->stage = STAGE_GONE;
     free_if_gone(connection);
     server_need_tick(server);
+}
+
+static void refuse_slow_handshake(struct connection *connection)
+{
+    struct failure failure = {0};
+    failure_set(
+        &failure, CAUSE_LIMIT,
+        "no request came within the server's --max-handshake of %s; try again now",
+        time_phrase(nanos_to_seconds(server_config(connection->server)->max_handshake)).text);
+    connection_dismiss(connection, &failure);
 }
 
 static void tick(struct connection *connection, nanos now)
@@ -178,7 +215,11 @@ static void tick(struct connection *connection, nanos now)
     }
     control_flush(control);
     bool overstays = connection->turn.state == TURN_ACTIVE && now >= connection->turn_deadline;
-    if (now >= connection->deadline || overstays)
+    bool shakes_hands = connection->stage == STAGE_HELLO ||
+                        (connection->stage == STAGE_IDLE && !connection->has_asked);
+    if (now >= connection->deadline && shakes_hands)
+        refuse_slow_handshake(connection);
+    else if (now >= connection->deadline || overstays)
         connection->stage = STAGE_GONE;
     free_if_gone(connection);
 }
@@ -200,7 +241,7 @@ static void take_back(struct connection *connection)
     drop_test(connection);
     control_reset_test(&connection->control);
     enter_stage(connection, connection->dialect->converses ? STAGE_IDLE : STAGE_LEAVING,
-                broke ? LINGER_TIME : HANDSHAKE_TIME);
+                broke ? LINGER_TIME : server_config(connection->server)->max_handshake);
     /* A stock iperf3 client may read until the end of the file. */
     if (connection->stage == STAGE_LEAVING)
         shutdown(connection->control.fd, SHUT_WR);

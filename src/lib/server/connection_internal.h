@@ -30,6 +30,8 @@ struct connection {
     struct test *test;
     struct turn turn;
     size_t place_told;
+    unsigned refusals;   /* since its last test */
+    bool has_asked;      /* for a test, so its handshake is over */
     bool holds_turn;     /* between its tests too */
     nanos turn_deadline; /* so that it cannot do so for ever */
 };
@@ -45,6 +47,9 @@ void connection_submit(struct connection *connection, struct test *test);
 void connection_refuse(struct connection *connection, const struct failure *failure);
 void connection_refuse_because(struct connection *connection, enum cause cause,
                                const char *message);
+
+/* Refuses it and shows it out, whatever its stage. */
+void connection_dismiss(struct connection *connection, const struct failure *failure);
 
 /* Makes it a stream of a running test, if that still wants it. Returns whether it did. */
 bool connection_hand_over(struct connection *connection, struct test *test, size_t stream);

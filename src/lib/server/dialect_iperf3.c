@@ -130,27 +130,14 @@ static void take_cookie(struct connection *connection)
     }
 }
 
-/* The client has only a number to show; the log has the sentence. */
-static enum iperf3_error error_for(const struct failure *failure)
-{
-    if (failure->cause == CAUSE_NOT_ALLOWED)
-        return IPERF3_NOT_AUTHORIZED;
-    if (failure->cause == CAUSE_VERSION)
-        return IPERF3_NOT_IMPLEMENTED;
-    if (failure->cause != CAUSE_LIMIT)
-        return IPERF3_BAD_PARAMETERS;
-    if (strstr(failure->message, "--max-time"))
-        return IPERF3_TOO_LONG;
-    return strstr(failure->message, "--max-streams") ? IPERF3_TOO_MANY_STREAMS : IPERF3_TOO_FAST;
-}
-
 static void send_refusal(struct connection *connection, const struct failure *failure)
 {
-    if (failure->cause == CAUSE_QUEUE_FULL || failure->cause == CAUSE_BUSY) {
+    if (failure->cause == CAUSE_QUEUE_FULL || failure->cause == CAUSE_BUSY ||
+        strstr(failure->message, "--max-connections")) {
         send_state(connection, IPERF3_BUSY);
         return;
     }
-    iperf3_put_error(&connection->control.framing.out, error_for(failure));
+    iperf3_put_error(&connection->control.framing.out, iperf3_error_for(failure));
     control_flush(&connection->control);
 }
 

@@ -2,11 +2,18 @@
 #include "server/connection_internal.h"
 
 #include "server/reflector.h"
+#include "session/keys.h"
 #include "session/lifecycle.h"
 #include "wire/preamble.h"
 
 static void take_request(struct connection *connection, const json_t *request)
 {
+    const struct framing *framing = &connection->control.framing;
+    connection->has_asked = true;
+    if (framing->key_proven && !keyring_has(&connection->server->keys, framing_key(framing))) {
+        connection_refuse_because(connection, CAUSE_KEY, "the key has been withdrawn");
+        return;
+    }
     struct failure failure = {0};
     struct test *test = test_admit(connection->server, request, &connection->peer, &failure);
     connection->holds_turn = record_flag(request, "hold");
@@ -34,6 +41,15 @@ static void take_hello(struct connection *connection, const json_t *hello)
     }
 }
 
+static void refuse_overlong(struct connection *connection)
+{
+    struct failure failure = {0};
+    failure_set(&failure, CAUSE_LIMIT,
+                "a message is above the server's message size of %zu bytes; waiting will not help",
+                framing_longest(&connection->control.framing));
+    connection_dismiss(connection, &failure);
+}
+
 /* Anything else that comes between tests is left over from the last one. */
 static void take_messages(struct connection *connection)
 {
@@ -44,6 +60,8 @@ static void take_messages(struct connection *connection)
             return;
         if (result == FRAMING_FORGED)
             connection_refuse_because(connection, CAUSE_KEY, "a wrong key, or an altered message");
+        else if (result == FRAMING_GARBLED && framing_is_overlong(&connection->control.framing))
+            refuse_overlong(connection);
         else if (result != FRAMING_MESSAGE)
             connection->stage = STAGE_GONE;
         else if (connection->stage == STAGE_HELLO)

@@ -11,11 +11,22 @@
 
 _Static_assert((int)DATAGRAM_HEADER_BYTES <= (int)DATAGRAM_PEEK_BYTES, "the header is read whole");
 
+/* Ten times what a probe sends at its fastest. */
+#define ECHO_GAP (100 * MICROSECOND)
+#define ECHO_HEAD_START (100 * MILLISECOND)
+
+static bool has_had_its_echoes(const struct test *test)
+{
+    nanos elapsed = clock_monotonic() - test->started_at;
+    return test->allowance.limits.udp_bps > 0 &&
+           test->echoes >= (uint64_t)((elapsed + ECHO_HEAD_START) / ECHO_GAP);
+}
+
 static void answer_echo(int fd, struct test *test, struct datagram datagram,
                         const struct arrival *arrival)
 {
     uint8_t bytes[DATAGRAM_ECHO_BYTES];
-    if (arrival->length < sizeof bytes)
+    if (arrival->length < sizeof bytes || has_had_its_echoes(test))
         return;
     nanos held = clock_wall() - arrival->time;
     datagram.kind = DATAGRAM_ECHO_REPLY;

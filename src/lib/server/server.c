@@ -1,13 +1,12 @@
 #include "server/server.h"
 
-#include "base/text.h"
 #include "net/disk.h"
 #include "net/thread.h"
+#include "server/access.h"
 #include "server/connection.h"
 #include "server/test.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 enum { TICK_US = 100000, BASE_DESCRIPTORS = 4 };
 
@@ -20,22 +19,8 @@ bool server_init(struct server *server)
     port_init(&server->port, server, &dialect_sonde);
     port_init(&server->iperf3_port, server, &dialect_iperf3);
     randombytes_buf(server->cookie_key.bytes, KEY_BYTES);
-    return server->bell >= 0 && server->stop_bell >= 0 &&
+    return quota_init(&server->quota) && server->bell >= 0 && server->stop_bell >= 0 &&
            options_init(&server->options, &server_config_table);
-}
-
-void server_log(const struct server *server, const union address *client, const char *format, ...)
-{
-    if (!server->log)
-        return;
-    char line[600];
-    int length = client ? snprintf(line, sizeof line, "%s: ", address_text(client).text) : 0;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - (size_t)length, format, arguments);
-    va_end(arguments);
-    text_make_printable(line);
-    server->log(server->log_context, line);
 }
 
 void server_need_tick(struct server *server)
@@ -52,7 +37,7 @@ static void on_tick(evutil_socket_t fd, short events, void *argument)
     port_resume(&server->iperf3_port);
     tests_release_held(server);
     connections_tick(server);
-    if (!TAILQ_EMPTY(&server->connections))
+    if (log_catch_up(&server->log, false) || !TAILQ_EMPTY(&server->connections))
         server_need_tick(server);
 }
 
@@ -61,6 +46,8 @@ static void on_bell(evutil_socket_t fd, short events, void *argument)
     (void)events;
     struct server *server = argument;
     bell_clear(fd);
+    if (atomic_exchange(&server->reloading, false))
+        access_reload_keys(server);
     connections_reap_tests(server);
     if (!atomic_load(&server->stopping))
         connections_advance_queue(server);
@@ -86,14 +73,19 @@ static void close_loop(struct server *server)
 static void run_loop(void *argument)
 {
     struct server *server = argument;
+    if (access_is_open(server))
+        log_line(&server->log, LOG_ALWAYS, NULL,
+                 "open to anyone who reaches the port%s; --key-file or --allow would restrict it",
+                 server_config(server)->no_limits ? ", without limits" : "");
     if (server->iperf3_port.number)
-        server_log(server, NULL, "listening on port %d, and for iperf3 on port %d",
-                   server->port.number, server->iperf3_port.number);
+        log_line(&server->log, LOG_ALWAYS, NULL, "listening on port %d, and for iperf3 on port %d",
+                 server->port.number, server->iperf3_port.number);
     else
-        server_log(server, NULL, "listening on port %d", server->port.number);
+        log_line(&server->log, LOG_ALWAYS, NULL, "listening on port %d", server->port.number);
     event_base_dispatch(server->base);
     server_stop(server);
     close_loop(server);
+    log_catch_up(&server->log, true);
 }
 
 /* libevent exits the process if it cannot make a base's pipe, so look first. */
@@ -134,8 +126,7 @@ static bool open_loop(struct server *server)
 
 static bool serves_iperf3(const struct server *server)
 {
-    const struct sonde_option *port = option_find(&server_config_table, "iperf3-port");
-    return server_config(server)->iperf3 || server->options.given[port - server_config_table.rows];
+    return server_config(server)->iperf3 || config_is_given(&server->options, "iperf3-port");
 }
 
 static bool validate(const struct server *server, struct failure *failure)
@@ -186,6 +177,12 @@ void server_stop(struct server *server)
     bell_ring(server->bell);
 }
 
+void server_reload_keys(struct server *server)
+{
+    atomic_store(&server->reloading, true);
+    bell_ring(server->bell);
+}
+
 void server_wait(struct server *server)
 {
     if (server->started && !server->joined)
@@ -200,5 +197,8 @@ void server_free(struct server *server)
     close_fd(&server->bell);
     close_fd(&server->stop_bell);
     options_free(&server->options);
+    quota_free(&server->quota);
+    neighbours_free(&server->neighbours);
     sodium_memzero(&server->keys, sizeof server->keys);
+    sodium_memzero(&server->keys_without_file, sizeof server->keys_without_file);
 }

@@ -4,7 +4,9 @@
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
+#include "server/access.h"
 #include "session/request.h"
+#include "wire/datagram.h"
 
 #include <sodium.h>
 
@@ -27,7 +29,7 @@ static bool read_request(struct test *test, const json_t *request, struct failur
     if (!request_read_options(request, job->sets, JOB_SETS, failure) || !job_validate(job, failure))
         return false;
     test->demand = engine->demand(job_options(job), job_settings(job));
-    return config_admits(server_config(test->server), &test->demand, failure);
+    return allowance_admits(&test->allowance, &test->demand, clock_monotonic(), failure);
 }
 
 struct test *test_admit(struct server *server, const json_t *request, const union address *client,
@@ -40,6 +42,8 @@ struct test *test_admit(struct server *server, const json_t *request, const unio
     }
     test->server = server;
     test->client = *client;
+    test->allowance =
+        allowance_for(&server->options, &server->quota, client, access_is_stranger(server, client));
     if (read_request(test, request, failure))
         return test;
     test_free(test);
@@ -70,6 +74,11 @@ static void mark_overlaps(struct test *test)
     }
 }
 
+static void spend(void *allowance, enum traffic traffic, int64_t bytes, struct failure *failure)
+{
+    allowance_spend(allowance, traffic, bytes, clock_monotonic(), failure);
+}
+
 static void prepare_session(struct test *test)
 {
     const struct server_config *config = server_config(test->server);
@@ -83,16 +92,17 @@ static void prepare_session(struct test *test)
     session->token = test->token;
     session->scratch.folder = config->scratch;
     session->scratch.bytes = config->max_scratch;
-    if (config->no_limits)
-        return;
-    session->limits = (struct test_limits){config->max_time, config->max_streams, config->max_rate};
-    session->deadline = test->started_at + config->max_time + GRACE;
+    session->accountant = spend;
+    session->accountant_context = &test->allowance;
+    session->limits = test->allowance.limits;
+    if (session->limits.time)
+        session->deadline = test->started_at + session->limits.time + GRACE;
 }
 
 bool test_start(struct test *test, struct control *control, struct failure *failure)
 {
     test->control = control;
-    test->started_at = clock_monotonic();
+    test->started_at = test->allowance.started_at = clock_monotonic();
     randombytes_buf(&test->token, sizeof test->token);
     prepare_session(test);
     if (mailbox_open(&test->mailbox, (size_t)test->demand.streams * DIRECTIONS + SPARE_LINKS)) {
@@ -113,10 +123,12 @@ bool test_start(struct test *test, struct control *control, struct failure *fail
 static void log_outcome(const struct test *test)
 {
     const struct failure *failure = &test->session.failure;
-    server_log(test->server, &test->client, "%s%s %s %s%s%s", test->dialect->log_prefix,
-               test->job.engine->name, has_failed(failure) ? "broke off after" : "done in",
-               time_phrase(nanos_to_seconds(clock_monotonic() - test->started_at)).text,
-               has_failed(failure) ? ": " : "", failure->message);
+    log_line(&test->server->log, test->allowance.is_stranger ? LOG_STRANGERS_TEST : LOG_ALWAYS,
+             &test->client, "%s%s %s %s, %s%s%s", test->dialect->log_prefix, test->job.engine->name,
+             has_failed(failure) ? "broke off after" : "done in",
+             time_phrase(nanos_to_seconds(clock_monotonic() - test->started_at)).text,
+             size_phrase((double)test->allowance.moved).text, has_failed(failure) ? ": " : "",
+             failure->message);
 }
 
 void test_free(struct test *test)
@@ -127,6 +139,8 @@ void test_free(struct test *test)
         pthread_join(test->thread, NULL);
         TAILQ_REMOVE(&test->server->tests, test, entry);
         mailbox_close(&test->mailbox);
+        test->allowance.moved += (int64_t)test->echoes * 2 * DATAGRAM_ECHO_BYTES;
+        allowance_settle(&test->allowance, clock_monotonic());
         log_outcome(test);
     }
     job_free(&test->job);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/job.h"
+#include "server/allowance.h"
 #include "server/server.h"
 #include "session/control.h"
 #include "session/iperf3.h"
@@ -22,6 +23,7 @@ struct test {
     size_t streams_seen; /* of an iperf3 client, whose streams carry no number */
 
     /* From test_start until `finished`, only the thread touches these. */
+    struct allowance allowance; /* but for its counts it never changes */
     struct session session;
     struct control *control;
     struct iperf3_test iperf3; /* but its parameters and cookie never change */

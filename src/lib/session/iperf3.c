@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <netinet/tcp.h>
+#include <string.h>
 
 #define KEEPALIVE_GAP (50 * MILLISECOND)
 
@@ -188,6 +189,12 @@ static void keep_alive(const struct iperf3_test *test)
     socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
+bool iperf3_peer_is_silent(const struct iperf3_test *test, nanos patience)
+{
+    nanos answer_time = SECOND + 4 * KEEPALIVE_GAP + test->session->rtt;
+    return socket_silent_for(test->control->fd) >= MAX(patience, answer_time);
+}
+
 bool iperf3_begin(struct iperf3_test *test, link_preparer *prepare, void *context, json_t *record)
 {
     test->running = test->session->is_client
@@ -251,14 +258,26 @@ bool iperf3_exchange_results(struct iperf3_test *test, const struct iperf3_resul
     return is_done;
 }
 
+enum iperf3_error iperf3_error_for(const struct failure *failure)
+{
+    if (failure->cause == CAUSE_NOT_ALLOWED)
+        return IPERF3_NOT_AUTHORIZED;
+    if (failure->cause == CAUSE_VERSION || failure->cause == CAUSE_UNSUPPORTED)
+        return IPERF3_NOT_IMPLEMENTED;
+    if (failure->cause != CAUSE_LIMIT || strstr(failure->message, "--max-handshake"))
+        return IPERF3_BAD_PARAMETERS;
+    if (strstr(failure->message, "--max-time"))
+        return IPERF3_TOO_LONG;
+    return strstr(failure->message, "--max-streams") ? IPERF3_TOO_MANY_STREAMS : IPERF3_TOO_FAST;
+}
+
 void iperf3_end(struct iperf3_test *test)
 {
     const struct session *session = test->session;
     const enum cause cause = session->failure.cause;
     if (!session->is_client && (cause == CAUSE_LIMIT || cause == CAUSE_UNSUPPORTED))
         flush(test,
-              iperf3_put_error(&test->control->framing.out,
-                               cause == CAUSE_LIMIT ? IPERF3_TOO_LONG : IPERF3_NOT_IMPLEMENTED));
+              iperf3_put_error(&test->control->framing.out, iperf3_error_for(&session->failure)));
     else if (cause != CAUSE_NONE && test->control)
         iperf3_send_state(test, session->is_client ? IPERF3_CLIENT_ABORTS : IPERF3_SERVER_ABORTS);
     iperf3_close_streams(test);

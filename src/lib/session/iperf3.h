@@ -47,5 +47,12 @@ void iperf3_close_streams(struct iperf3_test *test);
 bool iperf3_exchange_results(struct iperf3_test *test, const struct iperf3_results *ours,
                              struct iperf3_results *theirs);
 
+/* The nearest of iperf3's errors: its client has only a number to show. */
+enum iperf3_error iperf3_error_for(const struct failure *failure);
+
+/* For a UDP test: whether the peer's host has not been heard for `patience`, or for as long as an
+ * answer takes if that is longer. */
+bool iperf3_peer_is_silent(const struct iperf3_test *test, nanos patience);
+
 /* Tells the peer of a failure, and closes what is open. */
 void iperf3_end(struct iperf3_test *test);

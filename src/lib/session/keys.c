@@ -22,6 +22,14 @@ char *key_generate(void)
     return text;
 }
 
+bool keyring_has(const struct keyring *ring, const struct key *key)
+{
+    bool has = false;
+    for (size_t i = 0; i < ring->count; i++)
+        has |= sodium_memcmp(ring->keys[i].bytes, key->bytes, KEY_BYTES) == 0;
+    return has;
+}
+
 static bool is_line_over(const char *rest)
 {
     return strchr("#" LINE_ENDS, rest[strspn(rest, BLANKS)]) != NULL;

@@ -24,6 +24,7 @@ static bool agree_on_key(struct session *session, const struct keyring *keys)
                            "%s has no key, so it cannot prove who it is", session->peer_name);
     /* What came along with the hello is not authenticated. */
     control_reset_test(session->control);
+    session->control->framing.long_messages = false;
     framing_require_key(&session->control->framing, keys);
     return true;
 }

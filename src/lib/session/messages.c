@@ -3,8 +3,6 @@
 
 #include "base/units.h"
 
-enum { BACKLOG_BYTES = 2 * TEST_MESSAGE_BYTES };
-
 static bool fail_not_sonded(struct session *session, const char *what)
 {
     return failure_set(&session->failure, CAUSE_NOT_SONDED,
@@ -95,7 +93,9 @@ static void keep(struct session *session, json_t *message, size_t bytes)
     if (!control->backlog)
         control->backlog = json_array();
     control->backlog_bytes += bytes;
-    if (control->backlog_bytes > BACKLOG_BYTES || json_array_append(control->backlog, message))
+    if (control->backlog_bytes >
+            2 * MAX(framing_longest(&control->framing), CLIENT_MESSAGE_BYTES) ||
+        json_array_append(control->backlog, message))
         failure_set(&session->failure, CAUSE_PROTOCOL,
                     "%s sent more messages than the test can use", session->peer_name);
 }

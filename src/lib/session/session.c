@@ -28,6 +28,13 @@ void session_note_progress(struct session *session)
         session->control->last_heard = clock_monotonic();
 }
 
+void session_count(struct session *session, enum traffic traffic, uint64_t bytes)
+{
+    if (session->accountant && bytes > 0)
+        session->accountant(session->accountant_context, traffic, (int64_t)bytes,
+                            &session->failure);
+}
+
 void session_postpone_heartbeat(struct session *session)
 {
     if (session->control)

@@ -25,7 +25,14 @@ struct test_limits {
     nanos time;
     int64_t streams;
     double udp_bps;
+    int64_t hourly_bytes; /* of all the client's tests together */
 };
+
+enum traffic { TRAFFIC_OTHER, TRAFFIC_UDP_STREAM_IN };
+
+/* Sets the failure once the bytes pass a limit. */
+typedef void session_accountant(void *context, enum traffic traffic, int64_t bytes,
+                                struct failure *failure);
 
 struct session {
     const struct settings *settings; /* the server sees only the shared ones */
@@ -53,6 +60,8 @@ struct session {
     nanos deadline;
     session_listener *listener;
     void *listener_context;
+    session_accountant *accountant;
+    void *accountant_context;
     int64_t intervals_reported;
 };
 
@@ -89,9 +98,10 @@ bool session_message_is(const struct session *session, const char *type);
  * silence and the server's limit on a test's length still hold. */
 const json_t *session_expect(struct session *session, const char *type, nanos deadline);
 
-/* Queues a message and never blocks. Takes over the object `body`. At most 256 KB as JSON, but it
- * travels in 536-byte segments, so more than 5 KB can cost another round trip. The session's own
- * types are hello, request, refused, queued, start, end, heartbeat and udp-up. */
+/* Queues a message and never blocks. Takes over the object `body`. At most 256 KB as JSON, or 16 KB
+ * from the client, but it travels in 536-byte segments, so more than 5 KB can cost another round
+ * trip. The session's own types are hello, request, refused, queued, start, end, heartbeat and
+ * udp-up. */
 bool session_send(struct session *session, const char *type, json_t *body);
 
 /* Fails the session if `fields` met a bad one. */
@@ -99,6 +109,10 @@ bool session_check(struct session *session, const struct fields *fields);
 
 /* Data from the peer, or an acknowledgement of ours, shows as well as a heartbeat that it lives. */
 void session_note_progress(struct session *session);
+
+/* Engines report the bytes that they have sent or received since the last call, and the server
+ * fails the session once they pass a limit. */
+void session_count(struct session *session, enum traffic traffic, uint64_t bytes);
 
 /* The peer hears from us in some other way, so the next heartbeat can wait. */
 void session_postpone_heartbeat(struct session *session);

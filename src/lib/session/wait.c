@@ -26,7 +26,9 @@ static void stop_for_deadline(struct session *session)
         failure_set(&session->failure, CAUSE_TIMEOUT, "stopped by --timeout after %s",
                     time_phrase(nanos_to_seconds(session->settings->timeout)).text);
     else
-        failure_set(&session->failure, CAUSE_LIMIT, "the test ran past the server's --max-time");
+        failure_set(&session->failure, CAUSE_LIMIT,
+                    "the test ran past the server's --max-time of %s; ask for less",
+                    time_phrase(nanos_to_seconds(session->limits.time)).text);
 }
 
 /* Returns when the connection next needs attention. */
@@ -47,7 +49,9 @@ static void serve_control(struct session *session, short events)
     struct control *control = session->control;
     if (events & POLLOUT)
         control_flush(control);
+    size_t before = control->framing.in.length;
     bool is_open = !(events & ~POLLOUT) || control_receive(control);
+    session_count(session, TRAFFIC_OTHER, control->framing.in.length - before);
     session_absorb(session);
     if (session_is_over(session))
         return;

@@ -92,7 +92,8 @@ static bool verify(struct framing *framing, const uint8_t *text, size_t length)
     if (framing->is_client || framing->key_proven)
         return seal_verify(&framing->seal, text, length, text + length);
     for (size_t i = 0; i < framing->candidates.count; i++) {
-        seal_init(&framing->seal, &framing->candidates.keys[i], &framing->hellos, false);
+        framing->key_index = i;
+        seal_init(&framing->seal, framing_key(framing), &framing->hellos, false);
         if (seal_verify(&framing->seal, text, length, text + length))
             return true;
     }
@@ -122,6 +123,19 @@ static enum framing_result open_frame(struct framing *framing, const uint8_t *te
     return FRAMING_MESSAGE;
 }
 
+size_t framing_longest(const struct framing *framing)
+{
+    if (!framing->long_messages)
+        return HANDSHAKE_MESSAGE_BYTES;
+    return framing->is_client ? TEST_MESSAGE_BYTES : CLIENT_MESSAGE_BYTES;
+}
+
+bool framing_is_overlong(const struct framing *framing)
+{
+    return framing->in.length >= LENGTH_BYTES &&
+           get_big_endian(framing->in.bytes, LENGTH_BYTES) > framing_longest(framing);
+}
+
 enum framing_result framing_take(struct framing *framing, json_t **message)
 {
     struct byte_queue *in = &framing->in;
@@ -136,7 +150,7 @@ enum framing_result framing_take(struct framing *framing, json_t **message)
     if (in->length < LENGTH_BYTES)
         return FRAMING_INCOMPLETE;
     size_t length = get_big_endian(in->bytes, LENGTH_BYTES);
-    if (length > (framing->long_messages ? TEST_MESSAGE_BYTES : HANDSHAKE_MESSAGE_BYTES))
+    if (framing_is_overlong(framing))
         return FRAMING_GARBLED;
     if (in->length - LENGTH_BYTES < length)
         return FRAMING_INCOMPLETE;

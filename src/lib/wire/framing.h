@@ -5,7 +5,15 @@
 #include "base/json.h"
 #include "wire/seal.h"
 
-enum { KEYRING_KEYS = 16, HANDSHAKE_MESSAGE_BYTES = 4096, TEST_MESSAGE_BYTES = 256 * 1024 };
+enum { KEYRING_KEYS = 16 };
+
+/* The longest message before a connection's first test, and then from each end. Parsed JSON takes
+ * many times its length, and a server has many clients. */
+enum {
+    HANDSHAKE_MESSAGE_BYTES = 4096,
+    CLIENT_MESSAGE_BYTES = 16 * 1024,
+    TEST_MESSAGE_BYTES = 256 * 1024
+};
 
 struct keyring {
     struct key keys[KEYRING_KEYS];
@@ -24,9 +32,10 @@ struct framing {
     bool peer_preamble_seen;
     bool hello_sent, hello_seen; /* the first message each way */
     bool key_proven;             /* a sealed message from the peer has verified */
-    bool long_messages;          /* TEST_MESSAGE_BYTES is allowed; set once a test starts */
+    bool long_messages;          /* set once a test starts */
     struct hello_digests hellos;
     struct keyring candidates; /* not empty once messages are sealed */
+    size_t key_index;          /* of the candidate that the peer proved */
     struct seal seal;
 };
 
@@ -49,6 +58,16 @@ bool framing_put(struct framing *framing, const char *type, json_t *body);
 
 /* Takes the next whole message out of `in`. The caller owns it. */
 enum framing_result framing_take(struct framing *framing, json_t **message);
+
+/* The longest message that framing_take accepts now, and whether the next one is longer. */
+size_t framing_longest(const struct framing *framing);
+bool framing_is_overlong(const struct framing *framing);
+
+/* Once `key_proven`. */
+static inline const struct key *framing_key(const struct framing *framing)
+{
+    return &framing->candidates.keys[framing->key_index];
+}
 
 bool message_is(const json_t *message, const char *type);
 

@@ -42,12 +42,13 @@ static void serve_rounds(struct station *station, const struct abw_options *opti
         if (!session_check(session, &fields))
             return;
         used[direction] += round_bytes(&round);
+        session_count(session, TRAFFIC_OTHER, round_bytes(&round));
         if (used[direction] > allowed || !settings_measure(session->settings, direction)) {
             failure_set(&session->failure, CAUSE_PROTOCOL,
                         "the client asked for more trains than its options allow");
             return;
         }
-    } while (play_round(station, &round, direction));
+    } while (!has_failed(&session->failure) && play_round(station, &round, direction));
 }
 
 void abw_serve(struct session *session, const void *options)

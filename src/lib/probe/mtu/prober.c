@@ -48,7 +48,8 @@ static size_t header_offset(const struct prober *prober)
 
 static void send_probe(struct prober *prober, size_t size)
 {
-    const struct session *session = prober->session;
+    struct session *session = prober->session;
+    session_count(session, TRAFFIC_OTHER, size);
     size_t offset = header_offset(prober);
     memset(prober->packet, 0, ECHO_HEADER_BYTES);
     prober->packet[0] = address_is_ipv4(&session->peer) ? ICMP_ECHO : ICMP6_ECHO_REQUEST;
@@ -100,6 +101,7 @@ void prober_read(struct prober *prober)
     struct datagram datagram;
     for (int i = 0; i < READS_PER_TURN && receive_datagram(prober->fd, head, sizeof head, &arrival);
          i++) {
+        session_count(prober->session, TRAFFIC_OTHER, arrival.length);
         if (!decode(prober, head, arrival.length, &datagram))
             continue;
         if (prober->responder != RESPONDER_PEER || datagram.kind == DATAGRAM_SIZE_ACK) {

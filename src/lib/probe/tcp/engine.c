@@ -31,11 +31,11 @@ static bool validate(const void *values, const struct settings *settings, struct
 
 static struct demand demand(const void *values, const struct settings *settings)
 {
-    (void)settings;
     const struct tcp_options *options = values;
     return (struct demand){
         .duration = options->time ? options->omit + options->time : 0,
         .streams = options->streams,
+        .bytes = (double)options->bytes * (settings->bidir ? DIRECTIONS : 1),
         .queues = true,
         .loads = true,
     };

@@ -48,6 +48,7 @@ static void finish_way(struct transfer *transfer, struct way *way, bool broke_of
         return;
     if (way == &transfer->out)
         publish_row(transfer, way, flow_last_row(&way->flow));
+    transfer_count(transfer, way);
     way->figures = flow_finish(&way->flow, broke_off);
     for (size_t i = 0; i < (size_t)transfer->options->streams; i++)
         links_close(session, LINK_TCP, way->first_link + i);

@@ -51,6 +51,7 @@ static void finish_flows(struct transfer *transfer)
         if (!way->flow.bulk)
             continue;
         transfer_add_row(transfer, way, flow_last_row(&way->flow));
+        transfer_count(transfer, way);
         way->figures = flow_finish(&way->flow, has_failed(&transfer->session->failure));
     }
 }

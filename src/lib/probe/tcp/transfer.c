@@ -88,6 +88,13 @@ static void check_health(struct transfer *transfer, const struct way *way, nanos
                     nanos_to_seconds(stalled));
 }
 
+void transfer_count(struct transfer *transfer, struct way *way)
+{
+    uint64_t delivered = MAX(meter_latest(way->flow.meter)->delivered, way->counted);
+    session_count(transfer->session, TRAFFIC_OTHER, delivered - way->counted);
+    way->counted = delivered;
+}
+
 json_t *transfer_sample(struct transfer *transfer, struct way *way)
 {
     nanos now = clock_monotonic();
@@ -96,6 +103,7 @@ json_t *transfer_sample(struct transfer *transfer, struct way *way)
     json_t *row = flow_advance(&way->flow);
     if (!flow_stalled_for(&way->flow))
         session_note_progress(transfer->session);
+    transfer_count(transfer, way);
     check_health(transfer, way, now);
     bystander_collect(transfer->bystander);
     bystander_send(transfer->bystander, meter_latest(way->flow.meter)->delivered);

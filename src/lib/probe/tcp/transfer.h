@@ -12,8 +12,9 @@ struct way {
     bool measured;
     size_t first_link;
     struct flow flow;
-    json_t *figures; /* this end's, then the sender's over the receiver's */
-    json_t *rows;    /* holds "intervals" */
+    uint64_t counted; /* bytes that the session has been told of */
+    json_t *figures;  /* this end's, then the sender's over the receiver's */
+    json_t *rows;     /* holds "intervals" */
     struct intervals intervals;
 };
 
@@ -44,6 +45,9 @@ nanos transfer_due(const struct transfer *transfer);
 /* Takes a sample if one is due, and fails the session if the streams have broken or stalled.
  * Returns an interval's row if one has ended, or NULL. */
 json_t *transfer_sample(struct transfer *transfer, struct way *way);
+
+/* Tells the session of the bytes up to the latest sample. */
+void transfer_count(struct transfer *transfer, struct way *way);
 
 /* Reports a row and keeps it for the record. Takes over `row`, which may be NULL. */
 void transfer_add_row(struct transfer *transfer, struct way *way, json_t *row);

@@ -1,6 +1,7 @@
 #include "probe/udp/iperf3_streams.h"
 
 #include "net/clock.h"
+#include "probe/udp/traffic.h"
 
 #include <errno.h>
 
@@ -67,6 +68,7 @@ static void stop_sending(struct iperf3_streams *streams)
     struct session *session = streams->test->session;
     const struct udp_plan *plan = &streams->plans[streams->out];
     struct udp_sent *sent = &streams->outcomes[streams->out].sent;
+    udp_count_traffic(session, streams->sender, NULL);
     udp_sender_stop(streams->sender, sent);
     streams->sender = NULL;
     streams->sent_at = clock_monotonic();
@@ -86,6 +88,11 @@ bool iperf3_streams_turn(struct iperf3_streams *streams)
     struct pollfd done = {streams->sender ? udp_sender_fd(streams->sender) : -1, POLLIN, 0};
     if (iperf3_wait(streams->test, &done, 1, clock_monotonic() + TURN) == WAKE_OVER)
         return false;
+    udp_count_traffic(streams->test->session, streams->sender, streams->receiver);
+    /* Its own datagrams may be what keeps the peer from being heard, so it waits before it fails.
+     */
+    if (streams->sender)
+        udp_sender_hold(streams->sender, iperf3_peer_is_silent(streams->test, UDP_PEER_PATIENCE));
     if (done.revents)
         stop_sending(streams);
     return !has_failed(&streams->test->session->failure);

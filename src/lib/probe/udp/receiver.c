@@ -20,7 +20,8 @@ struct udp_receiver {
     int stop_bell;
     bool running, coalesces;
 
-    pthread_mutex_t lock; /* for the next two */
+    pthread_mutex_t lock; /* for the next three */
+    uint64_t untaken_bytes;
     struct udp_tally *tally;
     nanos read_until; /* every earlier arrival is in the tally */
 
@@ -32,6 +33,7 @@ static void count_buffer(struct udp_receiver *receiver, size_t stream,
                          const struct udp_buffer *buffer)
 {
     const struct udp_plan *plan = &receiver->plan;
+    receiver->untaken_bytes += buffer->length;
     if (buffer->segment != plan->length)
         return;
     for (size_t at = 0; at + plan->length <= buffer->length; at += plan->length) {
@@ -145,6 +147,15 @@ nanos udp_receiver_last_arrival(struct udp_receiver *receiver)
     nanos time = receiver->tally->last_arrival;
     pthread_mutex_unlock(&receiver->lock);
     return time;
+}
+
+uint64_t udp_receiver_take_bytes(struct udp_receiver *receiver)
+{
+    pthread_mutex_lock(&receiver->lock);
+    uint64_t bytes = receiver->untaken_bytes;
+    receiver->untaken_bytes = 0;
+    pthread_mutex_unlock(&receiver->lock);
+    return bytes;
 }
 
 bool udp_receiver_take_interval(struct udp_receiver *receiver, struct udp_interval *interval)

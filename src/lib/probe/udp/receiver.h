@@ -23,6 +23,9 @@ struct udp_stream_counts udp_receiver_stream(struct udp_receiver *receiver, size
 /* When the latest datagram arrived, on the monotonic clock; 0 before the first. */
 nanos udp_receiver_last_arrival(struct udp_receiver *receiver);
 
+/* The payload that has been read since the last call, whether or not it belonged to the test. */
+uint64_t udp_receiver_take_bytes(struct udp_receiver *receiver);
+
 /* The next interval that has ended; after udp_receiver_stop, the last ones too. */
 bool udp_receiver_take_interval(struct udp_receiver *receiver, struct udp_interval *interval);
 

@@ -13,6 +13,7 @@
 
 /* Datagrams that are due within this time leave together: below 20,000 a second, one by one. */
 #define BURST_TIME (100 * MICROSECOND)
+#define HELD_TURN (10 * MILLISECOND)
 #define SHORTEST_BACKOFF (25 * MICROSECOND)
 
 /* An error that ICMP left fails one send, so only a run of them is the route's own. */
@@ -22,7 +23,8 @@ struct udp_sender {
     struct udp_plan plan;
     pthread_t thread;
     int stop_bell, done_bell;
-    atomic_bool stopping;
+    atomic_bool stopping, held;
+    _Atomic uint64_t untaken_bytes;
 
     struct udp_sent sent;
     uint64_t count; /* for each stream */
@@ -71,6 +73,7 @@ static size_t send_burst(struct udp_sender *sender, nanos now)
         return 0;
     }
     *sent += count;
+    atomic_fetch_add(&sender->untaken_bytes, count * plan->length);
     sender->sent.burst = MAX(sender->sent.burst, count);
     sender->stream = (sender->stream + 1) % plan->streams;
     sender->errors = 0;
@@ -106,6 +109,10 @@ static void run(void *argument)
         nanos now = pace_spin_until(due);
         if (now - start >= limit)
             break;
+        if (atomic_load(&sender->held)) {
+            sleep_until(sender, now + HELD_TURN);
+            continue;
+        }
         lateness = now - start - (nanos)schedule.planned;
         size_t count = send_burst(sender, now);
         if (count)
@@ -165,6 +172,16 @@ struct udp_sender *udp_sender_start(const struct udp_plan *plan, struct failure 
 int udp_sender_fd(const struct udp_sender *sender)
 {
     return sender->done_bell;
+}
+
+uint64_t udp_sender_take_bytes(struct udp_sender *sender)
+{
+    return atomic_exchange(&sender->untaken_bytes, 0);
+}
+
+void udp_sender_hold(struct udp_sender *sender, bool held)
+{
+    atomic_store(&sender->held, held);
 }
 
 void udp_sender_stop(struct udp_sender *sender, struct udp_sent *sent)

@@ -23,5 +23,11 @@ struct udp_sender *udp_sender_start(const struct udp_plan *plan, struct failure 
 /* Readable once it has finished. */
 int udp_sender_fd(const struct udp_sender *sender);
 
+/* The payload that has left since the last call. */
+uint64_t udp_sender_take_bytes(struct udp_sender *sender);
+
+/* While it is held it sends nothing, and its time runs on. */
+void udp_sender_hold(struct udp_sender *sender, bool held);
+
 /* Stops it at once if it still runs, and frees it. */
 void udp_sender_stop(struct udp_sender *sender, struct udp_sent *sent);

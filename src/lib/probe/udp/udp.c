@@ -97,13 +97,14 @@ static bool validate(const void *values, const struct settings *settings, struct
 
 static struct demand demand(const void *values, const struct settings *settings)
 {
-    (void)settings;
     const struct udp_options *options = values;
     struct udp_plan plan = udp_plan_from(options, ETHERNET_ROOM);
+    double bps = plan.rate_bps * (double)plan.streams;
+    double bytes = plan.bytes ? (double)plan.bytes : bps / 8 * nanos_to_seconds(plan.time);
     return (struct demand){.duration = plan.bytes ? udp_plan_duration(&plan) : plan.time,
                            .streams = options->streams,
-                           .udp_bps =
-                               plan.rate_bps > 0 ? plan.rate_bps * (double)plan.streams : INFINITY,
+                           .udp_bps = bps > 0 ? bps : INFINITY,
+                           .bytes = bytes * (settings->bidir ? DIRECTIONS : 1),
                            .queues = true,
                            .loads = true};
 }
