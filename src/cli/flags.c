@@ -110,6 +110,12 @@ enum argument_kind arguments_next(struct arguments *arguments)
     return word[1] == '-' ? take_long(arguments, word + 2) : take_letter(arguments, word + 1);
 }
 
+/* A subcommand may follow the program's name. */
+static int program_length(const struct usage *usage)
+{
+    return (int)strcspn(usage->tool, " ");
+}
+
 static void print_help(const struct flags *flags, const struct usage *usage)
 {
     printf("usage: %s [options]%s%s\n%s\n\n", usage->tool, *usage->operands ? " " : "",
@@ -122,7 +128,7 @@ static void print_help(const struct flags *flags, const struct usage *usage)
             printf(" (default %s)", flag->fallback);
         printf("\n");
     }
-    printf("\nSee %s(1) and sonde(7).\n", usage->tool);
+    printf("\nSee %.*s(1) and sonde(7).\n", program_length(usage), usage->tool);
 }
 
 bool flags_answer_standard(const struct flags *flags, char **argv, const struct usage *usage)
@@ -133,7 +139,7 @@ bool flags_answer_standard(const struct flags *flags, char **argv, const struct 
         if (strcmp(name, "help") == 0)
             print_help(flags, usage);
         else if (strcmp(name, "version") == 0)
-            printf("%s %s\n", usage->tool, sonde_version());
+            printf("%.*s %s\n", program_length(usage), usage->tool, sonde_version());
         else
             continue;
         return true;

@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,49 @@ def test_a_drop_that_outlasts_its_history_is_still_open(dropped):
     assert dropped.events() == []
     dropped.add(rates(range(3000, 3010), 100e6))
     assert dropped.events() == [CLEARED]
+
+
+def test_an_accepted_drop_is_not_called_recovered_nor_raised_again(dropped):
+    assert dropped.events() == [RAISED]
+    assert dropped.events("--accept") == [("accepted", "throughput_bps")]
+    dropped.add(rates(range(210, 240), 60e6))
+    assert dropped.events() == []
+    dropped.add(rates(range(240, 270), 100e6))
+    assert dropped.events() == []
+    dropped.add(rates(range(270, 280), 60e6))
+    assert dropped.events() == [RAISED]
+
+
+def test_a_sample_from_a_wrong_clock_hides_no_later_one(archive):
+    archive.add(rates(range(200), 100e6), rates([3_000_000], 100e6))
+    assert archive.events() == []
+    archive.add(rates(range(200, 210), 60e6))
+    assert archive.events() == [RAISED]
+
+
+def test_a_misspelt_host_does_not_pass_for_a_healthy_one(dropped):
+    outcome = dropped.run("alarms", "--target", "fra")
+    assert (outcome.status, "no series is selected" in outcome.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "array", "csv"])
+def test_exported_records_can_be_studied_without_an_archive(archive, tools, tmp_path, form):
+    failure = {"status": "error", "error": {"code": "no-answer", "message": "silence"}}
+    archive.add(
+        rates(range(200), 100e6),
+        rates(range(200, 220), 30e6, lower_bound=True),
+        [record("tcp", row, **failure) for row in range(220, 225)],
+        rates(range(225, 240), 60e6),
+    )
+    text = archive.run("export", "--format", "csv" if form == "csv" else "jsonl").stdout
+    if form == "array":
+        text = json.dumps([*map(json.loads, text.splitlines())], indent=2)
+    file = Archive(tools, tmp_path / "exported")
+    file.path.write_text(text)
+    column = ("--column", "throughput_bps") if form == "csv" else ()
+    outage = [("raised", "reachability"), ("cleared", "reachability")]
+    assert file.events(*column) == [*outage, RAISED]
+    assert [change["row"] for change in file.lines("changes", *column)] == [200, 225]
 
 
 def test_a_command_gets_the_alarm_and_one_that_fails_gets_it_again(dropped, tmp_path):
@@ -193,8 +237,10 @@ def test_two_probes_are_paired_by_time_and_plotted(archive, tmp_path):
     (found,) = archive.lines("compare", "abw", "tcp", *plot)
     assert (found["pairs"], found["ratio"]) == (20, pytest.approx(0.8))
     assert found["correlation"] == pytest.approx(1)
-    assert not plot or (tmp_path / "plots" / found["plot"]).stat().st_size > 1000
-    assert "no path has samples of both" in archive.run("compare", "abw", "udp").stderr
+    assert not plot or Path(found["plot"]).stat().st_size > 1000
+    assert "no records of a probe 'udp'" in archive.run("compare", "abw", "udp").stderr
+    archive.add(rates(range(100, 105), 1e6, "udp"))
+    assert "--within" in archive.run("compare", "abw", "udp").stderr
 
 
 def test_passive_transfers_meet_the_active_records_of_their_path(archive, tools, target, bin_dir):

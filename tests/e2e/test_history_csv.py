@@ -136,4 +136,6 @@ def test_changes_counts_the_data_rows_of_the_file(tools, tmp_path):
         "time": "2024-03-12T23:55:00.000Z",
         "before": 20.1,
         "after": 30.1,
+        "spread_before": 0.1,
+        "spread_after": 0.1,
     }

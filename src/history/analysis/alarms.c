@@ -131,10 +131,15 @@ static bool ask_rule(struct judge *judge, size_t now, struct verdict *verdict)
 static bool is_told(const struct judge *judge, const struct verdict *verdict)
 {
     const struct alarm *open = judge->open;
-    return open &&
-           verdict->expected < sqrt(burden_of(judge->burdens.watched, open->expected) *
-                                    burden_of(judge->burdens.watched, open->observed)) &&
-           verdict->observed < ANOTHER_EVENT * burden_of(judge->burdens.watched, open->observed);
+    if (!open)
+        return false;
+    double expected = burden_of(judge->burdens.watched, open->expected);
+    double observed = burden_of(judge->burdens.watched, open->observed);
+    /* TTM's limit creeps through the new level for a month, and finds fault with it all along. */
+    if (judge->query.rule == RULE_TTM)
+        return verdict->observed < ANOTHER_EVENT * observed;
+    return verdict->expected < sqrt(expected * observed) &&
+           verdict->observed < ANOTHER_EVENT * observed;
 }
 
 static bool raise_alarm(struct judge *judge, size_t now, const struct verdict *verdict)

@@ -14,7 +14,7 @@
 #define WIDEN 2.0         /* scale over median deviation: a short window understates the spread */
 
 static const size_t window_sizes[] = {4, 16, 64, 256};
-enum { LONGEST_WINDOW = 256, MOST_STATES = 64 };
+enum { LONGEST_WINDOW = 256, MOST_STATES = 64, MOST_REFITTED = 1024, REFIT_ROUNDS = 4 };
 
 struct state {
     double level, sharpness, entry_cost;
@@ -41,14 +41,18 @@ static struct state *free_state(struct search *search)
     return worst;
 }
 
+static double least_scale(const struct search *search, double level)
+{
+    return LEAST_SCALE * (level != 0 ? fabs(level) : search->typical_size);
+}
+
 static void add_state(struct search *search, size_t now, size_t from, size_t size)
 {
     double window[LONGEST_WINDOW];
     size = MIN(size, search->count - from);
     memcpy(window, search->values + from, size * sizeof *window);
     struct centre centre = centre_of(window, size);
-    double least = LEAST_SCALE * (centre.median != 0 ? fabs(centre.median) : search->typical_size);
-    double scale = fmax(WIDEN * centre.deviation, least);
+    double scale = fmax(WIDEN * centre.deviation, least_scale(search, centre.median));
     *free_state(search) = (struct state){.level = centre.median,
                                          .sharpness = 1 / (scale * sqrt(FREEDOM)),
                                          .entry_cost = log(scale),
@@ -70,6 +74,12 @@ static void offer_states(struct search *search, size_t now)
     }
 }
 
+/* For a distance in units of the scale times the root of FREEDOM. */
+static double misfit(double distance)
+{
+    return (FREEDOM + 1) / 2 * log(1 + distance * distance);
+}
+
 /* Returns where the last stretch of the best way through sample `now` begins. */
 static size_t advance(struct search *search, size_t now)
 {
@@ -77,7 +87,7 @@ static size_t advance(struct search *search, size_t now)
     for (size_t i = 0; i < search->state_count; i++) {
         struct state *state = &search->states[i];
         double distance = (search->values[now] - state->level) * state->sharpness;
-        state->cost += state->entry_cost + (FREEDOM + 1) / 2 * log(1 + distance * distance);
+        state->cost += state->entry_cost + misfit(distance);
         if (state->cost < best.cost)
             best = *state;
     }
@@ -109,7 +119,53 @@ static double typical_size(const double *values, size_t count, double *scratch)
     return sized ? select_quantile(scratch, sized, 0.5) : 1;
 }
 
-/* `starts[i]` is where the stretch that ends with sample i begins. */
+/* The cost of a stretch under the level and scale that suit it best, by expectation-maximisation.
+ */
+static double refitted_cost(const struct search *search, size_t from, size_t to, double *scratch)
+{
+    struct centre centre = centre_between(search->values, from, to, scratch);
+    double level = centre.median;
+    double least = least_scale(search, level);
+    double scale = fmax(centre.deviation, least);
+    for (int round = 0; round < REFIT_ROUNDS; round++) {
+        double weights = 0;
+        double sum = 0;
+        double squares = 0;
+        for (size_t i = from; i < to; i++) {
+            double distance = (search->values[i] - level) / scale;
+            double weight = 1 / (FREEDOM + distance * distance);
+            weights += weight;
+            sum += weight * distance;
+            squares += weight * distance * distance;
+        }
+        level += scale * sum / weights;
+        scale = fmax(scale * sqrt(squares / weights), least);
+    }
+    double cost = 0;
+    for (size_t i = from; i < to; i++)
+        cost += log(scale) + misfit((search->values[i] - level) / (scale * sqrt(FREEDOM)));
+    return cost;
+}
+
+/* The pass also changes state when a later window merely describes the same noise better. Such a
+ * change gains nothing once both sides are fitted afresh.
+ * `starts[i]` is where the stretch that ends with sample i begins. */
+static void drop_idle_changes(const struct search *search, size_t *starts, double *scratch)
+{
+    for (size_t end = search->count; starts[end - 1] > 0;) {
+        size_t at = starts[end - 1];
+        size_t from = MAX(starts[at - 1], at - MIN(at, MOST_REFITTED));
+        size_t to = MIN(end, at + MOST_REFITTED);
+        double gain = refitted_cost(search, from, to, scratch) -
+                      refitted_cost(search, from, at, scratch) -
+                      refitted_cost(search, at, to, scratch);
+        if (gain < search->price)
+            starts[end - 1] = starts[at - 1];
+        else
+            end = at;
+    }
+}
+
 static bool trace_back(const struct search *search, const size_t *starts, double *scratch,
                        struct changes *changes)
 {
@@ -121,10 +177,12 @@ static bool trace_back(const struct search *search, const size_t *starts, double
         return false;
     changes->count = count;
     for (size_t end = search->count; end > 0; end = starts[end - 1], count--) {
-        double level = centre_between(search->values, starts[end - 1], end, scratch).median;
-        changes->items[count].before = level;
+        struct centre centre = centre_between(search->values, starts[end - 1], end, scratch);
+        changes->items[count].before = centre.median;
+        changes->items[count].spread_before = centre.deviation;
         if (count > 0)
-            changes->items[count - 1] = (struct change){.index = starts[end - 1], .after = level};
+            changes->items[count - 1] = (struct change){
+                .index = starts[end - 1], .after = centre.median, .spread_after = centre.deviation};
     }
     return true;
 }
@@ -153,6 +211,7 @@ bool changes_find(const struct samples *samples, double price, struct changes *c
             offer_states(&search, now);
             starts[now] = advance(&search, now);
         }
+        drop_idle_changes(&search, starts, scratch);
         fits = trace_back(&search, starts, scratch, changes);
         count_gaps_in(samples, changes);
     }

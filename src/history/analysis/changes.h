@@ -4,8 +4,9 @@
 #include "history/samples.h"
 
 struct change {
-    size_t index;         /* of the first sample after it */
-    double before, after; /* the medians of the stretches on either side */
+    size_t index;                       /* of the first sample after it */
+    double before, after;               /* the medians of the stretches on either side */
+    double spread_before, spread_after; /* their samples' median distance from those */
 };
 
 struct changes {

@@ -11,7 +11,9 @@ enum {
     HOURS_USED = 12 * WEEK_HOURS,
     MEMORY_HOURS = 2 * WEEK_HOURS, /* of the scores and the intervals */
     LEAST_ERRORS = 20,             /* for a 90% interval */
-    TEST_STRIDE = 7,               /* meets every hour of the day */
+    ALIKE_HOURS = 2,               /* either side of a time of day */
+    LEAST_ALIKE = 2 * LEAST_ERRORS,
+    TEST_STRIDE = 7, /* meets every hour of the day */
 };
 
 /* Holt-Winters, additive, with a daily season and a damped trend. */
@@ -32,7 +34,7 @@ struct trial {
     size_t leads;
     double (*guesses)[FORECAST_METHODS]; /* by origin, then lead */
     enum forecast_method picks[HOURS_USED];
-    bool has_negatives;
+    double lowest[HOURS_USED]; /* up to each hour */
 };
 
 /* Made at the end of hour `origin`, for hour origin + 1 + lead. */
@@ -46,9 +48,10 @@ static double truth_at(const struct trial *trial, size_t origin, size_t lead)
     return origin + 1 + lead < trial->past.count ? trial->past.values[origin + 1 + lead] : NAN;
 }
 
-static double bounded(const struct trial *trial, double value)
+/* Errors made at another level could take a round trip below what the path's length allows. */
+static double bounded(const struct trial *trial, size_t origin, double value)
 {
-    return value < 0 && !trial->has_negatives ? 0 : value;
+    return fmax(value, trial->lowest[origin]);
 }
 
 struct smoother {
@@ -104,7 +107,7 @@ static void guess_from_every_hour(struct trial *trial)
     double last = values[0];
     for (size_t origin = 0; origin < trial->past.count; origin++) {
         last = isnan(values[origin]) ? last : values[origin];
-        trial->has_negatives |= last < 0;
+        trial->lowest[origin] = origin ? fmin(last, trial->lowest[origin - 1]) : last;
         smooth(&smoother, origin, values[origin]);
         double average = mean_of_last_day(values, origin, last);
         struct smoother ahead = smoother;
@@ -117,7 +120,7 @@ static void guess_from_every_hour(struct trial *trial)
             guesses[BY_AVERAGE] = average;
             guesses[BY_LAST_WEEK] = isnan(week_ago) ? average : week_ago;
             guesses[BY_HOLT_WINTERS] =
-                bounded(trial, ahead.level + ahead.seasons[hour % DAY_HOURS]);
+                bounded(trial, origin, ahead.level + ahead.seasons[hour % DAY_HOURS]);
         }
     }
 }
@@ -138,23 +141,37 @@ static void pick_methods(struct trial *trial)
     }
 }
 
-/* From the errors that the picked method had made at this lead. False if they are too few. */
+/* The latest errors of the picked method at this lead, from within `reach` hours of this time of
+ * day. */
+static size_t gather_errors(const struct trial *trial, size_t origin, size_t lead, size_t reach,
+                            double errors[MEMORY_HOURS])
+{
+    enum forecast_method method = trial->picks[origin];
+    size_t count = 0;
+    for (size_t then = origin - MIN(origin, lead); then-- > 0 && count < MEMORY_HOURS;) {
+        if ((origin - then + reach) % DAY_HOURS > 2 * reach)
+            continue;
+        errors[count] = truth_at(trial, then, lead) - guesses_at(trial, then, lead)[method];
+        count += isnan(errors[count]) ? 0 : 1;
+    }
+    return count;
+}
+
+/* A path that is congested each evening is sure of its nights. False if the errors are too few. */
 static bool find_interval(const struct trial *trial, size_t origin, size_t lead, double *low,
                           double *high)
 {
     enum forecast_method method = trial->picks[origin];
     double errors[MEMORY_HOURS];
-    size_t count = 0;
-    for (size_t then = origin - MIN(origin, lead); then-- > 0 && count < MEMORY_HOURS;) {
-        errors[count] = truth_at(trial, then, lead) - guesses_at(trial, then, lead)[method];
-        count += isnan(errors[count]) ? 0 : 1;
-    }
+    size_t count = gather_errors(trial, origin, lead, ALIKE_HOURS, errors);
+    if (count < LEAST_ALIKE)
+        count = gather_errors(trial, origin, lead, DAY_HOURS / 2, errors);
     if (count < LEAST_ERRORS)
         return false;
     /* A new error falls below the k-th of n with a chance of k / (n + 1). */
     double tail = ((1 - FORECAST_COVERAGE) / 2 * (double)(count + 1) - 1) / (double)(count - 1);
     double guess = guesses_at(trial, origin, lead)[method];
-    *low = bounded(trial, guess + fmin(0, select_quantile(errors, count, tail)));
+    *low = bounded(trial, origin, guess + fmin(0, select_quantile(errors, count, tail)));
     *high = guess + fmax(0, select_quantile(errors, count, 1 - tail));
     return true;
 }

@@ -10,7 +10,7 @@
 #define RECOVERED 1.11
 #define CLEARLY 1.15
 
-enum { BAD_NEEDED = 7 }; /* of STEP_WINDOW */
+enum { BAD_NEEDED = 6 }; /* of STEP_WINDOW */
 enum { LEAST_HISTORY = 8, YOUNG_HISTORY = 96, MOST_A_DAY = 18, PAST_WEEKS = 3 };
 
 struct pool {

@@ -19,6 +19,9 @@ bool is_database(const char *path);
  * `failure` must outlive the archive. */
 struct archive *archive_open(const char *path, enum archive_access access, struct failure *failure);
 
+/* An empty one that is gone once closed. `name` is for messages. */
+struct archive *archive_open_scratch(const char *name, struct failure *failure);
+
 /* Drops what was not committed. Accepts NULL. */
 void archive_close(struct archive *archive);
 

@@ -75,6 +75,21 @@ struct archive *archive_open(const char *path, enum archive_access access, struc
     return NULL;
 }
 
+struct archive *archive_open_scratch(const char *name, struct failure *failure)
+{
+    struct archive *archive = calloc(1, sizeof *archive);
+    if (!archive) {
+        failure_set_errno(failure, "cannot read %s", name);
+        return NULL;
+    }
+    *archive = (struct archive){.path = name, .failure = failure, .known_series = json_object()};
+    if ((sqlite3_open("", &archive->db) == SQLITE_OK || archive_fail(archive)) &&
+        schema_prepare(archive, ARCHIVE_CREATE))
+        return archive;
+    archive_close(archive);
+    return NULL;
+}
+
 void archive_close(struct archive *archive)
 {
     if (!archive)

@@ -1,14 +1,16 @@
+#include "cli/console.h"
 #include "history/commands/study.h"
 #include "history/watch/event.h"
 #include "history/watch/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct alarms_options {
     struct csv_options csv;
     const char *format, *rule, *watch;
-    bool all;
+    bool all, accept;
 };
 
 static bool is_rule(const char *text)
@@ -36,6 +38,8 @@ static const struct sonde_option rows[] = {
      .fallback = "step", .accepts = is_rule, .help = "step, plateau or ttm"},
     {"all", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, all),
      .help = "also what was told before; marks nothing as told"},
+    {"accept", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, accept),
+     .help = "end the open alarms: their level is the new normal"},
     {"watch", .type = OPTION_TEXT, .offset = offsetof(struct alarms_options, watch),
      .value = "KIND", .accepts = is_watch, .example = "rate",
      .help = "CSV: rate, delay or loss, if the column does not say"},
@@ -80,63 +84,132 @@ static enum watched choose_watched(struct invocation *call, const struct study *
             failure_set(&call->failure, CAUSE_USAGE,
                         "'%s' goes above 1, so it is no ratio; for percent give --unit %%",
                         study->metric);
+    if (watched != WATCH_NOTHING && study->quantity != QUANTITY_UNKNOWN &&
+        watched != watched_for_quantity(study->quantity))
+        failure_set(&call->failure, CAUSE_USAGE, "--watch %s does not suit the unit of '%s'",
+                    options->watch, study->metric);
     return watched == WATCH_DELAY && study->quantity != QUANTITY_TIME ? WATCH_RISE : watched;
 }
 
-static void tell_of_file(struct invocation *call, const struct study *study,
-                         struct alarm_query query)
+static const char *event_time(const json_t *event)
+{
+    const char *time = record_text(event, record_get(event, "cleared") ? "cleared" : "raised");
+    return time ? time : "";
+}
+
+/* Keeps `events` in order of time. The times are ISO 8601, so their text sorts. */
+static void add_event(json_t *events, json_t *event)
+{
+    const char *time = event_time(event);
+    size_t at = json_array_size(events);
+    while (at > 0 && strcmp(event_time(json_array_get(events, at - 1)), time) > 0)
+        at--;
+    json_array_insert_new(events, at, event);
+}
+
+static void find_events(struct invocation *call, const struct study *study,
+                        struct alarm_query query, json_t *events)
 {
     struct alarms alarms = {0};
     if (!alarms_find(&study->samples, query, &alarms))
         failure_set_errno(&call->failure, "cannot look for alarms");
-    struct teller teller = teller_of(call);
     const char *metric = query.watched == WATCH_REACH ? REACHABILITY : study->metric;
-    for (size_t i = 0; i < alarms.count && !has_failed(&call->failure); i++) {
+    for (size_t i = 0; i < alarms.count; i++) {
         json_t *detail = study_identity(study);
         record_set_text(detail, "metric", metric);
         event_set_alarm(detail, &alarms.items[i], query);
         event_describe(detail, NULL, metric, study->quantity);
-        for (int is_clearing = 0; is_clearing <= (alarms.items[i].cleared != 0); is_clearing++) {
-            json_t *event = event_new(detail, is_clearing);
-            teller_tell(&teller, event, &call->failure);
-            json_decref(event);
-        }
+        add_event(events, event_new(detail, false));
+        if (alarms.items[i].cleared)
+            add_event(events, event_new(detail, true));
         json_decref(detail);
     }
     free(alarms.items);
 }
 
-static void watch_file(struct invocation *call, const struct study *study)
+/* Silence suits cron, but leaves a person wondering. */
+static bool has_a_reader(const struct invocation *call)
+{
+    return !has_failed(&call->failure) && isatty(STDOUT_FILENO);
+}
+
+static void watch_csv(struct invocation *call, const struct study *study)
 {
     const struct alarms_options *options = call->options;
     enum alarm_rule rule = alarm_rule_named(options->rule);
-    tell_of_file(call, study, (struct alarm_query){rule, choose_watched(call, study), -1});
-    tell_of_file(call, study, (struct alarm_query){rule, WATCH_REACH, -1});
+    json_t *events = json_array();
+    find_events(call, study, (struct alarm_query){rule, choose_watched(call, study), -1}, events);
+    find_events(call, study, (struct alarm_query){rule, WATCH_REACH, -1}, events);
+    struct teller teller = teller_of(call);
+    for (size_t i = 0; i < json_array_size(events) && !has_failed(&call->failure); i++)
+        teller_tell(&teller, json_array_get(events, i), &call->failure);
+    if (json_array_size(events) == 0 && has_a_reader(call))
+        console_message(call->tool, "no alarm in %zu samples", study->samples.count);
+    json_decref(events);
+}
+
+static void sum_up(struct invocation *call, struct archive *archive)
+{
+    const struct alarms_options *options = call->options;
+    struct stored_alarms alarms;
+    size_t open = 0;
+    if (archive_list_alarms(archive, 0, &alarms)) {
+        for (size_t i = 0; i < alarms.count; i++)
+            open += !alarms.items[i].cleared;
+        console_message(call->tool, "alarms that last, on all paths: %zu%s", open,
+                        alarms.count && !options->all ? "; --all shows what was told before" : "");
+    }
+    stored_alarms_free(&alarms);
+}
+
+/* A misspelt host would otherwise pass for a healthy one. */
+static bool selects_something(struct invocation *call, struct archive *archive)
+{
+    struct selection names = call->selection;
+    names.span = ALL_TIME;
+    if (!names.source && !names.target && !names.probe && !names.direction)
+        return true;
+    struct series_list list;
+    if (archive_list_series(archive, &names, &list) && list.count == 0)
+        failure_set(&call->failure, CAUSE_INPUT,
+                    "no series is selected; `sonde-history list` shows what there is");
+    series_list_free(&list);
+    return !has_failed(&call->failure);
+}
+
+static void watch_records(struct invocation *call, struct archive *archive)
+{
+    const struct alarms_options *options = call->options;
+    const struct selection *selection = &call->selection;
+    struct teller teller = teller_of(call);
+    if (selects_something(call, archive) &&
+        watch_update(archive, selection, alarm_rule_named(options->rule), &call->failure) &&
+        (!options->accept || watch_accept(archive, selection)))
+        (options->all ? watch_retell : watch_tell)(archive, selection, &teller, &call->failure);
+    if (has_a_reader(call))
+        sum_up(call, archive);
 }
 
 static void run(struct invocation *call)
 {
     const struct alarms_options *options = call->options;
-    if (!is_database(call->operands[0])) {
-        study_each(call, NULL, watch_file);
-        return;
+    struct study_input input;
+    if (study_input_open(call, NULL, &input)) {
+        if (options->accept && !is_database(call->operands[0]))
+            failure_set(&call->failure, CAUSE_USAGE, "--accept needs an archive to remember it");
+        else if (options->watch && input.archive)
+            failure_set(&call->failure, CAUSE_USAGE,
+                        "--watch is for CSV; records name their metrics");
+        else if (input.archive)
+            watch_records(call, input.archive);
+        else
+            study_csv(call, &input, watch_csv);
     }
-    if (options->watch)
-        failure_set(&call->failure, CAUSE_USAGE,
-                    "--watch is for CSV; an archive knows its metrics");
-    if (has_failed(&call->failure) || !study_suits_archive(call))
-        return;
-    struct teller teller = teller_of(call);
-    struct archive *archive = archive_open(call->operands[0], ARCHIVE_EXISTING, &call->failure);
-    if (archive &&
-        watch_update(archive, &call->selection, alarm_rule_named(options->rule), &call->failure))
-        (options->all ? watch_retell : watch_tell)(archive, &call->selection, &teller,
-                                                   &call->failure);
-    archive_close(archive);
+    study_input_close(&input);
 }
 
 const struct command command_alarms = {"alarms",
-                                       "ARCHIVE|CSV [-- COMMAND...]",
+                                       "ARCHIVE|FILE [-- COMMAND...]",
                                        "tell of lasting turns for the worse, and of their end",
                                        1,
                                        SIZE_MAX,

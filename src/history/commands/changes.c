@@ -23,9 +23,11 @@ static void print_change(const struct study *study, const struct change *change,
     nanos time = study->samples.times[change->index];
     size_t row = study->rows ? study->rows[change->index] : change->index;
     if (!as_json) {
-        printf("  %s UTC  row %-7zu %12s -> %s\n", minute_phrase(time).text, row,
-               quantity_phrase(study->quantity, change->before).text,
-               quantity_phrase(study->quantity, change->after).text);
+        printf("  %s UTC  row %-7zu %12s -> %-12s  spread %s -> %s\n", minute_phrase(time).text,
+               row, quantity_phrase(study->quantity, change->before).text,
+               quantity_phrase(study->quantity, change->after).text,
+               quantity_phrase(study->quantity, change->spread_before).text,
+               quantity_phrase(study->quantity, change->spread_after).text);
         return;
     }
     json_t *line = study_identity(study);
@@ -33,6 +35,8 @@ static void print_change(const struct study *study, const struct change *change,
     record_set_time(line, "time", time);
     record_set(line, "before", change->before);
     record_set(line, "after", change->after);
+    record_set(line, "spread_before", change->spread_before);
+    record_set(line, "spread_after", change->spread_after);
     print_json_line(line);
 }
 
@@ -62,7 +66,7 @@ static void run(struct invocation *call)
 }
 
 const struct command command_changes = {"changes",
-                                        "ARCHIVE|CSV",
+                                        "ARCHIVE|FILE",
                                         "find where a series changed its level or its spread",
                                         1,
                                         1,

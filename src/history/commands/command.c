@@ -137,10 +137,10 @@ int command_main(const struct command *command, char **argv)
         if (command_table(command, i))
             flags_add_table(&flags, command_table(command, i));
     flags_add_standard(&flags);
-    char operands[128];
-    snprintf(operands, sizeof operands, "%s%s%s", command->is_tool ? "" : command->name,
-             command->is_tool ? "" : " ", command->operands);
-    if (flags_answer_standard(&flags, argv, &(struct usage){call.tool, operands, command->summary}))
+    char name[64];
+    snprintf(name, sizeof name, "%s%s", command->is_tool ? "" : "sonde-history ", command->name);
+    if (flags_answer_standard(&flags, argv,
+                              &(struct usage){name, command->operands, command->summary}))
         return SONDE_OK;
 
     if (library_is_ready())

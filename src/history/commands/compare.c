@@ -1,10 +1,10 @@
 #include "history/analysis/pairs.h"
 #include "history/commands/study.h"
-#include "history/import/input.h"
 #include "history/passive_match.h"
 #include "plot/plotter.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,6 +92,8 @@ static void print_as_text(const struct study sides[2], const struct pairing *pai
     if (!isnan(pairing->correlation))
         printf("  correlation %.2f, of ranks %.2f\n", pairing->correlation,
                pairing->rank_correlation);
+    else
+        puts("  no correlation: it takes three pairs, and figures that vary");
     if (!isnan(pairing->ratio))
         printf("  y / x: median %.3g, quartiles %.3g to %.3g\n", pairing->ratio, pairing->ratio_low,
                pairing->ratio_high);
@@ -110,37 +112,31 @@ static void compare(struct comparison *comparison, const struct study sides[2])
         snprintf(name, sizeof name, "compare-%zu", ++comparison->count);
         if (options->plot)
             add_plot(comparison, sides, &pairing, name);
-        snprintf(name, sizeof name, "compare-%zu.png", comparison->count);
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s.png", options->plot ? options->plot : "", name);
         (is_jsonl(options->format) ? print_as_json : print_as_text)(sides, &pairing,
-                                                                    options->plot ? name : NULL);
+                                                                    options->plot ? path : NULL);
     }
     free(pairing.items);
 }
 
-/* Reads the whole input first, since stdin cannot be read twice. */
-static void compare_columns(struct comparison *comparison)
+static void compare_columns(struct comparison *comparison, const struct study_input *input)
 {
     struct invocation *call = comparison->call;
     struct csv_options options = *(const struct csv_options *)call->options;
-    const char *name = input_name(call->operands[0]);
-    FILE *file = input_open(call->operands[0], &call->failure);
-    char *text = file ? csv_read_text(file, name, &call->failure) : NULL;
     struct csv_series columns[2] = {0};
-    bool is_good = text && study_suits_file(call, NULL);
+    bool is_good = true;
     for (int i = 0; is_good && i < 2; i++) {
         options.column = call->operands[1 + i];
-        is_good = csv_parse(text, name, &options, &columns[i], &call->failure);
+        is_good = csv_parse(input->csv, input->name, &options, &columns[i], &call->failure);
     }
     if (is_good) {
-        csv_tell_skipped(&columns[0], call->tool, name);
+        csv_tell_skipped(&columns[0], call->tool, input->name);
         compare(comparison, (struct study[]){study_of_csv(&columns[0], call->selection.span),
                                              study_of_csv(&columns[1], call->selection.span)});
     }
     csv_series_free(&columns[0]);
     csv_series_free(&columns[1]);
-    free(text);
-    if (file)
-        fclose(file);
 }
 
 static bool load_side(struct comparison *comparison, int side, const struct series *series,
@@ -150,8 +146,13 @@ static bool load_side(struct comparison *comparison, int side, const struct seri
     study->series = series;
     study->metric = metric ? metric : main_metric(series);
     study->quantity = study->metric ? metric_quantity(study->metric) : QUANTITY_UNKNOWN;
-    return study->metric && archive_load(comparison->archive, series, study->metric,
-                                         comparison->call->selection.span, &study->samples);
+    if (!study->metric || !archive_load(comparison->archive, series, study->metric,
+                                        comparison->call->selection.span, &study->samples))
+        return false;
+    /* Only a rate is a lower bound. */
+    for (size_t i = 0; study->quantity != QUANTITY_RATE && i < study->samples.count; i++)
+        study->samples.flags[i] &= (uint8_t)~SAMPLE_LOWER_BOUND;
+    return true;
 }
 
 static void compare_with_passive(struct comparison *comparison, int side, struct study sides[2])
@@ -212,6 +213,16 @@ static void compare_series(struct comparison *comparison, const struct series_li
     samples_release(&sides[1].samples);
 }
 
+static bool has_probe(struct invocation *call, const struct series_list *list, const char *probe)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].probe, probe) == 0)
+            return true;
+    return failure_set(
+        &call->failure, CAUSE_INPUT,
+        "there are no records of a probe '%s'; `sonde-history list` shows what there is", probe);
+}
+
 static void compare_probes(struct comparison *comparison)
 {
     struct invocation *call = comparison->call;
@@ -222,38 +233,50 @@ static void compare_probes(struct comparison *comparison)
         side->probe.text[strcspn(side->probe.text, ":")] = '\0';
         side->metric = colon ? colon + 1 : NULL;
     }
-    comparison->archive = archive_open(call->operands[0], ARCHIVE_EXISTING, &call->failure);
-    struct series_list list = {0};
-    if (comparison->archive && archive_list_series(comparison->archive, &call->selection, &list))
-        compare_series(comparison, &list);
+    struct series_list list;
+    if (archive_list_series(comparison->archive, NULL, &list) &&
+        has_probe(call, &list, comparison->sides[0].probe.text) &&
+        has_probe(call, &list, comparison->sides[1].probe.text)) {
+        series_list_free(&list);
+        if (archive_list_series(comparison->archive, &call->selection, &list))
+            compare_series(comparison, &list);
+    }
     series_list_free(&list);
-    archive_close(comparison->archive);
 }
 
-static void run(struct invocation *call)
+static void compare_input(struct invocation *call, const struct study_input *input)
 {
     const struct compare_options *options = call->options;
-    struct comparison comparison = {.call = call, .plotter.folder = options->plot};
-    if (options->csv.column || call->selection.probe)
-        failure_set(&call->failure, CAUSE_USAGE, "name the two columns or probes as X and Y");
-    else if (options->plot && mkdir(options->plot, 0777) != 0 && errno != EEXIST)
+    struct comparison comparison = {call, input->archive, .plotter.folder = options->plot};
+    if (options->plot && mkdir(options->plot, 0777) != 0 && errno != EEXIST)
         failure_set_errno(&call->failure, "cannot make the folder %s", options->plot);
-    else if (!is_database(call->operands[0]))
-        compare_columns(&comparison);
-    else if (study_suits_archive(call))
+    else if (input->archive)
         compare_probes(&comparison);
+    else
+        compare_columns(&comparison, input);
     if (comparison.count == 0)
         failure_set(&call->failure, CAUSE_INPUT,
                     "no path has samples of both %s and %s within %s of each other, lower bounds "
-                    "aside; see `sonde-history list` and --within",
+                    "aside; --within allows more",
                     call->operands[1], call->operands[2],
                     time_phrase(nanos_to_seconds(options->within)).text);
     else if (options->plot)
         plotter_finish(&comparison.plotter, &call->failure);
 }
 
+static void run(struct invocation *call)
+{
+    const struct compare_options *options = call->options;
+    struct study_input input = {0};
+    if (options->csv.column || call->selection.probe)
+        failure_set(&call->failure, CAUSE_USAGE, "name the two columns or probes as X and Y");
+    else if (study_input_open(call, NULL, &input))
+        compare_input(call, &input);
+    study_input_close(&input);
+}
+
 const struct command command_compare = {"compare",
-                                        "ARCHIVE|CSV X Y",
+                                        "ARCHIVE|FILE X Y",
                                         "put two probes of a path, or two columns, side by side",
                                         3,
                                         3,

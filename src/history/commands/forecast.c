@@ -116,7 +116,7 @@ static void run(struct invocation *call)
 }
 
 const struct command command_forecast = {"forecast",
-                                         "ARCHIVE|CSV",
+                                         "ARCHIVE|FILE",
                                          "forecast the next hours, and say how diurnal a series is",
                                          1,
                                          1,

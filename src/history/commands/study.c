@@ -1,8 +1,5 @@
 #include "history/commands/study.h"
 
-#include "cli/console.h"
-#include "history/import/input.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,20 +55,6 @@ void study_print_title(const struct study *study)
     free(title);
 }
 
-static bool read_csv(struct invocation *call, const char *path, const struct csv_options *options,
-                     struct csv_series *csv)
-{
-    *csv = (struct csv_series){0};
-    FILE *file = input_open(path, &call->failure);
-    if (!file)
-        return false;
-    bool is_read = csv_read(file, input_name(path), options, csv, &call->failure);
-    fclose(file);
-    if (is_read)
-        csv_tell_skipped(csv, call->tool, input_name(path));
-    return is_read;
-}
-
 struct study study_of_csv(const struct csv_series *csv, struct span span)
 {
     const struct samples *all = &csv->samples;
@@ -88,27 +71,6 @@ struct study study_of_csv(const struct csv_series *csv, struct span span)
         .quantity = csv->quantity};
 }
 
-bool study_suits_archive(struct invocation *call)
-{
-    if (csv_options_are_given(call->options))
-        return failure_set(&call->failure, CAUSE_USAGE,
-                           "%s is an archive, and options such as --column are for CSV; pick a "
-                           "series with --target, --probe or --metric",
-                           call->operands[0]);
-    return true;
-}
-
-bool study_suits_file(struct invocation *call, const char *metric)
-{
-    const struct selection *selection = &call->selection;
-    if (metric || selection->source || selection->target || selection->probe ||
-        selection->direction)
-        return failure_set(&call->failure, CAUSE_USAGE,
-                           "%s is not an archive; in CSV, pick a series with --column and --where",
-                           input_name(call->operands[0]));
-    return true;
-}
-
 static bool has_a_value(const struct samples *samples)
 {
     for (size_t i = 0; i < samples->count; i++)
@@ -117,15 +79,13 @@ static bool has_a_value(const struct samples *samples)
     return false;
 }
 
-static void each_in_archive(struct invocation *call, const char *metric,
+static void each_in_archive(struct invocation *call, struct archive *archive, const char *metric,
                             void (*visit)(struct invocation *, const struct study *))
 {
-    struct archive *archive = archive_open(call->operands[0], ARCHIVE_EXISTING, &call->failure);
     struct series_list list = {0};
     struct study study = {0};
     size_t visited = 0;
-    if (archive)
-        archive_list_series(archive, &call->selection, &list);
+    archive_list_series(archive, &call->selection, &list);
     for (size_t i = 0; i < list.count && !has_failed(&call->failure); i++) {
         study.series = &list.items[i];
         study.metric = metric ? metric : main_metric(study.series);
@@ -144,19 +104,14 @@ static void each_in_archive(struct invocation *call, const char *metric,
                     metric ? metric : "figures");
     samples_release(&study.samples);
     series_list_free(&list);
-    archive_close(archive);
 }
 
-void study_each(struct invocation *call, const char *metric,
-                void (*visit)(struct invocation *, const struct study *))
+void study_csv(struct invocation *call, const struct study_input *input,
+               void (*visit)(struct invocation *, const struct study *))
 {
-    if (is_database(call->operands[0])) {
-        if (study_suits_archive(call))
-            each_in_archive(call, metric, visit);
-        return;
-    }
     struct csv_series csv;
-    if (read_csv(call, call->operands[0], call->options, &csv) && study_suits_file(call, metric)) {
+    if (csv_parse(input->csv, input->name, call->options, &csv, &call->failure)) {
+        csv_tell_skipped(&csv, call->tool, input->name);
         struct study study = study_of_csv(&csv, call->selection.span);
         if (study.samples.count)
             visit(call, &study);
@@ -164,4 +119,16 @@ void study_each(struct invocation *call, const char *metric,
             failure_set(&call->failure, CAUSE_INPUT, "no row lies between --since and --until");
     }
     csv_series_free(&csv);
+}
+
+void study_each(struct invocation *call, const char *metric,
+                void (*visit)(struct invocation *, const struct study *))
+{
+    struct study_input input;
+    bool is_open = study_input_open(call, metric, &input);
+    if (is_open && input.archive)
+        each_in_archive(call, input.archive, metric, visit);
+    else if (is_open)
+        study_csv(call, &input, visit);
+    study_input_close(&input);
 }

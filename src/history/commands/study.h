@@ -1,15 +1,15 @@
-/* What the analysing subcommands share: their series come from an archive or a CSV file.
+/* What the analysing subcommands share: their series come from records or from CSV.
  * The options of each start with a struct csv_options. */
 #pragma once
 
-#include "history/commands/command.h"
+#include "history/commands/study_input.h"
 #include "history/csv/csv.h"
 #include "history/phrases.h"
 
 struct study {
     struct samples samples;
-    const struct series *series; /* NULL for a file */
-    const size_t *rows;          /* NULL for an archive */
+    const struct series *series; /* NULL for CSV */
+    const size_t *rows;          /* NULL for records */
     const char *metric;          /* or the column's name */
     enum quantity quantity;
 };
@@ -19,12 +19,12 @@ struct study {
 void study_each(struct invocation *call, const char *metric,
                 void (*visit)(struct invocation *call, const struct study *study));
 
+/* The same for CSV that is open already. */
+void study_csv(struct invocation *call, const struct study_input *input,
+               void (*visit)(struct invocation *call, const struct study *study));
+
 /* Borrows from `csv` the part within `span`. */
 struct study study_of_csv(const struct csv_series *csv, struct span span);
-
-/* Each fails if an option was given that is for the other kind of input. */
-bool study_suits_archive(struct invocation *call);
-bool study_suits_file(struct invocation *call, const char *metric);
 
 /* NULL if the series has no figure worth following. */
 const char *main_metric(const struct series *series);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FILTERS = 16 };
+enum { MOST_FILTERS = 24 };
 
 /* One that the user did not give takes the first row's text, and refuses any other. */
 struct filter {
@@ -26,6 +26,7 @@ struct reading {
     struct csv_layout layout;
     struct filter filters[MOST_FILTERS];
     size_t filter_count;
+    size_t bound_column, status_column, error_column; /* as in Sonde's own CSV */
 
     struct date_survey dates;
     struct mark_survey marks;
@@ -50,7 +51,8 @@ static bool refuse(struct reading *reading, const struct row *row, const char *t
 
 static bool set_filters(struct reading *reading)
 {
-    static const char *const identities[] = {"source", "target", "host", "probe", "direction"};
+    static const char *const identities[] = {"source",    "target", "host",   "probe",
+                                             "direction", "family", "options"};
     const struct option_list *where = &reading->options->where;
     if (where->count + COUNT_OF(identities) > MOST_FILTERS)
         return failure_set(reading->failure, CAUSE_USAGE, "--where was given too often");
@@ -161,6 +163,19 @@ static bool read_value(struct reading *reading, const struct row *row, double *v
     return true;
 }
 
+static unsigned flags_of(const struct reading *reading, const struct row *row, double value)
+{
+    if (value < 0 ||
+        (isnan(value) && strcasecmp(row_cell(row, reading->status_column).text, "error") == 0 &&
+         cause_status(cause_from_code(row_cell(row, reading->error_column).text)) ==
+             SONDE_UNREACHABLE))
+        return SAMPLE_FAILED | SAMPLE_UNREACHABLE;
+    struct cell bound = row_cell(row, reading->bound_column);
+    bool is_bound = strcasecmp(bound.text, "true") == 0 || strcmp(bound.text, "1") == 0;
+    return is_bound && value > 0 && reading->series->quantity == QUANTITY_RATE ? SAMPLE_LOWER_BOUND
+                                                                               : 0;
+}
+
 static bool read_row(struct reading *reading, const struct row *row, const struct cell *time)
 {
     const struct csv_layout *layout = &reading->layout;
@@ -177,7 +192,7 @@ static bool read_row(struct reading *reading, const struct row *row, const struc
     struct csv_series *series = reading->series;
     series->rows[series->samples.count] = reading->row_count;
     return samples_append(&series->samples, instant, value < 0 ? NAN : value,
-                          value < 0 ? SAMPLE_FAILED | SAMPLE_UNREACHABLE : 0) ||
+                          flags_of(reading, row, value)) ||
            failure_set_errno(reading->failure, "cannot hold it");
 }
 
@@ -271,6 +286,9 @@ static bool read_series(struct reading *reading, const char *text)
     if (!csv_layout_find(text, reading->options, &reading->layout, reading->failure) ||
         !set_filters(reading) || !each_row(reading, survey_row) || !settle(reading))
         return false;
+    reading->bound_column = csv_layout_column(&reading->layout, "lower_bound");
+    reading->status_column = csv_layout_column(&reading->layout, "status");
+    reading->error_column = csv_layout_column(&reading->layout, "error.code");
     series->rows = calloc(reading->row_count + 1, sizeof *series->rows);
     if (!series->rows)
         return failure_set_errno(reading->failure, "cannot hold it");
@@ -295,7 +313,8 @@ static char *read_text(FILE *file, struct failure *failure)
     else if (text[length - 1] == '\0')
         failure_set(failure, CAUSE_INPUT, "it is not text: byte %zd is zero", length);
     else if (text[strspn(text, " \r\n[")] == '{')
-        failure_set(failure, CAUSE_INPUT, "it is JSON, not CSV; `import` it into an archive first");
+        failure_set(failure, CAUSE_INPUT,
+                    "it is JSON, not CSV; `import` reads that without --target");
     return text;
 }
 

@@ -51,11 +51,13 @@ static json_t *record_of(const struct csv_series *csv, size_t index,
         record_set_flag(record, "options.reverse", true);
     record_set_text(record, "status", "ok");
     struct failure outcome = {0};
-    if (csv->samples.flags[index])
-        failure_set(&outcome, CAUSE_NO_ANSWER, "the file has a negative code for this sample");
+    if (csv->samples.flags[index] & SAMPLE_FAILED)
+        failure_set(&outcome, CAUSE_NO_ANSWER, "the file marks this sample as lost");
     else
         record_set(strncmp(to->metric, "rtt.", 4) == 0 ? record : record_object(record, direction),
                    to->metric, csv->samples.values[index]);
+    if (csv->samples.flags[index] & SAMPLE_LOWER_BOUND)
+        record_set_flag(record_object(record, direction), "lower_bound", true);
     record_set_outcome(record, &outcome);
     return record;
 }

@@ -146,27 +146,33 @@ void event_describe(json_t *detail, const struct series *series, const char *met
 
 json_t *event_new(const json_t *detail, bool is_clearing)
 {
-    json_t *event = json_pack("{ss}", "event", is_clearing ? "cleared" : "raised");
+    bool is_accepted = record_flag(detail, "accepted");
+    const char *ending = is_accepted ? "accepted" : "cleared";
+    json_t *event = json_pack("{ss}", "event", is_clearing ? ending : "raised");
     json_t *copy = json_deep_copy(detail);
     json_object_update(event, copy);
     json_decref(copy);
     json_object_del(event, "recovery");
+    json_object_del(event, "accepted");
     if (!is_clearing) {
         json_object_del(event, "cleared");
         return event;
     }
     char message[1024];
-    snprintf(message, sizeof message, "%s was back to normal by %s UTC, after trouble since %s.",
-             text_or(detail, "subject", ""), time_at(detail, "cleared").text,
-             time_at(detail, "began").text);
+    snprintf(message, sizeof message, "%s %s %s UTC, after trouble since %s.",
+             text_or(detail, "subject", ""),
+             is_accepted ? "has not recovered, and counts as normal from" : "was back to normal by",
+             time_at(detail, "cleared").text, time_at(detail, "began").text);
     record_set_text(event, "message", message);
     return event;
 }
 
 bool event_print(const json_t *event, bool as_json)
 {
+    const char *kind = text_or(event, "event", "");
+    const char *ending = strcmp(kind, "accepted") == 0 ? "ACCEPTED" : "CLEARED";
     if (!as_json)
-        return printf("%s %s\n", record_get(event, "cleared") ? "CLEARED" : "ALARM",
+        return printf("%s %s\n", strcmp(kind, "raised") == 0 ? "ALARM" : ending,
                       text_or(event, "message", "")) > 0;
     char *line = json_to_text(event, false);
     bool is_printed = line && puts(line) >= 0;

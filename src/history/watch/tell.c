@@ -18,20 +18,22 @@
 struct news {
     const struct stored_alarm *alarm;
     nanos time;
-    bool is_clearing;
+    bool is_clearing, is_accepted;
 };
 
-/* When the last of the alarms that are part of its event cleared; 0 while any lasts. */
-static nanos event_end(const struct stored_alarms *alarms, size_t index)
+/* An event ends with the last of its alarms. The time is 0 while any lasts. */
+static struct news event_end(const struct stored_alarms *alarms, size_t index)
 {
     const struct stored_alarm *leader = &alarms->items[index];
     const char *id = record_text(leader->detail, "id");
-    nanos end = leader->cleared;
+    struct news end = {leader, leader->cleared, true, record_flag(leader->detail, "accepted")};
     for (size_t i = index + 1;
-         id && end && i < alarms->count && alarms->items[i].raised < leader->cleared; i++) {
+         id && end.time && i < alarms->count && alarms->items[i].raised <= leader->cleared; i++) {
         const char *part_of = record_text(alarms->items[i].detail, "part_of");
-        if (part_of && strcmp(part_of, id) == 0)
-            end = alarms->items[i].cleared ? MAX(end, alarms->items[i].cleared) : 0;
+        if (!part_of || strcmp(part_of, id) != 0)
+            continue;
+        end.time = alarms->items[i].cleared ? MAX(end.time, alarms->items[i].cleared) : 0;
+        end.is_accepted |= record_flag(alarms->items[i].detail, "accepted");
     }
     return end;
 }
@@ -62,13 +64,13 @@ static size_t gather(const struct scene *scene, struct span span, bool is_all, s
         if (!record_get(alarm->detail, "message") || record_get(alarm->detail, "part_of") ||
             !is_selected(&scene->series, alarm->series))
             continue;
-        nanos end = event_end(&scene->alarms, i);
-        if (alarm->raised >= span.until || (end && end < span.since))
+        struct news end = event_end(&scene->alarms, i);
+        if (alarm->raised >= span.until || (end.time && end.time < span.since))
             continue;
         if (is_all || !alarm->told)
-            news[count++] = (struct news){alarm, alarm->raised, false};
-        if (end && end < span.until && (is_all || alarm->told < alarm->cleared))
-            news[count++] = (struct news){alarm, end, true};
+            news[count++] = (struct news){alarm, alarm->raised, false, false};
+        if (end.time && end.time < span.until && (is_all || alarm->told < alarm->cleared))
+            news[count++] = end;
     }
     qsort(news, count, sizeof *news, by_time);
     return count;
@@ -132,6 +134,8 @@ static bool tell_news(struct archive *archive, const struct selection *selection
         json_t *detail = news[i].alarm->detail;
         if (news[i].is_clearing)
             record_set_time(detail, "cleared", news[i].time);
+        if (news[i].is_accepted)
+            record_set_flag(detail, "accepted", true);
         json_t *event = event_new(detail, news[i].is_clearing);
         is_good = teller_tell(teller, event, failure) && (is_all || mark_told(archive, &news[i]));
         json_decref(event);

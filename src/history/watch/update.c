@@ -5,6 +5,7 @@
 #include "history/phrases.h"
 #include "history/watch/context.h"
 #include "history/watch/event.h"
+#include "net/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +13,14 @@
 
 enum { MOST_METRICS = 8 };
 
+/* A sample dated later than this waits its turn, or it would hide all that come before it. */
+#define CLOCK_SLACK HOUR
+
 struct pass {
     struct archive *archive;
     struct failure *failure;
     enum alarm_rule rule;
+    nanos now;
     struct samples samples;
 };
 
@@ -27,15 +32,17 @@ struct finding {
 struct visit {
     const struct series *series;
     char state_name[48];
-    nanos after; /* what the last pass judged */
+    nanos stored_after; /* how far the last pass judged */
+    nanos after;
     struct stored_alarms stored;
     struct finding findings[MOST_METRICS];
     size_t count;
 };
 
+/* An accepted alarm is followed on in silence, so that its level raises no other. */
 static bool is_open_on(const struct stored_alarm *stored, const char *metric)
 {
-    return !stored->cleared && strcmp(stored->metric, metric) == 0;
+    return record_get(stored->detail, "recovery") && strcmp(stored->metric, metric) == 0;
 }
 
 static bool judge_metric(struct pass *pass, struct visit *visit, const char *metric)
@@ -58,7 +65,7 @@ static bool judge_metric(struct pass *pass, struct visit *visit, const char *met
 static bool judge_series(struct pass *pass, struct visit *visit)
 {
     const struct series *series = visit->series;
-    struct span span = {MAX(0, visit->after - ALARM_HISTORY), series->last + MILLISECOND};
+    struct span span = {MAX(0, visit->after - ALARM_HISTORY), pass->now + CLOCK_SLACK};
     for (size_t i = 0; watched_metric(i); i++)
         if (series_is_watched(series, watched_metric(i)) &&
             (!archive_load(pass->archive, series, watched_metric(i), span, &pass->samples) ||
@@ -99,8 +106,8 @@ static bool store_clearing(struct pass *pass, const struct visit *visit, const c
         struct stored_alarm *stored = &visit->stored.items[i];
         if (!is_open_on(stored, metric) || stored->raised != alarm->raised)
             continue;
-        stored->cleared = alarm->cleared;
-        record_set_time(stored->detail, "cleared", alarm->cleared);
+        stored->cleared = stored->cleared ? stored->cleared : alarm->cleared;
+        record_set_time(stored->detail, "cleared", stored->cleared);
         json_object_del(stored->detail, "recovery");
         return archive_store_alarm(pass->archive, stored);
     }
@@ -115,26 +122,31 @@ static bool store_findings(struct pass *pass, struct visit *visit)
     if (!archive_get_state(pass->archive, visit->state_name, &after) ||
         !archive_list_alarms(pass->archive, visit->series->id, &visit->stored))
         return false;
-    if (after != visit->after)
+    if (after != visit->stored_after)
         return true;
     for (const struct finding *one = visit->findings; one < visit->findings + visit->count; one++)
         for (size_t i = 0; i < one->alarms.count; i++) {
             const struct alarm *alarm = &one->alarms.items[i];
-            if (alarm->raised > after ? !store_new(pass, visit->series, one->metric, alarm)
-                                      : !store_clearing(pass, visit, one->metric, alarm))
+            if (alarm->raised > visit->after ? !store_new(pass, visit->series, one->metric, alarm)
+                                             : !store_clearing(pass, visit, one->metric, alarm))
                 return false;
         }
-    return archive_set_state(pass->archive, visit->state_name, visit->series->last);
+    const struct samples *judged = &pass->samples;
+    nanos last = judged->count ? judged->times[judged->count - 1] : visit->after;
+    return archive_set_state(pass->archive, visit->state_name, MAX(last, visit->after));
 }
 
 static bool update_series(struct pass *pass, const struct series *series)
 {
-    struct visit visit = {.series = series, .after = -1};
+    struct visit visit = {.series = series, .stored_after = -1};
     snprintf(visit.state_name, sizeof visit.state_name, "alarms/judged/%lld",
              (long long)series->id);
-    if (!archive_get_state(pass->archive, visit.state_name, &visit.after))
+    if (!archive_get_state(pass->archive, visit.state_name, &visit.stored_after))
         return false;
-    if (series->last <= visit.after || !series_is_watched(series, REACHABILITY))
+    /* The clock has been set back since then. */
+    visit.after = visit.stored_after > pass->now + CLOCK_SLACK ? pass->now : visit.stored_after;
+    if ((series->last <= visit.after && visit.after == visit.stored_after) ||
+        !series_is_watched(series, REACHABILITY))
         return true;
     bool is_good = archive_list_alarms(pass->archive, series->id, &visit.stored) &&
                    judge_series(pass, &visit) && archive_begin(pass->archive);
@@ -168,7 +180,7 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
 {
     struct selection all_time = selection ? *selection : (struct selection){0};
     all_time.span = ALL_TIME;
-    struct pass pass = {archive, failure, .rule = rule};
+    struct pass pass = {archive, failure, .rule = rule, .now = clock_wall()};
     struct series_list list;
     bool is_good = archive_list_series(archive, &all_time, &list);
     for (size_t i = 0; is_good && i < list.count; i++)
@@ -176,4 +188,33 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
     series_list_free(&list);
     samples_release(&pass.samples);
     return is_good && add_contexts(archive);
+}
+
+static bool accept_series(struct archive *archive, const struct series *series)
+{
+    struct stored_alarms alarms;
+    bool is_good = archive_list_alarms(archive, series->id, &alarms);
+    for (size_t i = 0; is_good && i < alarms.count; i++) {
+        struct stored_alarm *alarm = &alarms.items[i];
+        if (alarm->cleared)
+            continue;
+        alarm->cleared = MAX(MIN(series->last, clock_wall()), alarm->raised + MILLISECOND);
+        record_set_time(alarm->detail, "cleared", alarm->cleared);
+        record_set_flag(alarm->detail, "accepted", true);
+        is_good = archive_store_alarm(archive, alarm);
+    }
+    stored_alarms_free(&alarms);
+    return is_good;
+}
+
+bool watch_accept(struct archive *archive, const struct selection *selection)
+{
+    if (!archive_begin(archive))
+        return false;
+    struct series_list list;
+    bool is_good = archive_list_series(archive, selection, &list);
+    for (size_t i = 0; is_good && i < list.count; i++)
+        is_good = accept_series(archive, &list.items[i]);
+    series_list_free(&list);
+    return archive_commit(archive) && is_good;
 }

@@ -13,6 +13,9 @@
 bool watch_update(struct archive *archive, const struct selection *selection, enum alarm_rule rule,
                   struct failure *failure);
 
+/* Ends the open alarms of the selected series without a recovery: their level is the new normal. */
+bool watch_accept(struct archive *archive, const struct selection *selection);
+
 struct teller {
     char *const *command; /* run for each event, which is its stdin; NULL prints to stdout */
     bool is_jsonl;        /* for stdout */
