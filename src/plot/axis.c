@@ -119,13 +119,23 @@ static void add_round_ticks(struct text *script, const char *name, enum plot_uni
             add_value_tick(script, name, unit, steps[i] * pow(base, power), divisor);
 }
 
-static const char *date_format(double span)
+/* Few enough for a narrow picture; gnuplot's own choice runs the dates together. */
+static void write_date_ticks(struct text *script, const char *name, double span)
 {
-    if (span < 600)
-        return "%H:%M:%S";
-    if (span < 4 * 86400)
-        return "%H:%M\\n%d %b";
-    return span < 200 * 86400 ? "%d %b" : "%d %b\\n%Y";
+    enum { MOST_TICKS = 6, HOUR_S = 3600, DAY_S = 24 * HOUR_S };
+    static const int steps_s[] = {1,          5,          15,         30,          60,
+                                  120,        300,        600,        1800,        HOUR_S,
+                                  2 * HOUR_S, 4 * HOUR_S, 6 * HOUR_S, 12 * HOUR_S, DAY_S,
+                                  2 * DAY_S,  4 * DAY_S,  7 * DAY_S,  14 * DAY_S,  31 * DAY_S,
+                                  61 * DAY_S, 92 * DAY_S, 183 * DAY_S};
+    double step_s = 366.0 * DAY_S * ceil(span / (366.0 * DAY_S * MOST_TICKS));
+    for (size_t i = COUNT_OF(steps_s); i-- > 0 && span <= MOST_TICKS * (double)steps_s[i];)
+        step_s = steps_s[i];
+    const char *format = step_s < 60           ? "%H:%M:%S"
+                         : step_s < DAY_S      ? "%H:%M\\n%d %b"
+                         : step_s < 31 * DAY_S ? "%d %b"
+                                               : "%d %b\\n%Y";
+    text_add(script, "set %stics %.0f time format \"%s\" timedate\n", name, step_s, format);
 }
 
 static void write_ticks(struct text *script, const char *name, const struct plot_axis *axis,
@@ -141,8 +151,7 @@ static void write_ticks(struct text *script, const char *name, const struct plot
     else if (axis->is_logarithmic)
         add_round_ticks(script, name, axis->unit, range, divisor);
     else if (axis->unit == PLOT_DATE)
-        text_add(script, "set %stics time format \"%s\" timedate\n", name,
-                 date_format(range.max - range.min));
+        write_date_ticks(script, name, range.max - range.min);
 }
 
 double axis_write(struct text *script, const char *name, const struct plot_axis *axis,
@@ -152,7 +161,7 @@ double axis_write(struct text *script, const char *name, const struct plot_axis 
     struct scale scale = choose_scale(axis, fmax(fabs(range.min), fabs(range.max)));
     bool ticks_have_units = axis->unit == PLOT_BYTES && axis->is_logarithmic;
     char label[2 * PLOT_TEXT_SIZE];
-    if (!scale.unit || ticks_have_units)
+    if (!scale.unit || ticks_have_units || (axis->label && !*axis->label))
         snprintf(label, sizeof label, "%s", axis->label ? axis->label : "");
     else if (axis->label)
         snprintf(label, sizeof label, "%.160s (%s)", axis->label, scale.unit);

@@ -24,7 +24,7 @@ enum plot_unit {
 
 /* A linear y axis starts at zero, unless it is tight or a value is negative. */
 struct plot_axis {
-    const char *label; /* without the unit; may be NULL */
+    const char *label; /* without the unit; NULL for the unit alone, "" for nothing */
     enum plot_unit unit;
     bool is_logarithmic; /* points that are not positive are left out */
     bool is_tight;
@@ -53,7 +53,14 @@ struct plot_point {
 };
 
 enum { PLOT_TEXT_SIZE = 96, PLOT_MAX_SERIES = 40 };
-enum { PLOT_BLACK = 6 }; /* as a colour */
+enum {
+    PLOT_RED = 1,
+    PLOT_GREEN,
+    PLOT_PURPLE,
+    PLOT_AMBER,
+    PLOT_PALE_BLUE,
+    PLOT_BLACK
+}; /* as colours */
 
 struct plot_series {
     char name[PLOT_TEXT_SIZE]; /* empty for no entry in the key */

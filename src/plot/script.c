@@ -206,6 +206,14 @@ static void draw_series(struct panel *panel, const struct plot_series *series)
     }
 }
 
+/* A line of its own for each colour, so that a mark shows through a later one at the same place. */
+static const char *mark_style(unsigned colour)
+{
+    return colour == PLOT_PURPLE  ? "dt 1 lw 3"
+           : colour == PLOT_GREEN ? "dt 3 lw 1.8"
+                                  : "dt 2 lw 1.6";
+}
+
 static void set_marks(struct panel *panel)
 {
     const struct plot *plot = panel->plot;
@@ -214,10 +222,9 @@ static void set_marks(struct panel *panel)
         bool is_outside =
             plot->x.min < plot->x.max && (mark->x < plot->x.min || mark->x > plot->x.max);
         if (axis_can_show(&plot->x, mark->x) && !is_outside)
-            text_add(
-                &panel->drawing->script,
-                "set arrow from %.13g/X, graph 0 to %.13g/X, graph 1 nohead dt 2 lw 1.4 lc '%s'\n",
-                mark->x, mark->x, colour_at(mark->colour));
+            text_add(&panel->drawing->script,
+                     "set arrow from %.13g/X, graph 0 to %.13g/X, graph 1 nohead %s lc '%s'\n",
+                     mark->x, mark->x, mark_style(mark->colour), colour_at(mark->colour));
     }
 }
 
@@ -231,8 +238,8 @@ static void name_marks(struct panel *panel)
         if (first < i || !*marks[i].name)
             continue;
         start_clause(panel);
-        text_add(&panel->drawing->script, "keyentry with lines dt 2 lw 1.4 lc '%s'",
-                 colour_at(marks[i].colour));
+        text_add(&panel->drawing->script, "keyentry with lines %s lc '%s'",
+                 mark_style(marks[i].colour), colour_at(marks[i].colour));
         end_clause(panel, marks[i].name);
     }
 }
