@@ -11,6 +11,11 @@ struct listed {
     const struct stored_alarm *alarm;
 };
 
+static bool is_lasting(struct listed one)
+{
+    return !one.alarm->cleared && !one.view->is_retired;
+}
+
 static void copy_member(json_t *to, const json_t *from, const char *key)
 {
     if (record_get(from, key))
@@ -70,9 +75,15 @@ static void open_entry(struct text *page, const struct names *names, struct list
                        bool has_context)
 {
     const struct stored_alarm *alarm = one.alarm;
-    text_add(page, "<li><strong%s>%s %s%s</strong><br>", alarm->cleared ? "" : " class=\"worse\"",
-             minute_phrase(alarm->raised).text, alarm->cleared ? "to " : "and lasting",
-             alarm->cleared ? minute_phrase(alarm->cleared).text : "");
+    text_add(page, "<li><strong%s>%s ", is_lasting(one) ? " class=\"worse\"" : "",
+             minute_phrase(alarm->raised).text);
+    if (is_lasting(one))
+        text_add(page, "and lasting");
+    else if (alarm->cleared)
+        text_add(page, "to %s", minute_phrase(alarm->cleared).text);
+    else
+        text_add(page, "until the series stopped");
+    text_add(page, "</strong><br>");
     view_add_link(page, one.view);
     text_add(page, ": ");
     add_message(page, names, alarm, has_context);
@@ -102,10 +113,11 @@ static void add_event(struct text *page, const struct names *names, const struct
 
 static int lasting_then_newest(const void *left, const void *right)
 {
-    const struct stored_alarm *one = ((const struct listed *)left)->alarm;
-    const struct stored_alarm *other = ((const struct listed *)right)->alarm;
-    if (!one->cleared != !other->cleared)
-        return one->cleared ? 1 : -1;
+    const struct listed *pair[] = {left, right};
+    if (is_lasting(*pair[0]) != is_lasting(*pair[1]))
+        return is_lasting(*pair[0]) ? -1 : 1;
+    const struct stored_alarm *one = pair[0]->alarm;
+    const struct stored_alarm *other = pair[1]->alarm;
     if (one->raised != other->raised)
         return one->raised > other->raised ? -1 : 1;
     return (one->series > other->series) - (one->series < other->series);
@@ -114,7 +126,7 @@ static int lasting_then_newest(const void *left, const void *right)
 static void add_events(struct text *page, const struct names *names, const struct listed *all,
                        size_t count)
 {
-    text_add(page, "<h2>Alarms</h2>\n<ul class=\"alarms\">\n");
+    text_add(page, "<h2>Alarms</h2>\n<ul>\n");
     size_t events = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_part = false;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_FOR_TREND = 3, GAPS_SEEN = 20 };
+enum { FEWEST_FOR_TREND = 3 };
 #define NOTABLE_WORSENING 0.1
 
 /* Of the values after `since` up to `until`; NAN if there are fewer than `fewest`. */
@@ -24,20 +24,6 @@ static double median_between(const struct samples *samples, nanos since, nanos u
     double median = count >= fewest ? select_quantile(values, count, 0.5) : NAN;
     free(values);
     return median;
-}
-
-static nanos last_time(const struct samples *samples)
-{
-    return samples->count ? samples->times[samples->count - 1] : 0;
-}
-
-/* Whether it has missed several of its usual rounds by `time`. */
-static bool is_stale(const struct samples *samples, nanos time)
-{
-    size_t gaps = MIN(samples->count ? samples->count - 1 : 0, GAPS_SEEN);
-    nanos last = last_time(samples);
-    nanos gap = gaps ? (last - samples->times[samples->count - 1 - gaps]) / (nanos)gaps : DAY;
-    return (time - last - HOUR) / 3 > gap;
 }
 
 /* The last week, from zero up. */
@@ -84,14 +70,13 @@ static double add_figure(struct text *html, const struct view *view, size_t metr
     const struct shown *shown = view->shown[metric];
     const struct samples *samples = &view->samples[metric];
     unsigned flags = samples->flags[samples->count - 1];
-    text_add(html, "<div><dt>%s (", shown->label);
+    text_add(html, "<div><dt>%s<br><b>", shown->label);
     text_add_html(html, view->name);
-    text_add(html, ")</dt><dd>");
+    text_add(html, "</b></dt><dd>");
     if (flags & SAMPLE_FAILED)
         text_add(html, "failed");
     else
-        text_add(html, "%s%s",
-                 shown->unit == PLOT_BPS && flags & SAMPLE_LOWER_BOUND ? "\u2265 " : "",
+        text_add(html, "%s%s", is_bound(shown, flags) ? "\u2265 " : "",
                  value_phrase(shown, samples->values[samples->count - 1]).text);
     double worsening = flags & SAMPLE_FAILED ? 0 : add_trend(html, shown, samples);
     if (shown->unit != PLOT_NUMBER || strcmp(shown->key, "value") == 0)
@@ -111,13 +96,12 @@ static enum condition condition_of(const struct view *view, nanos time)
     return samples->flags[samples->count - 1] & SAMPLE_FAILED ? CONDITION_FAILING : CONDITION_FINE;
 }
 
-/* A series that has stopped while others go on was retired, and no longer counts. */
-static void add_figures(struct text *html, const struct path *path, nanos last,
-                        struct summary *summary, nanos time)
+static void add_figures(struct text *html, const struct path *path, struct summary *summary,
+                        nanos time)
 {
     bool is_current = false;
     for (const struct view *view = path->views; view != path->views + path->count; view++) {
-        if (view->samples[0].count == 0 || is_stale(&view->samples[0], last))
+        if (view->is_retired)
             continue;
         enum condition condition = condition_of(view, time);
         is_current |= condition != CONDITION_STALE;
@@ -139,19 +123,16 @@ struct summary path_summarise(const struct report *report, const struct path *pa
                       [CONDITION_STALE] = {"stale", "no recent data"},
                       [CONDITION_FAILING] = {"failing", "last test failed"},
                       [CONDITION_ALARM] = {"alarm", "alarm"}};
-    nanos last = 0;
-    for (size_t i = 0; i < path->count; i++)
-        last = MAX(last, last_time(&path->views[i].samples[0]));
     struct summary summary = {0};
     struct text figures = {0};
-    add_figures(&figures, path, last, &summary, MIN(MAX(report->now, last), report->span.until));
+    add_figures(&figures, path, &summary, MIN(MAX(report->now, path->last), report->span.until));
 
     struct text html = {.failed = figures.failed};
     text_add(&html, "<div class=\"path %s\"><span class=\"state\">%s</span><a href=\"./%s.html\">",
              conditions[summary.condition].style, conditions[summary.condition].words, path->file);
     text_add_html(&html, path->title);
-    text_add(&html, "</a>\n<dl>%s<div><dt>last measured</dt><dd>%s</dd></div></dl></div>\n",
-             figures.data ? figures.data : "", last ? minute_phrase(last).text : "-");
+    text_add(&html, "</a>\n<span class=\"note\">%s</span>\n<dl>%s</dl></div>\n",
+             path->last ? minute_phrase(path->last).text : "", figures.data ? figures.data : "");
     free(figures.data);
     summary.html = text_finish(&html);
     return summary;

@@ -1,6 +1,7 @@
 /* What the report's own files share. */
 #pragma once
 
+#include "history/analysis/daily.h"
 #include "history/phrases.h"
 #include "history/report/names.h"
 #include "plot/html.h"
@@ -22,7 +23,13 @@ struct shown {
     enum plot_unit unit;
 };
 
-enum { MOST_SHOWN = 3, SPARK_POINTS = 56, NEWEST_LISTED = 50 };
+enum { MOST_SHOWN = 3, SPARK_POINTS = 56, NEWEST_LISTED = 50, NARROW_PICTURE = 480 };
+
+/* Whether a sample with these flags is only a lower bound of that metric. */
+static inline bool is_bound(const struct shown *shown, unsigned flags)
+{
+    return shown->unit == PLOT_BPS && flags & SAMPLE_LOWER_BOUND;
+}
 
 /* One series with its samples. The first metric is its headline. */
 struct view {
@@ -33,7 +40,9 @@ struct view {
     size_t count;                       /* 0 if it has only failed; samples[0] is there still */
     struct stored_alarms alarms;        /* as they stood at the end of the span */
     struct route_history routes;
+    struct daily daily; /* of the headline */
     json_t *last_record;
+    bool is_retired; /* it has stopped while others of its path go on */
 };
 
 /* Worst last. */
@@ -45,11 +54,18 @@ struct path {
     char title[600];
     struct view *views;
     size_t count;
+    nanos last; /* of any sample; 0 if there is none */
 };
 
 /* Free it after a failure too. */
 bool path_load(struct report *report, const struct series *series, size_t count, struct path *path);
 void path_free(struct path *path);
+
+/* 0 without samples. */
+nanos last_time(const struct samples *samples);
+
+/* Whether it has missed several of its usual rounds by `time`. */
+bool is_stale(const struct samples *samples, nanos time);
 
 /* A path's entry in the overview. */
 struct summary {

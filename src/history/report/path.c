@@ -35,6 +35,20 @@ static void choose_metrics(struct view *view)
             view->shown[view->count++] = &metrics[i];
 }
 
+nanos last_time(const struct samples *samples)
+{
+    return samples->count ? samples->times[samples->count - 1] : 0;
+}
+
+bool is_stale(const struct samples *samples, nanos time)
+{
+    enum { GAPS_SEEN = 20 };
+    size_t gaps = MIN(samples->count ? samples->count - 1 : 0, GAPS_SEEN);
+    nanos last = last_time(samples);
+    nanos gap = gaps ? (last - samples->times[samples->count - 1 - gaps]) / (nanos)gaps : DAY;
+    return (time - last - HOUR) / 3 > gap;
+}
+
 /* As they stood at the end of the span. */
 static bool load_alarms(struct report *report, struct view *view)
 {
@@ -63,6 +77,8 @@ static bool view_load(struct report *report, struct view *view)
         if (!archive_load(archive, view->series, view->count ? view->shown[i]->key : "value",
                           report->span, &view->samples[i]))
             return false;
+    if (!daily_find(&view->samples[0], &view->daily))
+        return failure_set_errno(report->failure, "cannot read a path");
     view->last_record = archive_last_record(archive, view->series);
     return load_alarms(report, view) &&
            archive_route_history(archive, view->series, report->span, &view->routes);
@@ -116,9 +132,12 @@ bool path_load(struct report *report, const struct series *series, size_t count,
         view->series = &series[path->count++];
         if (!view_load(report, view))
             return false;
+        path->last = MAX(path->last, last_time(&view->samples[0]));
     }
-    for (size_t i = 0; i < count; i++)
-        name_view(report, path, &path->views[i]);
+    for (struct view *view = path->views; view != path->views + count; view++) {
+        name_view(report, path, view);
+        view->is_retired = view->samples[0].count == 0 || is_stale(&view->samples[0], path->last);
+    }
     return true;
 }
 
@@ -175,16 +194,18 @@ static const char style[] =
     "h1{font-size:1.6rem;margin:.4rem 0}h2{margin-top:2.4rem;font-size:1.25rem}\n"
     "h1,h2,a,li{overflow-wrap:anywhere}.note,dt{color:#555;font-size:.85rem}\n"
     ".path{border-left:5px solid #009e73;background:#f6f7f8;padding:.5rem .8rem;margin:.7rem 0}\n"
-    ".path>a{font-weight:600}.state{float:right;margin-left:.6rem;font-weight:600;color:#00694c}\n"
+    ".path>a{font-weight:600;margin-right:.5rem}.state{float:right;margin-left:.6rem;font-weight:"
+    "600;color:#00694c}\n"
     ".alarm{border-color:#c21807}.alarm .state,.worse{color:#c21807}\n"
     ".failing{border-color:#e69f00}.failing .state{color:#8a5a00}\n"
     ".stale{border-color:#999}.stale .state{color:#555}\n"
-    "dl{clear:both;display:grid;grid-template-columns:repeat(auto-fill,minmax(9rem,1fr));"
-    "gap:.4rem 1rem;margin:.3rem 0}dd{margin:0}dd small{white-space:nowrap}\n"
+    "dl{clear:both;display:grid;grid-template-columns:repeat(auto-fill,minmax(8.7rem,1fr));"
+    "gap:.4rem .8rem;margin:.3rem 0}dd{margin:0}dd small{white-space:nowrap}\n"
     "dd svg{display:block;width:8rem;height:1.6rem;fill:none;stroke:#0072b2;stroke-width:1.5}\n"
     ".studies{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(22rem,100%),1fr));"
-    "gap:0 1.5rem}figure{margin:.8rem 0}.wide img{min-width:600px}\n"
-    "td.hops{white-space:normal;min-width:9rem}mark{background:#ffe08a}\n";
+    "gap:0 1.5rem}figure{margin:.8rem 0}mark{background:#ffe08a}\n"
+    "dt b{font-weight:400;font-style:italic}.path>.note{display:inline-block}\n"
+    "ul{padding-left:1.2rem}li{margin:.4rem 0}li li{font-size:.85rem}h2+p{margin-top:-.6rem}\n";
 
 void page_open(struct text *page, const char *title)
 {

@@ -1,7 +1,6 @@
 /* The small plots of a series' headline: forecast, daily profile, histogram and scatter. */
 #include "history/report/pages.h"
 
-#include "history/analysis/daily.h"
 #include "history/analysis/forecast.h"
 #include "history/analysis/order.h"
 #include "history/analysis/pairs.h"
@@ -27,8 +26,8 @@ static void show(struct drawing_board *board, const struct view *view, const cha
                  struct plot *plot, const char *caption)
 {
     struct file_name name = view_file(board->path, view, suffix);
-    board->plotter.width = 520;
-    board->plotter.panel_height = 330;
+    board->plotter.width = NARROW_PICTURE;
+    board->plotter.panel_height = 380;
     plotter_add(&board->plotter, name.text, plot, 1);
     html_figure(&board->page, name.text, "svg", caption);
     plot_free(plot);
@@ -40,7 +39,7 @@ static void draw_forecast(struct drawing_board *board, const struct view *view)
     struct forecast forecast;
     if (!forecast_make(samples, FORECAST_HOURS, &forecast, &(struct failure){0}))
         return;
-    struct plot plot = {.x = {.unit = PLOT_DATE}, .y = axis_of(view->shown[0])};
+    struct plot plot = {"forecast", .x = {"", PLOT_DATE}, .y = axis_of(view->shown[0])};
     struct plot_series *past = plot_add_series(&plot, PLOT_LINE, "measured");
     struct plot_series *band = plot_add_series(&plot, PLOT_BAND, NULL);
     struct plot_series *ahead = plot_add_series(&plot, PLOT_LINE, "forecast");
@@ -68,20 +67,20 @@ static void draw_forecast(struct drawing_board *board, const struct view *view)
 
 static void draw_daily(struct drawing_board *board, const struct view *view)
 {
-    struct daily daily;
-    if (!daily_find(&view->samples[0], &daily) || isnan(daily.amplitude))
+    const struct daily *daily = &view->daily;
+    if (isnan(daily->amplitude))
         return;
-    struct plot plot = {.x = {"hour of the day, UTC", .max = DAY_HOURS},
+    struct plot plot = {"daily profile", .x = {"hour of the day, UTC", .max = DAY_HOURS},
                         .y = axis_of(view->shown[0])};
     struct plot_series *hours = plot_add_series(&plot, PLOT_LINE_POINTS, NULL);
     for (size_t i = 0; i < DAY_HOURS; i++)
-        plot_add(hours, (struct plot_point){(double)i + 0.5, daily.hours[i].median,
-                                            daily.hours[i].low, daily.hours[i].high, 0});
+        plot_add(hours, (struct plot_point){(double)i + 0.5, daily->hours[i].median,
+                                            daily->hours[i].low, daily->hours[i].high, 0});
     char caption[CAPTION_BYTES];
-    int length = snprintf(caption, sizeof caption, "Daily profile: medians and quartiles.");
-    if (isfinite(daily.profile_share))
+    int length = snprintf(caption, sizeof caption, "Medians and quartiles.");
+    if (isfinite(daily->profile_share))
         snprintf(caption + length, sizeof caption - (size_t)length,
-                 " The time of day explains %.0f%% of the variation.", 100 * daily.profile_share);
+                 " The time of day explains %.0f%% of the variation.", 100 * daily->profile_share);
     show(board, view, "-daily", &plot, caption);
 }
 
@@ -92,17 +91,16 @@ static void draw_histogram(struct drawing_board *board, const struct view *view)
     double *values = calloc(samples->count, sizeof *values);
     size_t count = 0;
     for (size_t i = 0; values && i < samples->count; i++)
-        if (!isnan(samples->values[i]) &&
-            !(shown->unit == PLOT_BPS && samples->flags[i] & SAMPLE_LOWER_BOUND))
+        if (!isnan(samples->values[i]) && !is_bound(shown, samples->flags[i]))
             values[count++] = samples->values[i];
     double low = count ? select_quantile(values, count, count < 200 ? 0 : 0.005) : NAN;
     double high = count ? select_quantile(values, count, count < 200 ? 1 : 0.995) : NAN;
     if (count >= FEWEST_SAMPLES && low < high) {
-        struct plot plot = {.x = axis_of(shown), .y = {.label = "samples"}};
+        struct plot plot = {"histogram", .x = axis_of(shown), .y = {.label = "samples"}};
         plot_add_histogram(&plot, NULL, values, count, low, high, MIN(count / 2, MOST_BINS));
         char caption[CAPTION_BYTES];
-        snprintf(caption, sizeof caption, "Histogram%s. The median is %s.",
-                 count < 200 ? "" : " of the middle 99%",
+        snprintf(caption, sizeof caption, "%sThe median is %s.",
+                 count < 200 ? "" : "The middle 99% of the samples. ",
                  value_phrase(shown, select_quantile(values, count, 0.5)).text);
         show(board, view, "-histogram", &plot, caption);
     }
@@ -119,7 +117,8 @@ static void draw_scatter(struct drawing_board *board, const struct view *view,
     if ((partner || metric > 0) &&
         pairing_find(&other->samples[metric], &view->samples[0], HOUR / 2, &pairs) &&
         pairs.count >= FEWEST_SAMPLES && isfinite(pairs.correlation)) {
-        struct plot plot = {.x = axis_of(other->shown[metric]), .y = axis_of(view->shown[0])};
+        struct plot plot = {"scatter", .x = axis_of(other->shown[metric]),
+                            .y = axis_of(view->shown[0])};
         struct plot_series *dots = plot_add_series(&plot, PLOT_POINTS, NULL);
         size_t count = MIN(pairs.count, MOST_DOTS);
         for (size_t i = 0; i < count; i++)
