@@ -154,7 +154,9 @@ def test_a_trial_names_each_obstacle(tools, make_lab, tmp_path):
 
 
 def test_a_slower_route_yields_one_alarm_that_names_the_hop(tools, make_lab, tmp_path):
-    lab = make_lab("rtt=30ms", routers=2)
+    lab = make_lab("rtt=40ms", routers=2)
+    for host in (*lab.routers, lab.far):
+        host.sysctl({"net.ipv4.icmp_ratelimit": "0"})  # the rounds come faster than one a second
     tools.serve(on=lab.far)
     text = f"""
         [host far4]\nalias = Geneva
@@ -169,7 +171,7 @@ def test_a_slower_route_yields_one_alarm_that_names_the_hop(tools, make_lab, tmp
         assert {(one.status, one.stderr) for one in outcomes} == {(0, "")}
         return [json.loads(line) for one in outcomes for line in one.stdout.splitlines()]
 
-    assert alarms_of(26) == []
+    assert alarms_of(12) == []
     # A second link between the routers, which the second answers from.
     first, second = lab.routers
     first.ip(
@@ -183,7 +185,7 @@ def test_a_slower_route_yields_one_alarm_that_names_the_hop(tools, make_lab, tmp
         f"route add {lab.near.ipv4} via 198.51.100.1",
     )
     first.ip(f"route add {lab.far.ipv4} via 198.51.100.2")
-    lab.path.set_path("rtt=90ms")
+    lab.path.set_path("rtt=100ms")
     [alarm] = alarms_of(10)
     assert second.ipv4 in alarm["message"]
     assert "198.51.100.2" in alarm["message"]
@@ -194,7 +196,8 @@ def test_a_slower_route_yields_one_alarm_that_names_the_hop(tools, make_lab, tmp
     assert "1 with an alarm" in index
     assert "Geneva" in index
     [page] = [path.read_text() for path in tmp_path.glob("site/path-*.html")]
-    assert "and lasting" in page
+    assert page.count("and lasting") == 1
+    assert f"hop 2 from {second.ipv4} to 198.51.100.2" in page
     assert "<mark>198.51.100.2</mark>" in page
     plots = [path.read_text() for path in tmp_path.glob("site/*-time.svg")]
     assert any(">alarm<" in plot and ">route change<" in plot for plot in plots)
