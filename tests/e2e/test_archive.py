@@ -153,6 +153,14 @@ def test_writers_that_start_together_lose_nothing(tools, tmp_path):
     assert_sound(archive)
 
 
+def test_writers_may_race_to_make_the_archive(tools, tmp_path):
+    file = save(tmp_path / "in.jsonl", FEW)
+    for archive in (tmp_path / f"{n}.db" for n in range(15)):
+        writers = [tools.start("sonde-history", "import", archive, file) for _ in range(4)]
+        assert [writer.wait().stderr for writer in writers] == [""] * 4
+        assert query(archive, "PRAGMA auto_vacuum") == [(2,)]
+
+
 def test_kills_lose_nothing_committed(tools, tmp_path):
     archive, file, count = imported(tools, tmp_path, FEW), many(tmp_path, 15000, "other"), len(FEW)
     for delay_ms in range(5, 150, 13):

@@ -98,10 +98,11 @@ static bool create_tables(struct archive *archive, int64_t *format)
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              APPLICATION_ID, FORMAT);
-    if (!archive_execute(archive, "PRAGMA auto_vacuum = INCREMENTAL") || !archive_begin(archive))
-        return false;
+    /* The pragma takes the write lock. On its own it would commit a header without our stamp, which
+     * a second process, or the next after a kill, would take for another program's. */
+    bool has_lock = archive_execute(archive, "BEGIN; PRAGMA auto_vacuum = INCREMENTAL");
     /* Another process may have come first. */
-    if (read_format(archive, format) && *format == 0 && archive_execute(archive, tables) &&
+    if (has_lock && read_format(archive, format) && *format == 0 && archive_execute(archive, tables) &&
         archive_execute(archive, stamp))
         *format = FORMAT;
     return archive_commit(archive);
