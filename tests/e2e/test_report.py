@@ -3,12 +3,13 @@
 import csv
 import math
 import os
+import random
 import re
 import subprocess
 import time
 
 import pytest
-from records import DAY, HOUR, failure, imported, trace, transfer
+from records import DAY, HOUR, START, failure, imported, trace, transfer
 
 NOW = int(time.time())
 MARKUP = "<script>alert(1)</script>"
@@ -49,9 +50,9 @@ def test_a_path_has_every_plot_and_needs_nothing_else(tools, site):
     records = list(history("far"))
     report(tools, site, records)
     kinds = {path.stem.split("-")[-1] for path in site.glob("*.svg")}
-    assert kinds == {"time", "forecast", "daily", "histogram", "scatter"}
+    assert kinds == {"time", "narrow", "forecast", "daily", "histogram", "scatter"}
     for page in site.glob("*.html"):
-        for link in re.findall(r'(?:href|src)="([^"]*)"', page.read_text()):
+        for link in re.findall(r'(?:href|src|srcset)="([^"#][^"]*)"', page.read_text()):
             assert (site / link).stat().st_size > 0
     [download] = site.glob("*.csv")
     rows = csv.DictReader(download.read_text().splitlines())
@@ -80,19 +81,51 @@ def test_names_and_labels_stay_text(tools, site):
 
 
 def test_redaction_reaches_every_file(tools, site):
-    secrets = {"labels": {"a": "secret"}, "options": {"program": "scp secret", "streams": 4}}
-    records = [
-        *history("secret.example", 1e7, source="secret-box", **secrets),
-        trace(NOW, "203.0.113.7", "203.0.113.8", target="secret.example", source="secret-box"),
-        failure(NOW, message="secret.example is silent", target="secret2"),
-    ]
+    secrets = {
+        "source": "secret-box",
+        "labels": {"secret": "secret"},
+        "options": {"program": "scp secret=1 secret", "streams": 4},
+        "findings": [{"code": "secret", "message": "secret"}],
+    }
+    records = [failure(NOW, "secret", "secret is silent", target="secret3", probe="secret-tool")]
+    for target in ("secret.example", "2001:db8::5"):
+        records += history(target, 1e7, **secrets)
+        for n in range(48):
+            hops = "203.0.113.7", "203.0.113.8" if n < 24 else "2001:db8::9"
+            records.append(trace(NOW - n * HOUR, *hops, target=target, source="secret-box"))
     told = tools.run("sonde-history", "alarms", imported(tools, site.parent, records))
-    assert "secret" in told.stdout
+    assert "from 2001:db8::9 to 203.0.113.8" in told.stdout
+    report(tools, site, [])
     index = report(tools, site, [], "--redact", "--alias=secret.example=Geneva")
     assert "→ Geneva" in index
-    assert "1 with an alarm" in index
+    assert "2 with an alarm" in index
+    pages = "".join(path.read_text() for path in site.glob("path-*.html"))
+    assert re.search(r"hop 2 from address \d to address \d.* Geneva \(sharing address", pages)
     for path in site.iterdir():
-        assert not re.search(r"secret|203\.0\.113", path.name + path.read_text()), path
+        assert not re.search(r"secret|203\.0\.113|db8|/tmp", path.name + path.read_text()), path
+
+
+def test_a_daily_cycle_is_no_change_but_a_step_is(tools, site):
+    def has_change(last_day_bps):
+        chance = random.Random(1)
+        records = []
+        for time_s in range(START, START + 10 * DAY, 600):
+            level = last_day_bps if time_s > START + 9 * DAY else 9e7
+            cycle = 1 + math.sin(time_s / DAY * math.tau) / 4
+            bps = level * cycle * chance.gauss(1, 0.03)
+            records.append(transfer(time_s, bps, target=str(last_day_bps)))
+        report(tools, site, records, f"--target={last_day_bps}")
+        [plot] = site.glob("*-time.svg")
+        return "change<" in plot.read_text()
+
+    assert (has_change(9e7), has_change(6e7)) == (False, True)
+
+
+def test_an_earlier_span_shows_the_alarms_as_they_stood(tools, site):
+    records = [(failure if 20 <= n < 40 else transfer)(START + n * HOUR) for n in range(72)]
+    tools.run("sonde-history", "alarms", imported(tools, site.parent, records))
+    for until, alarms in (("2026-01-01T12:00:00Z", 0), ("2026-01-02T12:00:00Z", 1), ("1s", 0)):
+        assert f"{alarms} with an alarm" in report(tools, site, [], "--until", until)
 
 
 def test_a_new_site_replaces_the_old_and_keeps_foreign_files(tools, site):

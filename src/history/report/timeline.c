@@ -14,6 +14,7 @@ enum { COLUMNS = 700, MOST_MARKS = 60, FEW_SAMPLES = 100 };
 enum { CHANGE_POINTS = 2000 };
 /* Below this share of the variation, a daily profile is mostly noise. */
 #define NOTABLE_CYCLE 0.1
+#define NOTABLE_CHANGE 0.05
 
 /* The usual level at that time of day, between the two nearest hours' medians. */
 static double usual_level(const struct daily *daily, nanos time)
@@ -65,6 +66,16 @@ static int largest_first(const void *one, const void *other)
     return (size_of(one) < size_of(other)) - (size_of(one) > size_of(other));
 }
 
+/* Those of the spread alone, or too small to see, would only clutter the picture. */
+static void drop_slight(struct changes *changes)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < changes->count; i++)
+        if (size_of(&changes->items[i]) > NOTABLE_CHANGE * fabs(changes->items[i].before))
+            changes->items[kept++] = changes->items[i];
+    changes->count = kept;
+}
+
 /* Only the largest, where they would fill the picture. */
 static void mark_changes(struct plot *plot, const struct view *view)
 {
@@ -73,6 +84,7 @@ static void mark_changes(struct plot *plot, const struct view *view)
     struct changes changes = {0};
     if (!coarsen(view, &coarse) || !changes_find(&coarse, CHANGE_PRICE, &changes))
         plot->failed = true;
+    drop_slight(&changes);
     if (changes.count > MOST_CHANGES)
         qsort(changes.items, changes.count, sizeof *changes.items, largest_first);
     for (size_t i = 0; coarse.times && i < MIN(changes.count, MOST_CHANGES); i++)
