@@ -4,9 +4,10 @@ import json
 import socket
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
-from records import exported
+from records import START, exported, failure, imported, transfer
 
 RARELY = "every = 36500d"
 RTT = "[probe rtt]\nevery = 5min\n"
@@ -44,6 +45,8 @@ def span(record):
         ("[prune]\nkeep = 6m\n", 1, "m is minutes"),
         ("[report]\nredact = maybe\n", 2, "yes or no"),
         ("[alarms]\nrule = guess\n", 2, "rule"),
+        ("[alarms]\nall = yes\n", 2, "no key 'all'"),
+        ("[alarms]\ncommand =\n", 2, "needs a value"),
     ],
 )
 def test_check_names_the_line(tools, tmp_path, text, line, cause):
@@ -75,6 +78,60 @@ def test_a_config_as_people_type_it(tools, tmp_path, encoding):
         "far big, every 7200 s: sonde-tcp --format=jsonl --max-wait=5s --timeout=2min"
         " '--label=room=2 #3' --target=far\n"
     )
+
+
+def test_the_first_releases_config_still_means_the_same(tools):
+    """Never change the file: it stands for the configurations that users have."""
+    config = Path(__file__).parent / "data/config-release-1.ini"
+    outcome = tools.run("sonde-run", "--check", config)
+    assert (outcome.status, outcome.stderr) == (0, "")
+    work = dict(line.split(": ", 1) for line in outcome.stdout.splitlines())
+    wanted = {
+        "far.example.org rtt, every 300 s": "--label=box=measurer --timeout=5min --label=site=east",
+        "far.example.org trace, every 600 s": "--numeric",
+        "far.example.org abw, every 600 s": "--bidir",
+        "far.example.org tcp4, every 7200 s": "sonde-tcp",
+        "far.example.org stock, every 86400 s": "--iperf3 --rate=50M",
+        "far.example.org scp, every 86400 s": "-- scp -q 'big file' far.example.org:/dev/null",
+        "lab rtt, every 300 s": "--target=[2001:db8::2]:5300",
+        "lab tcp4, every 7200 s": "--streams=4 --window=8M",
+        "login.example.net tcp4, every 7200 s": "--ssh=me@login.example.net --remote-path=~/bin/",
+        "uptime, every 3600 s": "-- uptime",
+        "alarms, every 300 s": "--rule=plateau -- paths.db ./page-me --team 'net ops'",
+        "prune, every 604800 s": "--before=34560000s",
+        "report, every 3600 s": "--redact --since=90d --alias=far.example.org=Geneva -- paths.db site",
+    }
+    assert work.keys() == wanted.keys()
+    assert [name for name, words in wanted.items() if words not in work[name]] == []
+
+
+def test_each_probes_failures_join_its_successes(tools, tmp_path):
+    """In a series of their own, they would raise an alarm that never clears."""
+    server = tools.serve()
+    probes = {"rtt": PINGS, "abw": "pairs = 6", "tcp": "bytes = 100K", "udp": "time = 0.1", "mtu": ""}
+    text = "".join(f"[probe {name}]\n{RARELY}\n{keys}\n" for name, keys in probes.items())
+    config = configure(tmp_path, f"[host 127.0.0.1:{server.port}]\nbidir = yes\n{text}")
+    assert tools.run("sonde-run", "-V", config).stdout.count(": ok\n") == len(probes)
+    listing = ["sonde-history", "list", tmp_path / "sonde.db"]
+    series = tools.run(*listing).stdout.count("\n")
+    server.stop()
+    outcome = tools.run("sonde-run", "-V", "--all", config)
+    assert outcome.stdout.count(": connection-refused: ") == len(probes)
+    # Without a key, sonde-run writes the record of the failure itself.
+    configure(tmp_path, f"[defaults]\nkey-file = absent\n{config.read_text()}")
+    assert ": ok" not in tools.run("sonde-run", "-V", "--all", config).stdout
+    assert len(exported(tools, tmp_path / "sonde.db")) == 3 * len(probes)
+    assert tools.run(*listing).stdout.count("\n") == series
+
+
+def test_an_alarm_goes_to_its_command_once_that_works(tools, tmp_path):
+    imported(tools, tmp_path, [(transfer if n < 9 else failure)(START + 300 * n) for n in range(15)])
+    config = configure(tmp_path, "[alarms]\ncommand = sh -c 'cat >> pager/told'\n")
+    outcome = tools.run("sonde-run", config)
+    assert (outcome.status, "[alarms] failed" in outcome.stderr) == (1, True)
+    (tmp_path / "pager").mkdir()
+    assert [tools.run("sonde-run", "--all", config).status for _ in range(2)] == [0, 0]
+    assert json.loads((tmp_path / "pager/told").read_text())["metric"] == "reachability"
 
 
 def test_overlapping_invocations_do_the_work_once_and_in_turn(tools, tmp_path):
