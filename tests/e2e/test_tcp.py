@@ -61,6 +61,17 @@ def test_settings_reach_the_sender(tools, target, flags, way):
     assert "intervals" not in figures
 
 
+@WAYS
+def test_a_slow_offered_rate_holds_from_the_start(tools, target, flags, way):
+    record = tools.measure("tcp", "-t", 0.3, "-b", "100k", *flags, target)
+    assert 0 < record[way]["bytes"] <= 100e3 / 8 * record["elapsed_s"] + 2 * 1448
+
+
+def test_small_writes_are_copied(tools, target):
+    figures = tools.measure("tcp", "-n", "100K", "-l", 100, target)["forward"]
+    assert figures["sender"]["data_path"] == "copy"
+
+
 def test_omit_sets_the_warm_up(tools, target):
     figures = tools.measure("tcp", "-t", 0.5, "-O", 0.2, "-b", "20M", target)["forward"]
     assert figures["duration_s"] >= 0.7

@@ -20,10 +20,15 @@ static const char healthy[] =
 static const struct example {
     const char *figures, *limited_by, *code, *says;
     double offered_bps;
+    bool small_writes;
 } examples[] = {
     {"", .limited_by = "path"},
     {"", "path", .offered_bps = 200e6},
     {"", "offered-rate", .offered_bps = 97e6},
+    {"throughput_bps=94e3 measured_s=1", "offered-rate", .offered_bps = 100e3},
+    {"throughput_bps=94e3 measured_s=9", "path", .offered_bps = 100e3},
+    {"rtt_mean_s=.4 loaded_rtt_s=.25", NULL, .small_writes = true},
+    {"rtt_mean_s=.4 loaded_rtt_s=.4", "path", .small_writes = true},
     /* BBR seldom meets the window that bounds it */
     {SMALL_WINDOW "receiver.buffer_max_bytes=262144 receive_window_limited_s=2", "receive-window",
      "window-limited",
@@ -94,7 +99,8 @@ START_TEST(names_the_limit_and_nothing_else)
     apply(figures, healthy);
     apply(figures, example->figures);
     diagnose_tcp(record, REVERSE,
-                 &(struct tcp_context){"near", "far", 1, example->offered_bps, false});
+                 &(struct tcp_context){"near", "far", 1, example->offered_bps, false,
+                                       example->small_writes});
 
     ck_assert_pstr_eq(record_text(figures, "limited_by"), example->limited_by);
     ck_assert_uint_eq(json_array_size(record_get(record, "findings")), example->code != NULL);

@@ -9,6 +9,7 @@ struct tcp_context {
     size_t streams;
     double offered_bps; /* per stream; 0 for no limit */
     bool broke_off;     /* the record's error already says that the test fell short */
+    bool small_writes;  /* which cost the hosts more than the data does */
 };
 
 /* Sets "limited_by" where the figures show it, and "lower_bound", and adds the findings. */

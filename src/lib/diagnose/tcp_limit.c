@@ -6,6 +6,7 @@
 
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
+#define SEGMENT_BYTES 1448
 #define BUSY 0.85       /* of a thread's time */
 #define NO_WIRE_S 15e-6 /* no round trip through network cards is this short */
 
@@ -78,19 +79,28 @@ static bool may_be_a_buffer(const json_t *figures)
             cannot_grow(record_get(figures, "receiver")));
 }
 
+static bool got_offered_rate(const json_t *figures, const struct tcp_context *context)
+{
+    double offered = context->offered_bps;
+    /* At a low rate, one segment more or less is a large share. */
+    double less_a_segment = offered - 8 * SEGMENT_BYTES / record_number(figures, "measured_s");
+    double enough = fmax(0.8 * offered, fmin(0.95 * offered, less_a_segment));
+    return offered > 0 &&
+           record_number(figures, "throughput_bps") >= enough * (double)context->streams;
+}
+
 enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
                               const struct tcp_context *context)
 {
-    double offered = context->offered_bps * (double)context->streams;
-    if (offered > 0 && record_number(figures, "throughput_bps") >= 0.95 * offered)
+    if (got_offered_rate(figures, context))
         return LIMIT_OFFERED_RATE;
     if (disk_is_limit(figures))
         return LIMIT_DISK;
     enum tcp_limit limit = busy_host(figures);
     double rtt = record_number(figures, "rtt_mean_s");
-    /* A receiver that waits for a processor acknowledges late, which TCP takes for a queue. The
-     * bystander's datagrams meet only the path's. */
-    if (limit == LIMIT_RECEIVER)
+    /* A receiver that waits for a processor, or gets small writes, acknowledges late, which TCP
+     * takes for a queue. The bystander's datagrams meet only the path's. */
+    if (limit == LIMIT_RECEIVER || context->small_writes)
         rtt = fmin(rtt, record_number(figures, "loaded_rtt_s"));
     if (shows_queue(figures, rtt, idle_rtt))
         return may_be_a_buffer(figures) ? LIMIT_PATH_OR_BUFFER : LIMIT_PATH;
@@ -99,5 +109,6 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
         return limit;
     limit = full_buffer(figures, context->streams);
     /* Only the sender can rule out the others. */
-    return limit == LIMIT_UNKNOWN && record_get(figures, "cwnd_bytes") ? LIMIT_PATH : limit;
+    bool rest_ruled_out = record_get(figures, "cwnd_bytes") && !context->small_writes;
+    return limit == LIMIT_UNKNOWN && rest_ruled_out ? LIMIT_PATH : limit;
 }

@@ -13,6 +13,9 @@
 
 enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, MARK_BYTES_MAX = 60 << 10, REVIEWS_PER_TRIAL = 16 };
 
+enum { UNPACED_BYTES = 10 << 16, SEGMENT_BYTES = 1448 };
+
+#define RATION_TIME (5 * MILLISECOND)
 #define BATCH_TIME MILLISECOND /* what arrives in this long is worth waking a reader for */
 #define NAP_TIME (75 * MICROSECOND)
 #define TIMER_SLACK (50 * MICROSECOND) /* the kernel adds it to a sleep */
@@ -30,6 +33,7 @@ struct worker {
     size_t first, count; /* its streams */
     struct payload payload;
     struct thread_times times;
+    uint64_t ration; /* what each stream may have sent by now */
 };
 
 struct bulk {
@@ -47,9 +51,11 @@ struct bulk {
 static bool move(struct worker *worker, int fd, struct stream *stream)
 {
     const struct bulk_plan *plan = &worker->bulk->plan;
-    size_t most = (size_t)MIN(plan->call_bytes, stream->quota - stream->moved);
-    if (!most)
+    if (stream->moved == stream->quota)
         return false;
+    size_t most = (size_t)MIN(plan->call_bytes, MIN(stream->quota, worker->ration) - stream->moved);
+    /* Only an error wakes a stream that has had its ration, and a send tells which. */
+    most = MAX(most, 1);
     ssize_t moved = plan->disk    ? disk_move(plan->disk, fd, most)
                     : plan->sends ? payload_send(&worker->payload, fd, stream->moved, most)
                                   : payload_discard(&worker->payload, fd, most);
@@ -132,6 +138,26 @@ static void receive(struct worker *worker, struct pollfd *fds)
     }
 }
 
+/* The kernel does not pace a stream's first ten segments, and on loopback those are 640 KB. */
+static void send_rations(struct worker *worker, struct pollfd *fds)
+{
+    const struct bulk *bulk = worker->bulk;
+    while (!fds[worker->count].revents) {
+        nanos now = clock_monotonic();
+        double due =
+            bulk->plan.rate_bps / 8 * nanos_to_seconds(now - bulk->started_at + RATION_TIME);
+        if (due >= UNPACED_BYTES)
+            break;
+        worker->ration = (uint64_t)ceil(due / SEGMENT_BYTES) * SEGMENT_BYTES;
+        for (size_t i = 0; i < worker->count; i++)
+            fds[i].events = bulk->streams[worker->first + i].moved < worker->ration ? POLLOUT : 0;
+        move_ready(worker, fds, now + RATION_TIME);
+    }
+    worker->ration = UINT64_MAX;
+    for (size_t i = 0; i < worker->count; i++)
+        fds[i].events = POLLOUT;
+}
+
 static void work(void *argument)
 {
     struct worker *worker = argument;
@@ -145,6 +171,8 @@ static void work(void *argument)
     fds[worker->count] = (struct pollfd){.fd = bulk->stop_bell, .events = POLLIN};
     if (!bulk->plan.sends)
         receive(worker, fds);
+    else if (bulk->plan.rate_bps > 0)
+        send_rations(worker, fds);
     while (!fds[worker->count].revents)
         move_ready(worker, fds, NEVER);
     worker->times = cpu_thread_times();
@@ -177,6 +205,7 @@ static bool start_workers(struct bulk *bulk)
             .bulk = bulk,
             .first = first,
             .count = plan->count * (bulk->running + 1) / threads - first,
+            .ration = UINT64_MAX,
             .payload = {.file = bulk->file, .copies = plan->copies},
         };
         worker->payload.one_stream = worker->count == 1;

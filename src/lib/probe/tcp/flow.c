@@ -12,10 +12,12 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .count = (size_t)options->streams,
         .total_bytes = (uint64_t)options->bytes,
         .call_bytes = (size_t)options->length,
+        .rate_bps = options->tuning.rate_bps,
         .disk = setup->disk,
         .cpu = setup->cpu,
         .sends = setup->sends,
-        .copies = options->copy,
+        /* Spliced pieces are not merged, so small ones would make packets of a few bytes. */
+        .copies = options->copy || tcp_has_small_writes(options),
     };
     struct meter *meter = meter_new(plan.fds, plan.count, plan.sends, failure);
     struct bulk *bulk = meter ? bulk_start(&plan, failure) : NULL;

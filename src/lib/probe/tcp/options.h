@@ -23,6 +23,11 @@ static inline bool tcp_is_quick(const struct tcp_options *options)
     return !options->time && !options->bytes;
 }
 
+static inline bool tcp_has_small_writes(const struct tcp_options *options)
+{
+    return options->length > 0 && options->length < 4096;
+}
+
 /* The processor that --affinity gives that end, or -1. */
 int tcp_affinity(const struct tcp_options *options, bool is_client);
 

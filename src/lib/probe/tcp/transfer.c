@@ -151,6 +151,7 @@ static void record_way(struct transfer *transfer, const struct way *way, json_t 
         .receiver = sends ? session->peer_name : session->local_name,
         .streams = (size_t)transfer->options->streams,
         .offered_bps = transfer->options->tuning.rate_bps,
+        .small_writes = tcp_has_small_writes(transfer->options),
         .broke_off = has_failed(&session->failure),
     };
     diagnose_tcp(record, way->direction, &context);
