@@ -195,7 +195,8 @@ int probe_tool_main_with_plot(const char *probe_name, const struct probe_plot *p
     flags_add_table(&tool.frame.flags, &ssh_table);
     if (argc < 1)
         return SONDE_USAGE;
-    if (frame_answer_standard(&tool.frame, argv, "HOST", sonde_probe_summary(probe_name)))
+    const char *operands = strcmp(probe_name, "host") == 0 ? "[HOST]" : "HOST";
+    if (frame_answer_standard(&tool.frame, argv, operands, sonde_probe_summary(probe_name)))
         return SONDE_OK;
 
     sonde_status status = SONDE_FAILED;

@@ -137,8 +137,9 @@ bool sweep_read_command(struct sweep *sweep, char **argv)
 {
     struct frame *frame = &sweep->frame;
     const struct subject *subject = add_flags(sweep, argv[1]);
-    if (frame_answer_standard(frame, argv, "HOST, with the probe's name as the first word",
-                              "measures a grid of a probe's options, plots it and finds the knee"))
+    if (frame_answer_standard(frame, argv, "HOST",
+                              "measures a grid of a probe's options, plots it and finds the knee\n"
+                              "the probe comes first: sonde-sweep tcp|udp|abw|rtt|mtu ..."))
         return false;
     plan_init(&sweep->plan, subject);
     struct job job = {0};

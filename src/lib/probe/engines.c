@@ -12,8 +12,8 @@
 #include <string.h>
 
 static const struct engine *const engines[] = {
-    &engine_abw,   &engine_tcp,   &engine_host, &engine_mtu, &engine_rtt,
-    &engine_trace, &engine_check, &engine_udp,  NULL,
+    &engine_check, &engine_abw,   &engine_tcp,  &engine_udp, &engine_rtt,
+    &engine_mtu,   &engine_trace, &engine_host, NULL,
 };
 
 const struct engine *engine_at(size_t index)
