@@ -35,6 +35,8 @@ SPELLINGS = {
     "tabs": table(values=["12,5", "1\u00a0234,25", "7"], header="time\trtt", row="{}\t{}"),
     "quoted": table(values=["12.5", "1,234.25", "7"], header='"time","rtt"', row='"{}", "{}"'),
     "blanks": table(TIMES, header="time  rtt", row="{}   {}"),
+    "full width": table(values=["\uff11\uff12\uff0e\uff15", "1234.25", "\uff17"]),
+    "end before start": table(header="end time,start time,rtt", row="2024-04-01 00:00,{},{}"),
     "exponents": table(values=["1.25E+01", "1.23425e3", "+7"]),
     "crlf and bom": table().replace("\n", "\r\n").encode("utf-8-sig"),
     "cr": table().replace("\n", "\r"),

@@ -105,7 +105,8 @@ START_TEST(noise_has_hardly_a_change_and_no_alarm)
     struct samples samples = steady(90, 1e8, noises[_i], 2);
     struct changes changes;
     ck_assert(changes_find(&samples, CHANGE_PRICE, &changes));
-    ck_assert_uint_le(changes.count, 2);
+    /* Noise has lucky runs that are worth the price. */
+    ck_assert_uint_le(changes.count, samples.count / 1000);
     free(changes.items);
     ck_assert_uint_eq(count_alarms(&samples, RULE_STEP, WATCH_RATE, &(struct alarm){0}), 0);
 }

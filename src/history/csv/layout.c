@@ -66,6 +66,11 @@ static bool names_a_time(const char *name)
     return strcasecmp(name, "ts") == 0;
 }
 
+static bool names_an_end(const char *name)
+{
+    return strcasestr(name, "stop") || strcasestr(name, "end") || strcasestr(name, "finish");
+}
+
 /* 0 for no time. A rate can pass for an epoch time, so names and written dates count for more. */
 static int likeness_to_time(const char *text, const char *name)
 {
@@ -88,6 +93,8 @@ static size_t time_column(const struct row *header, const struct row *row)
     int best = 0;
     for (size_t i = 0; row->count >= 2 && i < row->count; i++) {
         int likeness = likeness_to_time(row_cell(row, i).text, row_cell(header, i).text);
+        /* Of a test's two times, its start. */
+        likeness = 2 * likeness - (likeness && names_an_end(row_cell(header, i).text));
         if (likeness > best) {
             best = likeness;
             column = i;

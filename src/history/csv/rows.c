@@ -83,6 +83,15 @@ static char plain_letter(const char **at)
             return spellings[i].plain;
         }
     }
+    /* East Asian input methods type ASCII in full width, as U+FF01 to U+FF5E. */
+    const unsigned char *bytes = (const unsigned char *)*at;
+    if (first == 0xef && (bytes[1] & 0xfe) == 0xbc && (bytes[2] & 0xc0) == 0x80) {
+        int ascii = ' ' + (bytes[1] & 1) * 64 + (bytes[2] & 0x3f);
+        if (ascii <= '~') {
+            *at += 3;
+            return (char)ascii;
+        }
+    }
     return *(*at)++;
 }
 
