@@ -177,6 +177,22 @@ START_TEST(a_long_test_keeps_its_start_in_fixed_memory)
     ck_assert_double_eq_tol(nanos_to_seconds(rounds.peak_time), 1.05, 0.001);
 }
 
+/* Segments cross 128 kbit/s one by one, and are acknowledged so, or a loaded round trip's at once.
+ */
+START_TEST(the_peak_keeps_to_a_slow_link)
+{
+    static const uint64_t segment = 1448, bytes_a_second = 16000;
+    const uint64_t clump = _i ? 20 * segment : segment;
+    struct rounds *rounds = calloc(1, sizeof *rounds);
+    struct flow_sample sample = {.rtt = 2 * SECOND, .min_rtt = 100 * MILLISECOND};
+    while ((sample.time += 5 * MILLISECOND) < 30 * SECOND) {
+        sample.delivered = bytes_a_second * (uint64_t)sample.time / SECOND / clump * clump;
+        rounds_add(rounds, &sample);
+    }
+    ck_assert_double_eq_tol(rounds->peak_bps, 128e3, 0.1 * 128e3);
+    free(rounds);
+}
+
 START_TEST(nothing_delivered_is_no_plateau)
 {
     static struct rounds rounds;
@@ -193,5 +209,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, settles_under_a_small_window, STACK_RENO, STACK_BBR + 1);
     tcase_add_loop_test(tests, agrees_with_a_long_test_or_does_not_settle, 0, COUNT_OF(troubles));
     tcase_add_test(tests, a_long_test_keeps_its_start_in_fixed_memory);
+    tcase_add_loop_test(tests, the_peak_keeps_to_a_slow_link, 0, 2);
     tcase_add_test(tests, nothing_delivered_is_no_plateau);
 }

@@ -29,6 +29,7 @@ START_TEST(a_sender_carries_its_counters_across_2_to_the_32)
 START_TEST(a_receiver_counts_what_waits_behind_a_hole_across_2_to_the_32)
 {
     struct tcp_reading reading = {.receive_mss = MSS,
+                                  .receive_memory = 20000,
                                   .segments_in = UINT32_MAX - 3,
                                   .out_of_order_in = UINT32_MAX - 1,
                                   .bytes_received = UINT32_MAX};
@@ -46,6 +47,24 @@ START_TEST(a_receiver_counts_what_waits_behind_a_hole_across_2_to_the_32)
     tcp_tally_receiver(&tally, &reading, 2 * RTT);
     ck_assert_uint_eq(tally.delivered, 11000);
     ck_assert_uint_eq(tally.congestion_events, 1);
+}
+
+START_TEST(a_receiver_does_not_jump_when_holes_fill_in_turn)
+{
+    struct tcp_reading reading = {.receive_mss = MSS};
+    struct tcp_tally tally;
+    tcp_tally_start(&tally, &reading);
+    reading.segments_in = reading.out_of_order_in = 20;
+    reading.receive_memory = 40 * MSS;
+    tcp_tally_receiver(&tally, &reading, RTT);
+    /* Two holes of one segment, each with ten behind it. */
+    for (uint64_t filled = 1; filled <= 2; filled++) {
+        reading.segments_in++;
+        reading.bytes_received += UINT64_C(11) * MSS;
+        reading.receive_memory -= 20 * MSS;
+        tcp_tally_receiver(&tally, &reading, RTT + (nanos)filled);
+        ck_assert_uint_eq(tally.delivered, (20 + filled) * MSS);
+    }
 }
 
 START_TEST(delivery_neither_stalls_nor_jumps_in_recovery)
@@ -94,6 +113,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_sender_carries_its_counters_across_2_to_the_32);
     tcase_add_test(tests, a_receiver_counts_what_waits_behind_a_hole_across_2_to_the_32);
+    tcase_add_test(tests, a_receiver_does_not_jump_when_holes_fill_in_turn);
     tcase_add_test(tests, delivery_neither_stalls_nor_jumps_in_recovery);
     tcase_add_test(tests, a_preamble_still_in_flight_is_not_payload);
     tcase_add_test(tests, delay_quantiles_are_within_half_a_percent);

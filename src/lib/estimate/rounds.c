@@ -5,6 +5,9 @@
 /* Below this a round would measure the scheduler. */
 #define SHORTEST_ROUND (20 * MILLISECOND)
 
+/* Ten full segments: over fewer, a rate shows the size of the packets more than the link. */
+enum { LEAST_SPAN_BYTES = 14000 };
+
 double rate_between(const struct round *from, const struct round *to)
 {
     nanos span = to->end.time - from->end.time;
@@ -28,15 +31,22 @@ static nanos round_length(const struct flow_sample *sample)
     return rtt > 0 ? (SHORTEST_ROUND + rtt - 1) / rtt * rtt : SHORTEST_ROUND;
 }
 
+/* A span also lasts the loaded round trip, within which a whole window can be acknowledged at once.
+ */
 static void track_peak(struct rounds *rounds, const struct flow_sample *sample)
 {
-    double bytes = (double)(sample->delivered - rounds->delivered_before);
-    double bps = 8 * bytes / nanos_to_seconds(sample->time - rounds->open_since);
+    const struct flow_sample start = rounds->span_start;
+    uint64_t bytes = sample->delivered - start.delivered;
+    nanos span = sample->time - start.time;
+    if (bytes < LEAST_SPAN_BYTES || span < MIN(start.rtt, sample->rtt))
+        return;
+    rounds->span_start = *sample;
+    double bps = 8 * (double)bytes / nanos_to_seconds(span);
     rounds->peak_bps = fmax(rounds->peak_bps, fmin(bps, rounds->previous_bps));
     rounds->previous_bps = bps;
     if (rounds->peak_bps > 1.05 * rounds->peak_step_bps) {
         rounds->peak_step_bps = rounds->peak_bps;
-        rounds->peak_time = rounds->open_since;
+        rounds->peak_time = start.time;
     }
 }
 
@@ -57,8 +67,6 @@ bool rounds_add(struct rounds *rounds, const struct flow_sample *sample)
     rounds->count = MIN(rounds->count + 1, ROUNDS_KEPT - 1);
     rounds->at[rounds->count] = *open;
     open->least_rtt = open->most_rtt = 0;
-    rounds->open_since = sample->time;
-    rounds->delivered_before = sample->delivered;
     rounds->due = sample->time + round_length(sample);
     return true;
 }

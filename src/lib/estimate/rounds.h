@@ -30,10 +30,10 @@ struct rounds {
     struct round at[ROUNDS_KEPT]; /* at[0] is the start; at[count] the latest whole round */
     size_t count;
     struct round open; /* the round under way, up to the latest sample */
-    nanos open_since, due;
-    uint64_t delivered_before; /* the open round */
+    nanos due;
+    struct flow_sample span_start; /* a span is the fewest whole rounds that give a peak rate */
     double previous_bps;
-    double peak_bps; /* held for two rounds, so that a burst after a stall does not count */
+    double peak_bps; /* held for two spans, so that a burst after a stall does not count */
     double peak_step_bps;
     nanos peak_time; /* when the peak last rose by more than a twentieth */
 };

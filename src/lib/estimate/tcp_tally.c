@@ -60,12 +60,11 @@ void tcp_tally_receiver(struct tcp_tally *tally, const struct tcp_reading *readi
 
     if (disordered && tally->behind_hole == 0)
         note_congestion(tally, reading->receiver_rtt, time);
-    /* The kernel counts segments behind a hole, not bytes. Orderly arrivals clear the error. */
-    if (disordered)
-        tally->behind_hole =
-            fmax(0, tally->behind_hole + (double)segments * reading->receive_mss - advance);
-    else if (advance > 0)
-        tally->behind_hole = 0;
+    /* The kernel counts segments behind a hole, not bytes. The memory that they take bounds
+     * the error, and clears it when the last hole has been filled. */
+    double growth = (double)segments * reading->receive_mss - advance;
+    tally->behind_hole += disordered ? growth : fmin(growth, 0);
+    tally->behind_hole = fmax(0, fmin(tally->behind_hole, reading->receive_memory));
 
     tally->in_order = in_order;
     tally->delivered = MAX(tally->delivered, in_order + (uint64_t)tally->behind_hole);

@@ -10,7 +10,7 @@ static double length_of(const json_t *row)
 }
 
 /* Quantiles cannot be joined exactly: they become means over time. */
-static void join(json_t *row, const json_t *next)
+void intervals_join(json_t *row, const json_t *next)
 {
     static const char *const counts[] = {"bytes", "retransmits", "received", "missing"};
     static const char *const means[] = {"throughput_bps", "rtt_median_s", "rtt_spread_s",
@@ -36,14 +36,14 @@ void intervals_add(struct intervals *intervals, json_t *figures, json_t *row)
     json_t *rows = record_get(figures, "intervals");
     size_t count = json_array_size(rows);
     if (count && intervals->in_last_row < (size_t)1 << intervals->doublings) {
-        join(json_array_get(rows, count - 1), row);
+        intervals_join(json_array_get(rows, count - 1), row);
         json_decref(row);
         intervals->in_last_row++;
         return;
     }
     if (count == INTERVALS_KEPT) {
         for (size_t i = 0; i < count / 2; i++) {
-            join(json_array_get(rows, i), json_array_get(rows, i + 1));
+            intervals_join(json_array_get(rows, i), json_array_get(rows, i + 1));
             json_array_remove(rows, i + 1);
         }
         intervals->doublings++;

@@ -11,5 +11,8 @@ struct intervals {
     size_t in_last_row;
 };
 
+/* Extends `row` by the one that follows it. */
+void intervals_join(json_t *row, const json_t *next);
+
 /* Takes over `row`. When the array is full, neighbouring rows are joined in pairs. */
 void intervals_add(struct intervals *intervals, json_t *figures, json_t *row);

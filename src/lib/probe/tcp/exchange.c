@@ -1,6 +1,7 @@
 #include "probe/tcp/exchange.h"
 
 #include "probe/tcp/peer_figures.h"
+#include "probe/tcp/rows.h"
 #include "probe/tcp/storage.h"
 #include "probe/tcp/transfer.h"
 #include "session/links.h"
@@ -8,9 +9,10 @@
 struct exchange {
     struct transfer transfer;
     struct storage storage;
-    bool complete;      /* `out` has run its course */
-    bool peer_complete; /* `in` has */
-    size_t results_due; /* from the server */
+    bool complete;                       /* `out` has run its course */
+    bool peer_complete;                  /* `in` has */
+    size_t results_due;                  /* from the server */
+    struct paired_rows rows[DIRECTIONS]; /* in the client */
 };
 
 static bool start(struct exchange *test, json_t *record)
@@ -20,6 +22,11 @@ static bool start(struct exchange *test, json_t *record)
     test->results_due = record ? transfer->ways : 0;
     test->peer_complete = !transfer->in.measured;
     transfer->disk = test->storage.disk;
+    const struct tcp_options *options = transfer->options;
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
+        test->rows[direction] = (struct paired_rows){
+            .interval_s = nanos_to_seconds(options->interval),
+            .planned_end_s = options->time ? nanos_to_seconds(options->omit + options->time) : 0};
     if (!links_open(session, LINK_TCP, transfer->links, transfer_tune_link, transfer))
         return false;
     if (record && session_measure_idle_rtt(session, UDP_OPTIONAL, record))
@@ -32,22 +39,33 @@ static bool start(struct exchange *test, json_t *record)
     return transfer_start(transfer, fds);
 }
 
-/* Takes over `row`, which may be NULL. */
-static void publish_row(struct transfer *transfer, struct way *way, json_t *row)
+static void pass_rows_on(struct exchange *test, struct way *way, bool is_over)
 {
-    if (transfer->session->is_client)
-        transfer_add_row(transfer, way, row);
-    else if (row)
-        session_send(transfer->session, "tcp-interval", row);
+    /* Until then the figures of the way in are the receiver's. */
+    bool has_total = is_over || way == &test->transfer.out;
+    double total = has_total ? record_number(way->figures, "bytes") : NAN;
+    for (json_t *row; (row = paired_rows_take(&test->rows[way->direction], total, is_over));)
+        transfer_add_row(&test->transfer, way, row);
 }
 
-static void finish_way(struct transfer *transfer, struct way *way, bool broke_off)
+/* Takes over `row`, which is this end's own and may be NULL. */
+static void publish_row(struct exchange *test, struct way *way, json_t *row)
 {
+    struct session *session = test->transfer.session;
+    bool sends = way == &test->transfer.out;
+    if (session->is_client)
+        paired_rows_put(&test->rows[way->direction], sends ? ROW_OF_SENDER : ROW_OF_RECEIVER, row);
+    else if (row)
+        session_send(session, sends ? "tcp-interval" : "tcp-arrivals", row);
+}
+
+static void finish_way(struct exchange *test, struct way *way, bool broke_off)
+{
+    struct transfer *transfer = &test->transfer;
     struct session *session = transfer->session;
     if (!way->flow.bulk)
         return;
-    if (way == &transfer->out)
-        publish_row(transfer, way, flow_last_row(&way->flow));
+    publish_row(test, way, flow_last_row(&way->flow));
     transfer_count(transfer, way);
     way->figures = flow_finish(&way->flow, broke_off);
     for (size_t i = 0; i < (size_t)transfer->options->streams; i++)
@@ -67,9 +85,17 @@ static void finish_receiving(struct exchange *test)
     struct transfer *transfer = &test->transfer;
     bool is_stored = storage_drain(&test->storage, transfer->session);
     if (transfer->in.flow.bulk)
-        json_decref(flow_advance(&transfer->in.flow));
-    finish_way(transfer, &transfer->in, !is_stored);
+        publish_row(test, &transfer->in, flow_advance(&transfer->in.flow));
+    finish_way(test, &transfer->in, !is_stored);
     test->peer_complete = true;
+}
+
+/* As with the rows, only the receiver can tell a peak from acknowledgements that came together. */
+static void take_peak(json_t *sender, const json_t *receiver)
+{
+    double peak = record_number(receiver, "peak_bps");
+    if (peak > 0 && record_get(sender, "peak_bps"))
+        record_set(sender, "peak_bps", fmax(peak, record_number(sender, "throughput_bps")));
 }
 
 /* The sender's figures stand; the receiver adds those of its host. */
@@ -84,20 +110,23 @@ static void take_result(struct exchange *test, struct way *way)
         json_t *host = record_get(receiver, "receiver");
         if (host && record_get(sender, "bytes"))
             record_set_json(sender, "receiver", json_incref(host));
+        take_peak(sender, receiver);
         way->figures = sender;
         theirs = receiver;
     }
     json_decref(theirs);
+    pass_rows_on(test, way, true);
     way->measured = false;
     test->results_due--;
 }
 
-static void take_row(struct transfer *transfer)
+static void take_row(struct exchange *test, enum direction direction, enum row_source source)
 {
+    struct transfer *transfer = &test->transfer;
     struct fields fields = {.object = session_message(transfer->session)};
     json_t *row = peer_row(&fields);
     if (session_check(transfer->session, &fields))
-        publish_row(transfer, &transfer->in, row);
+        paired_rows_put(&test->rows[direction], source, row);
     else
         json_decref(row);
 }
@@ -115,7 +144,9 @@ static void take_message(struct exchange *test)
     } else if (!session->is_client) {
         return;
     } else if (session_message_is(session, "tcp-interval") && transfer->in.flow.bulk) {
-        take_row(transfer);
+        take_row(test, REVERSE, ROW_OF_SENDER);
+    } else if (session_message_is(session, "tcp-arrivals") && transfer->out.measured) {
+        take_row(test, FORWARD, ROW_OF_RECEIVER);
     } else if (session_message_is(session, "tcp-received") && transfer->out.measured &&
                !transfer->out.flow.bulk) {
         take_result(test, &transfer->out);
@@ -131,7 +162,7 @@ static void stop_if_complete(struct exchange *test)
     bool waits = tcp_is_quick(transfer->options) && !test->peer_complete &&
                  meter_latest(transfer->out.flow.meter)->time < transfer->out.flow.patience;
     if (!waits)
-        finish_way(transfer, &transfer->out, false);
+        finish_way(test, &transfer->out, false);
     else if (!test->complete)
         session_send(transfer->session, "tcp-complete", json_object());
     test->complete = true;
@@ -148,9 +179,11 @@ static void follow(struct exchange *test)
             return;
         if (wake == WAKE_MESSAGE)
             take_message(test);
-        publish_row(transfer, &transfer->out, transfer_sample(transfer, &transfer->out));
-        json_decref(transfer_sample(transfer, &transfer->in));
+        publish_row(test, &transfer->out, transfer_sample(transfer, &transfer->out));
+        publish_row(test, &transfer->in, transfer_sample(transfer, &transfer->in));
         stop_if_complete(test);
+        pass_rows_on(test, &transfer->out, false);
+        pass_rows_on(test, &transfer->in, false);
         if (!storage_check(&test->storage, session) || has_failed(&session->failure))
             return;
     }
@@ -164,8 +197,12 @@ void tcp_exchange(struct session *session, const struct tcp_options *options, js
     if (transfer_init(transfer, session, &test.storage.options) && has_storage &&
         start(&test, record))
         follow(&test);
-    finish_way(transfer, &transfer->out, true);
-    finish_way(transfer, &transfer->in, true);
+    struct way *ways[] = {&transfer->out, &transfer->in};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        finish_way(&test, ways[i], true);
+        pass_rows_on(&test, ways[i], true);
+        paired_rows_free(&test.rows[ways[i]->direction]);
+    }
     transfer_finish(transfer, record);
     disk_close(test.storage.disk);
 }

@@ -63,8 +63,7 @@ json_t *flow_advance(struct flow *flow)
 {
     const struct tcp_options *options = flow->options;
     struct meter *meter = flow->meter;
-    nanos time = clock_monotonic() - flow->origin;
-    meter_sample(meter, time);
+    nanos time = meter_sample(meter, flow->origin);
     if (options->omit && time >= options->omit && !meter->warmed_up.end.time)
         meter_mark_warm(meter);
     if (time < flow->next_row)

@@ -1,11 +1,16 @@
 #include "probe/tcp/meter.h"
 
+#include "net/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 /* A reading locks its socket, so many streams are read less often. */
 #define SAMPLE_GAP (5 * MILLISECOND)
 #define SAMPLE_GAP_PER_STREAM (250 * MICROSECOND)
+#define LONGEST_READING MILLISECOND
+
+enum { READING_TRIES = 3 };
 
 struct meter *meter_new(const int *fds, size_t count, bool sends, struct failure *failure)
 {
@@ -13,10 +18,10 @@ struct meter *meter_new(const int *fds, size_t count, bool sends, struct failure
     bool ready =
         meter && (meter->delivered_at = calloc((ROUNDS_KEPT + 1) * count, sizeof(uint64_t)));
     for (size_t i = 0; ready && i < count; i++) {
-        struct tcp_reading first;
-        meter->streams[i].fd = fds[i];
-        if ((ready = tcp_read_origin(fds[i], &first)))
-            tcp_tally_start(&meter->streams[i].tally, &first);
+        struct metered_stream *stream = &meter->streams[i];
+        stream->fd = fds[i];
+        if ((ready = tcp_read_origin(fds[i], &stream->reading)))
+            tcp_tally_start(&stream->tally, &stream->reading);
     }
     if (!ready) {
         failure_set_errno(failure, "cannot watch the TCP streams");
@@ -38,21 +43,33 @@ void meter_free(struct meter *meter)
     free(meter);
 }
 
-/* A stream that cannot be read keeps its last figures. */
-static void read_stream(struct meter *meter, struct metered_stream *stream, nanos time)
+/* The kernel goes on while this thread is held up, so a reading that took long would count bytes
+ * under too early a time. A stream that cannot be read keeps its last figures. */
+static nanos read_streams(struct meter *meter)
 {
-    struct tcp_reading reading;
-    if (!tcp_read(stream->fd, &reading))
-        return;
+    for (int tries = 1;; tries++) {
+        nanos began = clock_monotonic();
+        for (size_t i = 0; i < meter->count; i++)
+            tcp_read(meter->streams[i].fd, &meter->streams[i].reading);
+        nanos took = clock_monotonic() - began;
+        if (took <= LONGEST_READING + SAMPLE_GAP_PER_STREAM / 10 * (nanos)meter->count ||
+            tries == READING_TRIES)
+            return began + took / 2;
+    }
+}
+
+static void tally_stream(struct meter *meter, struct metered_stream *stream, nanos time)
+{
+    const struct tcp_reading *reading = &stream->reading;
     uint64_t before = stream->tally.delivered;
-    (meter->sends ? tcp_tally_sender : tcp_tally_receiver)(&stream->tally, &reading, time);
-    nanos rtt = meter->sends ? reading.rtt : reading.receiver_rtt;
+    (meter->sends ? tcp_tally_sender : tcp_tally_receiver)(&stream->tally, reading, time);
+    nanos rtt = meter->sends ? reading->rtt : reading->receiver_rtt;
     if (stream->tally.delivered > before) {
         meter->last_progress = time;
         if (rtt > 0)
             delay_histogram_add(&meter->interval.rtts, rtt);
     }
-    meter->traits.mss = MAX(1, meter->sends ? reading.send_mss : reading.receive_mss);
+    meter->traits.mss = MAX(1, meter->sends ? reading->send_mss : reading->receive_mss);
 }
 
 static void note_delivered(struct meter *meter, size_t point)
@@ -61,13 +78,14 @@ static void note_delivered(struct meter *meter, size_t point)
         *meter_delivered_at(meter, point, i) = meter->streams[i].tally.delivered;
 }
 
-void meter_sample(struct meter *meter, nanos time)
+nanos meter_sample(struct meter *meter, nanos origin)
 {
+    nanos time = read_streams(meter) - origin;
     struct flow_sample sample = {.time = time};
     nanos timed = 0;
     meter->retransmits = 0;
     for (size_t i = 0; i < meter->count; i++) {
-        read_stream(meter, &meter->streams[i], time);
+        tally_stream(meter, &meter->streams[i], time);
         const struct tcp_tally *tally = &meter->streams[i].tally;
         nanos rtt = meter->sends ? tally->latest.rtt : tally->latest.receiver_rtt;
         nanos min_rtt = tally->latest.min_rtt;
@@ -82,10 +100,11 @@ void meter_sample(struct meter *meter, nanos time)
     }
     sample.rtt = timed ? sample.rtt / timed : sample.min_rtt;
     if (!rounds_add(&meter->rounds, &sample))
-        return;
+        return time;
     note_delivered(meter, meter->rounds.count);
     if (meter->plateau.kind == PLATEAU_NONE && meter->rounds.count < ROUNDS_KEPT - 1)
         meter->plateau = plateau_find(&meter->rounds, &meter->traits);
+    return time;
 }
 
 nanos meter_due(const struct meter *meter)

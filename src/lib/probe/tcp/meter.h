@@ -11,6 +11,7 @@
 
 struct metered_stream {
     int fd;
+    struct tcp_reading reading; /* the latest that could be taken */
     struct tcp_tally tally;
 };
 
@@ -39,8 +40,9 @@ struct meter {
 struct meter *meter_new(const int *fds, size_t count, bool sends, struct failure *failure);
 void meter_free(struct meter *meter);
 
-/* Reads every stream. `time` counts from the start of the transfer, as all times here do. */
-void meter_sample(struct meter *meter, nanos time);
+/* Reads every stream, and returns when. All times here count from `origin`, the start of the
+ * transfer on the monotonic clock. */
+nanos meter_sample(struct meter *meter, nanos origin);
 
 static inline const struct flow_sample *meter_latest(const struct meter *meter)
 {

@@ -90,7 +90,9 @@ static void report_course(const struct meter *meter, const struct span *span, si
     record_set(figures, "duration_s", nanos_to_seconds(span->end));
     record_set(figures, "measured_s", nanos_to_seconds(span->end - span->from->end.time));
     record_set(figures, "slow_start_s", known(nanos_to_seconds(rounds->at[ramp].end.time)));
-    record_set(figures, "peak_bps", known(rounds->peak_bps));
+    if (rounds->peak_bps > 0)
+        record_set(figures, "peak_bps",
+                   fmax(rounds->peak_bps, record_number(figures, "throughput_bps")));
     record_set(figures, "time_to_peak_s", known(nanos_to_seconds(rounds->peak_time)));
     record_set(figures, "rtt_mean_s", mean_rtt_between(span->from, &rounds->open));
 }
