@@ -1,8 +1,8 @@
 #include "net/udp_batch.h"
 
 #include "base/macros.h"
-#include "net/clock.h"
 #include "net/socket.h"
+#include "net/stamp_clock.h"
 
 #include <errno.h>
 #include <linux/sock_diag.h>
@@ -17,6 +17,9 @@ enum {
     LARGE_MESSAGES = 4,
 };
 
+/* A busy kernel can take this long from stamping a datagram to queueing it on its socket. */
+#define LONGEST_BACKLOG (100 * MILLISECOND)
+
 struct control_space {
     _Alignas(
         struct cmsghdr) char bytes[CMSG_SPACE(sizeof(struct timespec)) + CMSG_SPACE(sizeof(int))];
@@ -24,7 +27,7 @@ struct control_space {
 
 struct udp_reader {
     size_t slots;
-    nanos wall_ahead; /* of the monotonic clock */
+    struct stamp_clock clock;
     struct mmsghdr messages[UDP_BATCH_MESSAGES];
     struct iovec parts[UDP_BATCH_MESSAGES];
     struct control_space controls[UDP_BATCH_MESSAGES];
@@ -97,19 +100,6 @@ uint32_t udp_socket_drops(int fd)
     return figures[SK_MEMINFO_DROPS];
 }
 
-/* The two clocks keep their distance unless the wall clock steps. Holding on to one reading keeps
- * the noise of reading them out of the arrival times. Returns the monotonic time. */
-static nanos follow_wall_clock(struct udp_reader *reader)
-{
-    nanos before = clock_monotonic();
-    nanos wall = clock_wall();
-    nanos after = clock_monotonic();
-    nanos expected = wall - reader->wall_ahead;
-    if (expected < before - 20 * MICROSECOND || expected > after + 20 * MICROSECOND)
-        reader->wall_ahead = wall - after;
-    return after;
-}
-
 struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced)
 {
     size_t slots = coalesced ? LARGE_MESSAGES : UDP_BATCH_MESSAGES;
@@ -118,6 +108,7 @@ struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced)
     if (!reader)
         return NULL;
     reader->slots = slots;
+    stamp_clock_init(&reader->clock);
     for (size_t i = 0; i < slots; i++) {
         reader->parts[i] = (struct iovec){reader->bytes + i * slot_bytes, slot_bytes};
         reader->messages[i].msg_hdr = (struct msghdr){.msg_iov = &reader->parts[i],
@@ -128,7 +119,8 @@ struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced)
     return reader;
 }
 
-static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nanos now)
+static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nanos earliest,
+                                     nanos now)
 {
     struct msghdr *message = &reader->messages[slot].msg_hdr;
     size_t length = reader->messages[slot].msg_len;
@@ -137,7 +129,9 @@ static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nan
         if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
             struct timespec stamp;
             memcpy(&stamp, CMSG_DATA(c), sizeof stamp);
-            buffer.arrival = MIN(nanos_from_timespec(stamp) - reader->wall_ahead, now);
+            if (!stamp_clock_convert(&reader->clock, nanos_from_timespec(stamp), earliest, now,
+                                     &buffer.arrival))
+                buffer.arrival = now;
         } else if (c->cmsg_level == SOL_UDP && c->cmsg_type == UDP_GRO) {
             int segment = 0;
             memcpy(&segment, CMSG_DATA(c), sizeof segment);
@@ -149,15 +143,15 @@ static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nan
     return buffer;
 }
 
-size_t udp_read_batch(struct udp_reader *reader, int fd, const struct udp_buffer **buffers,
-                      bool *has_more)
+size_t udp_read_batch(struct udp_reader *reader, int fd, nanos read_until,
+                      const struct udp_buffer **buffers, bool *has_more)
 {
     int got =
         recvmmsg(fd, reader->messages, (unsigned)reader->slots, MSG_DONTWAIT | MSG_TRUNC, NULL);
     size_t count = got > 0 ? (size_t)got : 0;
-    nanos now = follow_wall_clock(reader);
+    nanos now = stamp_clock_follow(&reader->clock);
     for (size_t i = 0; i < count; i++)
-        reader->buffers[i] = take_buffer(reader, i, now);
+        reader->buffers[i] = take_buffer(reader, i, read_until - LONGEST_BACKLOG, now);
     *buffers = reader->buffers;
     *has_more = count == reader->slots;
     return count;

@@ -38,6 +38,7 @@ struct udp_reader;
 struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced);
 
 /* Reads without blocking and returns how many buffers, which last until the next read. `*has_more`
- * says that others may be waiting. */
-size_t udp_read_batch(struct udp_reader *reader, int fd, const struct udp_buffer **buffers,
-                      bool *has_more);
+ * says that others may be waiting. All that arrived before the monotonic `read_until` has been
+ * read. */
+size_t udp_read_batch(struct udp_reader *reader, int fd, nanos read_until,
+                      const struct udp_buffer **buffers, bool *has_more);

@@ -19,7 +19,10 @@ struct collection {
 static void take(struct collection *collection, size_t index, const struct arrival *arrival)
 {
     struct station *station = collection->station;
-    nanos time = station_time(station, arrival->time);
+    nanos now = stamp_clock_follow(&station->clock), monotonic = now;
+    if (arrival->source != STAMP_USER)
+        stamp_clock_convert(&station->clock, arrival->time, station->collected_at, now, &monotonic);
+    nanos time = station_time(station, monotonic);
     if (collection->arrived->times[index] != NO_TIME || time == NO_TIME)
         return;
     collection->arrived->times[index] = time;
@@ -109,6 +112,7 @@ json_t *station_collect(struct station *station, const struct round *round, cons
             break;
     }
     arrived->source = station->stamps_late ? STAMP_USER : STAMP_KERNEL;
+    station->collected_at = clock_monotonic();
     station->next_sequence += arrived->count;
     return message;
 }

@@ -15,7 +15,7 @@ static const nanos LONGEST_BLOCK = SECOND;
 struct departure {
     struct station *station;
     const struct train *train;
-    /* On the wall clock: around the call that sent each packet, which checks the kernel's stamp. */
+    /* Around the call that sent each packet, which checks the kernel's stamp. */
     nanos before[TRAIN_MAX_PACKETS], after[TRAIN_MAX_PACKETS];
     size_t positions[TRAIN_MAX_PACKETS]; /* of the packets that left, in turn */
     size_t sent;
@@ -57,10 +57,10 @@ static bool make_call(struct departure *departure, struct call *call, size_t fir
     /* The error may be one that ICMP left for an earlier packet, so each gets a second try. */
     bool retried = false;
     for (size_t done = 0; done < count;) {
-        nanos before = clock_wall();
+        nanos before = clock_monotonic();
         int sent = sendmmsg(station->fd, call->messages + done, (unsigned)(count - done), 0);
         bool blocked = sent < 0 && errno == EAGAIN;
-        nanos after = clock_wall();
+        nanos after = clock_monotonic();
         for (int i = 0; i < sent; i++) {
             departure->before[departure->sent] = before;
             departure->after[departure->sent] = after;
@@ -101,7 +101,7 @@ static bool send_train(struct departure *departure, nanos due)
 /* Returns whether every time is the kernel's. */
 static bool read_times(const struct departure *departure, nanos *times)
 {
-    const struct station *station = departure->station;
+    struct station *station = departure->station;
     for (size_t i = 0; i < departure->train->count; i++)
         times[i] = NO_TIME;
     /* Without stamps, the packets of one call are taken to have left evenly. */
@@ -116,8 +116,10 @@ static bool read_times(const struct departure *departure, nanos *times)
     }
     size_t stamped = 0;
     size_t i = 0;
-    for (nanos time = 0; transmit_next_stamp(station->fd, &i, &time);) {
-        if (i < departure->sent && time >= departure->before[i] && time <= departure->after[i]) {
+    stamp_clock_follow(&station->clock);
+    for (nanos stamp = 0, time = 0; transmit_next_stamp(station->fd, &i, &stamp);) {
+        if (i < departure->sent && stamp_clock_convert(&station->clock, stamp, departure->before[i],
+                                                       departure->after[i], &time)) {
             times[departure->positions[i]] = station_time(station, time);
             stamped++;
         }

@@ -39,7 +39,8 @@ struct station *station_open(struct session *session)
     station->session = session;
     station->fd = -1;
     station->overhead = (size_t)address_udp_overhead(&session->peer);
-    station->origin = clock_wall();
+    stamp_clock_init(&station->clock);
+    station->origin = station->collected_at = clock_monotonic();
     /* A link that compresses would carry zeros faster than its rate. */
     randombytes_buf(station->padding, sizeof station->padding);
     return station;
@@ -53,8 +54,8 @@ bool station_await(struct station *station, size_t largest)
     return mtu_discover_up_to(station->session, SEARCH_LINK, largest, station->mtus);
 }
 
-nanos station_time(const struct station *station, nanos wall)
+nanos station_time(const struct station *station, nanos monotonic)
 {
-    nanos time = wall - station->origin;
+    nanos time = monotonic - station->origin;
     return llabs(time) < ABW_LONGEST_TIME ? time : NO_TIME;
 }

@@ -4,6 +4,7 @@
 #include "diagnose/mtu.h"
 #include "estimate/abw/train.h"
 #include "net/receive.h"
+#include "net/stamp_clock.h"
 #include "session/session.h"
 
 enum { ABW_LARGEST_PACKET = 16384 };
@@ -20,8 +21,10 @@ struct round_times {
 struct station {
     struct session *session;
     int fd;
-    size_t overhead;        /* of IP and UDP */
-    nanos origin;           /* on the wall clock */
+    size_t overhead; /* of IP and UDP */
+    struct stamp_clock clock;
+    nanos origin;           /* monotonic */
+    nanos collected_at;     /* the end of the latest round that came in */
     uint64_t next_sequence; /* both ends count every packet that was planned */
     bool stamps_late;       /* the kernel gives no arrival times, so each packet is read at once */
     struct path_mtu mtus[DIRECTIONS];
@@ -34,8 +37,8 @@ struct station *station_open(struct session *session);
 /* Waits for them, and finds the MTU of each direction up to `largest`. */
 bool station_await(struct station *station, size_t largest);
 
-/* The offset of a wall-clock time from the origin; NO_TIME if the clock has stepped by days. */
-nanos station_time(const struct station *station, nanos wall);
+/* The offset of a monotonic time from the origin; NO_TIME if that is days. */
+nanos station_time(const struct station *station, nanos monotonic);
 
 bool station_send(struct station *station, const struct round *round, struct round_times *sent);
 

@@ -48,8 +48,8 @@ static nanos read_stream(struct udp_receiver *receiver, size_t stream)
 {
     const struct udp_buffer *buffers = NULL;
     bool has_more = false;
-    size_t count =
-        udp_read_batch(receiver->reader, receiver->plan.fds[stream], &buffers, &has_more);
+    size_t count = udp_read_batch(receiver->reader, receiver->plan.fds[stream],
+                                  receiver->read_until, &buffers, &has_more);
     pthread_mutex_lock(&receiver->lock);
     for (size_t i = 0; i < count; i++)
         count_buffer(receiver, stream, &buffers[i]);
@@ -99,6 +99,7 @@ struct udp_receiver *udp_receiver_start(const struct udp_plan *plan, struct fail
         return NULL;
     }
     receiver->plan = *plan;
+    receiver->read_until = clock_monotonic();
     pthread_mutex_init(&receiver->lock, NULL);
     bool is_fast = plan->offload && udp_plan_frequency(plan) >= COALESCING_FREQUENCY;
     for (size_t i = 0; i < plan->streams; i++) {
