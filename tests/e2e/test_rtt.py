@@ -65,7 +65,8 @@ def test_a_cut_path_keeps_what_was_measured(tools, make_lab):
     lab.path.cut()
     outcome = probe.wait()
     assert (outcome.status, outcome.record["status"]) == (5, "partial")
-    assert outcome.record["rtt"]["received"] >= 5 and outcome.record["rtt"]["lost"] > 0
+    # A dead server looks the same, so the figures end at the last reply.
+    assert outcome.record["rtt"]["received"] == outcome.record["rtt"]["sent"] >= 5
 
 
 @pytest.mark.parametrize("far", ["far4", "far6"])

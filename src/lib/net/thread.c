@@ -1,5 +1,6 @@
 #include "net/thread.h"
 
+#include "base/macros.h"
 #include "net/clock.h"
 
 #include <errno.h>
@@ -64,6 +65,19 @@ void bell_clear(int bell)
 {
     eventfd_t rings = 0;
     eventfd_read(bell, &rings);
+}
+
+bool descriptors_are_free(void)
+{
+    int fds[4];
+    bool are_free = true;
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        fds[i] = bell_open();
+        are_free &= fds[i] >= 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        close_fd(&fds[i]);
+    return are_free;
 }
 
 int poll_until(struct pollfd *fds, size_t count, nanos deadline)

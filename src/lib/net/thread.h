@@ -16,6 +16,9 @@ int bell_open(void);
 void bell_ring(int bell); /* safe in a signal handler */
 void bell_clear(int bell);
 
+/* Whether a few more can be opened just now. False with errno set. */
+bool descriptors_are_free(void);
+
 /* poll() up to a monotonic deadline; an interruption counts as nothing ready. */
 int poll_until(struct pollfd *fds, size_t count, nanos deadline);
 

@@ -2,6 +2,7 @@
 
 #include "diagnose/host.h"
 #include "net/host_settings.h"
+#include "net/thread.h"
 #include "probe/job.h"
 #include "session/echo.h"
 
@@ -23,8 +24,13 @@ static const struct sonde_option rows[] = {
      .help = "the round trip (default: measured to HOST, or 100ms without one)"},
 };
 
-static json_t *describe_this_host(const struct session *session, const union address *peer)
+/* What cannot be read is left out, so a shortage would pass for a host with nothing wrong. */
+static json_t *describe_this_host(struct session *session, const union address *peer)
 {
+    if (!descriptors_are_free()) {
+        failure_set_errno(&session->failure, "cannot read the settings of %s", session->local_name);
+        return NULL;
+    }
     json_t *host = json_object();
     host_read_stack(host);
     host_read_interface(host, peer, &session->origin);
@@ -97,6 +103,8 @@ static void run(struct session *session, const void *values, json_t *record)
         return;
     record_set_json(record, "source_host", describe_this_host(session, &session->peer));
     record_set_json(record, "target_host", read_far_host(message));
+    if (!record_get(record, "source_host"))
+        return;
     set_goal(record, options);
     diagnose_hosts(record);
 }
@@ -106,6 +114,8 @@ static void serve(struct session *session, const void *values)
     (void)values;
     session->origin.address = session->local;
     json_t *host = describe_this_host(session, &session->peer);
+    if (!host)
+        return;
     const struct test_limits *limits = &session->limits;
     if (limits->time)
         record_set(host, "limits.time_s", nanos_to_seconds(limits->time));
@@ -125,6 +135,8 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
         return;
     }
     json_t *host = describe_this_host(session, NULL);
+    if (!host)
+        return;
     record_set_json(record, "source_host", host);
     if (session->origin.device && !record_get(host, "interface")) {
         failure_set(&session->failure, CAUSE_LOCAL, "there is no interface %s",

@@ -237,7 +237,7 @@ void connections_tick(struct server *server)
 static void take_back(struct connection *connection)
 {
     bool broke = !connection->control.test.peer_ended;
-    connection->holds_turn &= clock_monotonic() < connection->turn_deadline;
+    connection->holds_turn &= !broke && clock_monotonic() < connection->turn_deadline;
     drop_test(connection);
     control_reset_test(&connection->control);
     enter_stage(connection, connection->dialect->converses ? STAGE_IDLE : STAGE_LEAVING,

@@ -15,7 +15,7 @@ enum {
 
 void port_init(struct port *port, struct server *server, const struct dialect *dialect)
 {
-    *port = (struct port){.server = server, .dialect = dialect};
+    *port = (struct port){.server = server, .dialect = dialect, .shortage.spare = -1};
     for (size_t i = 0; i < LISTENERS; i++)
         port->listeners[i] = (struct listener){.tcp = -1, .udp = -1};
 }
@@ -31,6 +31,7 @@ void port_close(struct port *port)
         close_fd(&each->udp);
         each->accepting = each->receiving = NULL;
     }
+    close_fd(&port->shortage.spare);
 }
 
 void port_resume(struct port *port)
@@ -58,10 +59,16 @@ static void on_connection(evutil_socket_t listening, short events, void *argumen
         socklen_t length = sizeof peer;
         int fd = accept4(listening, &peer.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
-            if (errno != EAGAIN && errno != ECONNABORTED)
-                pause_accepting(port, listening);
+            if (errno == EAGAIN || errno == ECONNABORTED)
+                return;
+            /* The kernel looks for a descriptor first, so nobody need be waiting. */
+            if (i == 0)
+                shortage_meet(port, listening, errno);
+            pause_accepting(port, listening);
             return;
         }
+        port->shortage.since = 0;
+        shortage_prepare(&port->shortage);
         connection_open(port, fd, &peer);
     }
 }
@@ -157,6 +164,7 @@ bool port_open(struct port *port, int number, struct failure *failure)
         port_close(port);
         error = open_all(port, number);
     }
+    shortage_prepare(&port->shortage);
     errno = error;
     return !error ||
            failure_set_errno(failure, "cannot listen on %s%sport %d",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/dialect.h"
+#include "server/shortage.h"
 
 enum { LISTENERS = 2 };
 
@@ -17,6 +18,7 @@ struct port {
     const struct dialect *dialect;
     int number; /* once it is open */
     struct listener listeners[LISTENERS];
+    struct shortage shortage;
 };
 
 void port_init(struct port *port, struct server *server, const struct dialect *dialect);
@@ -28,5 +30,5 @@ void port_close(struct port *port);
 /* Accepts again after descriptors ran out. */
 void port_resume(struct port *port);
 
-/* A UDP socket on this port, connected to the datagram's sender; or -1. */
+/* A UDP socket on this port, connected to the datagram's sender; or -1 with errno set. */
 int port_open_link(const struct port *port, const struct arrival *arrival);

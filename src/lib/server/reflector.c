@@ -6,6 +6,7 @@
 #include "server/test.h"
 #include "wire/datagram.h"
 
+#include <errno.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -61,6 +62,8 @@ static void answer_hello(struct port *port, int fd, struct test *test, struct da
         int link = port_open_link(port, arrival);
         if (link >= 0)
             mailbox_put(&test->mailbox, LINK_UDP, datagram.stream, link);
+        else if (errno == EMFILE || errno == ENFILE)
+            mailbox_fail(&test->mailbox, errno);
         return;
     }
     uint8_t bytes[DATAGRAM_HEADER_BYTES];

@@ -8,7 +8,7 @@
 
 #include <sodium.h>
 
-enum { TICK_US = 100000, BASE_DESCRIPTORS = 4 };
+enum { TICK_US = 100000 };
 
 bool server_init(struct server *server)
 {
@@ -89,19 +89,6 @@ static void run_loop(void *argument)
 }
 
 /* libevent exits the process if it cannot make a base's pipe, so look first. */
-static bool descriptors_are_free(void)
-{
-    int fds[BASE_DESCRIPTORS];
-    bool are_free = true;
-    for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        fds[i] = bell_open();
-        are_free &= fds[i] >= 0;
-    }
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        close_fd(&fds[i]);
-    return are_free;
-}
-
 static struct event_base *new_base(void)
 {
     struct event_config *config = event_config_new();

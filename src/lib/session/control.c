@@ -9,6 +9,8 @@
 #include <netinet/tcp.h>
 #include <sodium.h>
 
+#define LONGEST_BEAT SECOND
+
 enum { READ_BYTES = 16384, BEATS_PER_SILENCE = 5 };
 
 void control_init(struct control *control, int fd, bool is_client)
@@ -57,19 +59,27 @@ bool control_send(struct control *control, const char *type, json_t *body)
     return true;
 }
 
+bool control_has_lapsed(const struct control *control, nanos now)
+{
+    return now - control->last_heard > LONGEST_BEAT * 3 / 2;
+}
+
 bool control_receive(struct control *control)
 {
     uint8_t bytes[READ_BYTES];
     ssize_t length = recv(control->fd, bytes, sizeof bytes, MSG_DONTWAIT);
     if (length <= 0)
         return length < 0 && errno == EAGAIN;
-    control->last_heard = clock_monotonic();
+    nanos now = clock_monotonic();
+    if (control_has_lapsed(control, now))
+        control->revived_at = now;
+    control->last_heard = now;
     return byte_queue_add(&control->framing.in, bytes, (size_t)length);
 }
 
 nanos control_keep_alive(struct control *control, nanos silence)
 {
-    nanos period = MIN(SECOND, silence / BEATS_PER_SILENCE);
+    nanos period = MIN(LONGEST_BEAT, silence / BEATS_PER_SILENCE);
     nanos now = clock_monotonic();
     if (now >= control->last_sent + period) {
         control->last_sent = now;

@@ -18,6 +18,7 @@ struct control {
     int fd;
     struct framing framing;
     nanos last_heard, last_sent;
+    nanos revived_at; /* when the peer was last heard after a lapse */
     struct test_state test;
     json_t *backlog; /* messages that the engine has yet to see */
     size_t backlog_bytes;
@@ -38,6 +39,9 @@ void control_flush(struct control *control);
 
 /* Reads from the socket once, for framing_take. False if the peer has closed it. */
 bool control_receive(struct control *control);
+
+/* Whether the peer has missed a heartbeat. */
+bool control_has_lapsed(const struct control *control, nanos now);
 
 /* Sends a heartbeat if one is due, and returns when the next is. */
 nanos control_keep_alive(struct control *control, nanos silence);

@@ -111,10 +111,11 @@ bool session_measure_idle_rtt(struct session *session, enum udp_need need, json_
     if (!echo_open(&echo, session))
         return false;
     struct idle_samples samples = {0};
-    nanos give_up = clock_monotonic() + (need == UDP_REQUIRED ? session_udp_patience(session) : 0);
+    nanos began = clock_monotonic();
     do
         echo_round(session, &echo, &samples);
-    while (samples.count == 0 && clock_monotonic() < give_up && !session_is_over(session));
+    while (samples.count == 0 && need == UDP_REQUIRED && !session_udp_is_overdue(session, began) &&
+           !session_is_over(session));
     echo_close(&echo);
 
     if (samples.count == 0) {

@@ -35,8 +35,9 @@ void links_advance(struct session *session, const struct pollfd *fds, size_t cou
 
 void links_confirm_udp(struct session *session, const json_t *message);
 
-/* How long to keep trying before UDP counts as blocked. */
-nanos session_udp_patience(const struct session *session);
+/* Whether UDP, tried in vain since then, counts as blocked. It does only while the peer is heard
+ * over TCP: otherwise the path or the peer has died, or is held up. */
+bool session_udp_is_overdue(const struct session *session, nanos since);
 
 /* Polls once, for the session's own needs and the caller's descriptors. Returns how many of those
  * are ready. */

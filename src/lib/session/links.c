@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define AWAITING_TURN (100 * MILLISECOND)
+
 bool links_create(struct session *session, struct mailbox *mailbox)
 {
     session->links = calloc(1, sizeof *session->links);
@@ -47,10 +49,13 @@ void links_close(struct session *session, enum link_kind kind, size_t index)
     close_fd(&set->links[index].fd);
 }
 
-nanos session_udp_patience(const struct session *session)
+bool session_udp_is_overdue(const struct session *session, nanos since)
 {
     /* The control connection works, so a dozen unanswered tries are not bad luck. */
-    return MIN(session->settings->silence, MAX(3 * SECOND, 12 * session->rtt));
+    nanos patience = MIN(session->settings->silence, MAX(3 * SECOND, 12 * session->rtt));
+    nanos now = clock_monotonic();
+    return now >= MAX(since, session->control->revived_at) + patience &&
+           !control_has_lapsed(session->control, now);
 }
 
 bool session_fail_udp_blocked(struct session *session)
@@ -117,7 +122,7 @@ static nanos repeat_hellos(struct session *session)
     struct links *links = session->links;
     const struct link_set *set = &links->sets[LINK_UDP];
     nanos now = clock_monotonic();
-    if (set->pending == 0 || now > set->opened_at + session_udp_patience(session))
+    if (set->pending == 0 || session_udp_is_overdue(session, set->opened_at))
         return NEVER;
     if (now >= links->next_hello) {
         for (size_t i = 0; i < set->count; i++)
@@ -230,6 +235,9 @@ void links_advance(struct session *session, const struct pollfd *fds, size_t cou
         bell_clear(fds[0].fd);
         collect(session, LINK_TCP);
         collect(session, LINK_UDP);
+        errno = atomic_load(&session->links->mailbox->error);
+        if (errno)
+            failure_set_errno(&session->failure, "cannot take a stream");
     }
     size_t next = 0;
     for (enum link_kind kind = LINK_TCP; session->is_client && kind < LINK_KINDS; kind++) {
@@ -243,16 +251,18 @@ void links_advance(struct session *session, const struct pollfd *fds, size_t cou
 bool links_await(struct session *session, enum link_kind kind)
 {
     const struct link_set *set = &session->links->sets[kind];
-    nanos patience = kind == LINK_UDP ? session_udp_patience(session) : session->settings->silence;
     /* The client gives up first, because it can say why. */
-    nanos deadline = set->opened_at + patience + (session->is_client ? 0 : 5 * SECOND);
+    nanos since = set->opened_at + (session->is_client ? 0 : 5 * SECOND);
     while (set->pending > 0 && !session_is_over(session)) {
-        session_turn(session, NULL, 0, deadline);
-        if (set->pending > 0 && clock_monotonic() >= deadline)
-            return kind == LINK_UDP ? session_fail_udp_blocked(session)
-                                    : failure_set(&session->failure, CAUSE_NO_ANSWER,
-                                                  "%zu of %zu TCP streams with %s did not open",
-                                                  set->pending, set->count, session->peer_name);
+        session_turn(session, NULL, 0, clock_monotonic() + AWAITING_TURN);
+        if (set->pending == 0)
+            break;
+        if (kind == LINK_UDP && session_udp_is_overdue(session, since))
+            return session_fail_udp_blocked(session);
+        if (kind == LINK_TCP && clock_monotonic() >= since + session->settings->silence)
+            return failure_set(&session->failure, CAUSE_NO_ANSWER,
+                               "%zu of %zu TCP streams with %s did not open", set->pending,
+                               set->count, session->peer_name);
     }
     return !session_is_over(session);
 }

@@ -9,6 +9,7 @@ bool mailbox_open(struct mailbox *mailbox, size_t slots)
     for (enum link_kind kind = LINK_TCP; kind < LINK_KINDS; kind++)
         for (size_t i = 0; i < LINKS_MAX; i++)
             atomic_init(&mailbox->fds[kind][i], EMPTY);
+    atomic_init(&mailbox->error, 0);
     atomic_init(&mailbox->overlapped, false);
     atomic_init(&mailbox->held, false);
     mailbox->slots = MIN(slots, LINKS_MAX);
@@ -34,6 +35,12 @@ bool mailbox_wants(const struct mailbox *mailbox, enum link_kind kind, size_t in
 void mailbox_put(struct mailbox *mailbox, enum link_kind kind, size_t index, int fd)
 {
     atomic_store(&mailbox->fds[kind][index], fd);
+    bell_ring(mailbox->bell);
+}
+
+void mailbox_fail(struct mailbox *mailbox, int error)
+{
+    atomic_store(&mailbox->error, error);
     bell_ring(mailbox->bell);
 }
 

@@ -9,6 +9,7 @@ struct mailbox {
     int bell;
     size_t slots; /* of each kind */
     atomic_int fds[LINK_KINDS][LINKS_MAX];
+    atomic_int error; /* why a link could not be taken, as an errno; or 0 */
     atomic_bool overlapped;
     atomic_bool held; /* the test must not ask for its streams yet */
 };
@@ -20,6 +21,7 @@ void mailbox_close(struct mailbox *mailbox);
 /* For the loop. Each slot is filled once, and the mailbox takes over `fd`. */
 bool mailbox_wants(const struct mailbox *mailbox, enum link_kind kind, size_t index);
 void mailbox_put(struct mailbox *mailbox, enum link_kind kind, size_t index, int fd);
+void mailbox_fail(struct mailbox *mailbox, int error);
 
 /* For the test: the descriptor, once; otherwise -1. */
 int mailbox_take(struct mailbox *mailbox, enum link_kind kind, size_t index);

@@ -35,6 +35,11 @@ void session_count(struct session *session, enum traffic traffic, uint64_t bytes
                             &session->failure);
 }
 
+nanos session_last_heard(const struct session *session)
+{
+    return session->control->last_heard;
+}
+
 void session_postpone_heartbeat(struct session *session)
 {
     if (session->control)

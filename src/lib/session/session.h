@@ -114,6 +114,9 @@ void session_note_progress(struct session *session);
  * fails the session once they pass a limit. */
 void session_count(struct session *session, enum traffic traffic, uint64_t bytes);
 
+/* When the peer last showed that it lives, on the monotonic clock. Needs a connection. */
+nanos session_last_heard(const struct session *session);
+
 /* The peer hears from us in some other way, so the next heartbeat can wait. */
 void session_postpone_heartbeat(struct session *session);
 

@@ -9,6 +9,9 @@
 
 #define FIRST_REPLY_PATIENCE (2 * SECOND)
 #define PROGRESS_PERIOD SECOND
+#define LISTENING_TURN (20 * MILLISECOND)
+
+enum { SUSPECT_RUN = 3 };
 
 /* How long after its request a reply is still expected. */
 static nanos patience(const struct pinger *pinger, const struct rtt_options *options)
@@ -57,11 +60,32 @@ static void exchange(struct pinger *pinger, const struct rtt_options *options)
     }
 }
 
-/* When a run breaks off, requests that may still be under way are not losses. */
+/* A server that is held up or dead looks like a path that lost the last requests, so they count as
+ * lost only once it has been heard from and has had time to answer them. */
+static void await_stalled_server(struct pinger *pinger, const struct rtt_options *options)
+{
+    struct session *session = pinger->session;
+    const struct round_trips *trips = &pinger->trips;
+    if (trips->sent - trips->answered_below < MIN(SUSPECT_RUN, trips->sent) || trips->sent == 0)
+        return;
+    nanos answer_due = pinger->requests[trips->sent - 1].monotonic + session->rtt;
+    while (session_last_heard(session) <= answer_due)
+        if (session_poll(session, NULL, 0, clock_monotonic() + LISTENING_TURN) == WAKE_OVER)
+            return;
+    nanos deadline = options->wait ? 0 : session_last_heard(session) + patience(pinger, options);
+    while (trips->answered_below < trips->sent && clock_monotonic() < deadline &&
+           await_replies(pinger, deadline))
+        continue;
+}
+
+/* When a run breaks off, requests that may still be under way are not losses; nor are those that
+ * found the server gone. */
 static void forget_unsettled(struct pinger *pinger, const struct rtt_options *options)
 {
     struct round_trips *trips = &pinger->trips;
-    nanos settled_before = clock_monotonic() - patience(pinger, options);
+    enum cause cause = pinger->session->failure.cause;
+    bool stopped_here = cause == CAUSE_CANCELLED || cause == CAUSE_TIMEOUT;
+    nanos settled_before = stopped_here ? clock_monotonic() - patience(pinger, options) : -NEVER;
     while (trips->sent > trips->answered_below &&
            pinger->requests[trips->sent - 1].monotonic > settled_before)
         trips->sent--;
@@ -113,6 +137,8 @@ bool rtt_measure(struct session *session, const struct rtt_options *options,
         failure_set_errno(&session->failure, "cannot start the test");
     else if (!method->open || method->open(&pinger))
         exchange(&pinger, options);
+    if (method == &ping_sonded && !has_failed(&session->failure))
+        await_stalled_server(&pinger, options);
 
     bool answered = pinger.trips.received > 0;
     if (answered && has_failed(&session->failure))

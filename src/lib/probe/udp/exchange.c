@@ -241,8 +241,10 @@ static void converse(struct exchange *exchange)
         if (exchange->sender)
             watch_peer(exchange, now);
         if (now >= exchange->overdue_at)
-            failure_set(&session->failure, CAUSE_PROTOCOL, "%s does not finish the test",
-                        session->peer_name);
+            failure_set(
+                &session->failure, CAUSE_PROTOCOL,
+                "%s does not finish the test; a firewall may have dropped the control connection",
+                session->peer_name);
     }
 }
 
