@@ -67,7 +67,8 @@ sonde_status series_run(const struct series *series, struct failure *failure)
 
     if (tally.failed == tally.taken)
         return tally.last_failure;
-    bool cut_short = tally.taken < settings->count;
+    /* Whether --timeout falls in a sample or between two is chance, and must not show. */
+    bool cut_short = tally.taken < settings->count || session.failure.cause == CAUSE_TIMEOUT;
     if (cut_short)
         *failure = session.failure;
     return tally.failed > 0 || cut_short ? SONDE_PARTIAL : SONDE_OK;
