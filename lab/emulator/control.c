@@ -33,6 +33,18 @@ static void change_path(struct lane *lane, const char *text)
                          nanos_to_seconds(spec.delay)));
 }
 
+static void set_snare(struct lane *lane, const char *text)
+{
+    bool is_set = snare_parse(&lane->snare, text);
+    print_json(is_set ? json_object() : json_pack("{s:s}", "error", "bad snare"));
+}
+
+static void release(struct lane *lane)
+{
+    lane_release(lane);
+    print_json(json_object());
+}
+
 static bool skip_word(const char **text, const char *word)
 {
     if (strncmp(*text, word, strlen(word)) != 0)
@@ -55,6 +67,10 @@ static void execute(const char *line, struct lane lanes[LANES])
 
     if (lane && skip_word(&line, "path "))
         change_path(lane, line);
+    else if (lane && skip_word(&line, "snare "))
+        set_snare(lane, line);
+    else if (lane && strcmp(line, "release") == 0)
+        release(lane);
     else if (lane && strcmp(line, "counters") == 0)
         lane_print_counters(lane, stdout);
     else

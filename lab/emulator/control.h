@@ -2,6 +2,8 @@
  *
  *     forward path SPEC    changes that direction's path, and answers with its truth
  *     reverse counters     answers with that direction's counters
+ *     forward snare RULE   sets that direction's snare, as in snare.h
+ *     forward release      lets it go on after the snare has halted it
  */
 #pragma once
 

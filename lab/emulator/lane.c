@@ -19,6 +19,9 @@ static const nanos COLD_AFTER = 300 * MICROSECOND;
 static const nanos WARM_UP_EARLIEST = 160 * MICROSECOND;
 static const nanos WARM_UP_LATEST = 60 * MICROSECOND;
 
+/* Each packet that a snare reorders is held this much longer than the next. */
+static const nanos REORDER_STEP = 25 * MILLISECOND;
+
 struct held_packet {
     TAILQ_ENTRY(held_packet) link;
     nanos due;
@@ -47,17 +50,25 @@ void lane_set_path(struct lane *lane, const struct path_spec *spec)
     lane->model.counters = counters;
 }
 
-static void hold(struct lane *lane, const unsigned char *bytes, size_t length, nanos due)
+static struct held_packet *copy_packet(struct lane *lane, const unsigned char *bytes, size_t length)
 {
     struct held_packet *packet =
         lane->held_bytes < MAX_HELD_BYTES ? malloc(sizeof *packet + length) : NULL;
     if (!packet) {
         lane->failed++;
-        return;
+        return NULL;
     }
-    packet->due = due;
     packet->length = length;
     memcpy(packet->bytes, bytes, length);
+    return packet;
+}
+
+static void hold(struct lane *lane, const unsigned char *bytes, size_t length, nanos due)
+{
+    struct held_packet *packet = copy_packet(lane, bytes, length);
+    if (!packet)
+        return;
+    packet->due = due;
     lane->held_packets++;
     lane->held_bytes += length;
 
@@ -77,8 +88,40 @@ static bool is_ipv6_multicast(const unsigned char *bytes, size_t length)
            bytes[offsetof(struct ip6_hdr, ip6_dst)] == 0xff;
 }
 
+static void carry(struct lane *lane, const unsigned char *bytes, size_t length, nanos now,
+                  nanos detour)
+{
+    struct path_delivery delivery = path_model_send(&lane->model, now, length);
+    for (size_t i = 0; i < delivery.count; i++)
+        hold(lane, bytes, length, delivery.times[i] + detour);
+}
+
+static void dispatch(struct lane *lane, const unsigned char *bytes, size_t length, nanos now)
+{
+    enum snare_action action = snare_check(&lane->snare, bytes, length);
+    lane->snared += action != SNARE_PASS;
+    if (action == SNARE_HALT)
+        lane->halted = copy_packet(lane, bytes, length);
+    else if (action == SNARE_REORDER)
+        carry(lane, bytes, length, now, REORDER_STEP * (nanos)(lane->snare.count + 1));
+    else if (action != SNARE_LOSE)
+        carry(lane, bytes, length, now, 0);
+    if (action == SNARE_DUPLICATE)
+        carry(lane, bytes, length, now, 0);
+}
+
+void lane_release(struct lane *lane)
+{
+    if (lane->halted)
+        carry(lane, lane->halted->bytes, lane->halted->length, lane_now(), 0);
+    free(lane->halted);
+    lane->halted = NULL;
+}
+
 bool lane_admit(struct lane *lane)
 {
+    if (lane->halted)
+        return false;
     unsigned char bytes[IP_MAXPACKET];
     nanos now = lane_now(); /* before the read, whose cost varies */
     ssize_t length = read(lane->from->tun, bytes, sizeof bytes);
@@ -88,10 +131,7 @@ bool lane_admit(struct lane *lane)
         return true;
     /* A packet that came during a stall would otherwise set out before it was sent. */
     nanos earliest = lane_now() - LONGEST_READ;
-    now = MAX(now, earliest);
-    struct path_delivery delivery = path_model_send(&lane->model, now, (size_t)length);
-    for (size_t i = 0; i < delivery.count; i++)
-        hold(lane, bytes, (size_t)length, delivery.times[i]);
+    dispatch(lane, bytes, (size_t)length, MAX(now, earliest));
     return true;
 }
 
@@ -113,6 +153,7 @@ bool lane_deliver(struct lane *lane)
 
     lane->failed += write(lane->to->tun, packet->bytes, packet->length) < 0;
     lane->late += now - packet->due > LATE_AFTER;
+    lane->most_late = MAX(lane->most_late, lane_now() - packet->due);
     lane->warm_at = now;
     lane->held_packets--;
     lane->held_bytes -= packet->length;
@@ -152,6 +193,8 @@ void lane_print_counters(const struct lane *lane, FILE *out)
         {"under_way", lane->held_packets},
         {"late", lane->late},
         {"failed", lane->failed},
+        {"most_late_ns", (uint64_t)lane->most_late},
+        {"snared", lane->snared},
     };
     for (size_t i = 0; i < COUNT_OF(counters); i++)
         fprintf(out, "%c\"%s\":%" PRIu64, i ? ',' : '{', counters[i].name, counters[i].value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emulator/port.h"
+#include "emulator/snare.h"
 #include "model/path_model.h"
 
 #include <stdio.h>
@@ -15,6 +16,10 @@ struct lane {
     nanos warm_at;   /* when the receiving host's stack last ran */
     uint64_t late;   /* packets that the emulator delivered noticeably after their time */
     uint64_t failed; /* packets that the emulator could not hold, or the host did not take */
+    nanos most_late;
+    struct snare snare;
+    uint64_t snared;
+    struct held_packet *halted; /* while the snare holds one, the lane admits no other */
 };
 
 /* The monotonic clock, which all lanes run on. */
@@ -29,6 +34,9 @@ void lane_set_path(struct lane *lane, const struct path_spec *spec);
 /* Each handles at most one packet, and returns whether there was one. */
 bool lane_admit(struct lane *lane);
 bool lane_deliver(struct lane *lane);
+
+/* Sends the packet that halted the lane, if one did, over the path as it is now. */
+void lane_release(struct lane *lane);
 
 /* Uses a spare moment to make the next admission and the next delivery quick. */
 void lane_prepare(struct lane *lane);

@@ -30,8 +30,8 @@ static void prefault_heap(void)
 static void sleep_until_needed(const struct lane lanes[LANES])
 {
     struct pollfd inputs[] = {
-        {.fd = lanes[FORWARD].from->tun, .events = POLLIN},
-        {.fd = lanes[REVERSE].from->tun, .events = POLLIN},
+        {.fd = lanes[FORWARD].halted ? -1 : lanes[FORWARD].from->tun, .events = POLLIN},
+        {.fd = lanes[REVERSE].halted ? -1 : lanes[REVERSE].from->tun, .events = POLLIN},
         {.fd = STDIN_FILENO, .events = POLLIN},
     };
     nanos due = MIN(lane_next_due(&lanes[FORWARD]), lane_next_due(&lanes[REVERSE]));

@@ -41,6 +41,19 @@ class Counters:
     under_way: int
     late: int
     failed: int
+    most_late_ns: int
+    snared: int
+
+
+@dataclass(frozen=True)
+class Sign:
+    """Packets, known by their content. The first `skip` of them do not count."""
+
+    direction: str
+    protocol: int
+    pattern: bytes = b""
+    least_length: int = 0
+    skip: int = 0
 
 
 class Emulator:
@@ -68,6 +81,15 @@ class Emulator:
     def cut(self) -> None:
         """From now on nothing gets through, and nobody is told."""
         self.set_path("loss=100%")
+
+    def snare(self, action: str, sign: Sign, count: int = 1) -> None:
+        """The actions are `lose`, `duplicate`, `reorder`, and `halt`, which stops that direction
+        at the packet until `release`. A direction has one snare at a time."""
+        numbers = f"{sign.skip} {count} {sign.protocol:d} {sign.least_length}"
+        self._ask(f"{sign.direction} snare {action} {numbers} {sign.pattern.hex()}")
+
+    def release(self, direction: str) -> None:
+        self._ask(f"{direction} release")
 
     def counters(self, direction: str = "forward") -> Counters:
         return Counters(**self._ask(f"{direction} counters"))

@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .errors import LabError
 from .machine import Machine
+
+
+@contextlib.contextmanager
+def installed(bin_dir: Path) -> Iterator[Path]:
+    """The prefix of an installed copy that was moved afterwards, and that every user can read."""
+    with tempfile.TemporaryDirectory(prefix="sonde-prefix-") as folder:
+        first, moved = Path(folder, "first"), Path(folder, "moved")
+        install = ["cmake", "--install", str(bin_dir.parent), "--prefix", str(first)]
+        subprocess.run(install, check=True, stdout=subprocess.DEVNULL, umask=0o022)
+        first.rename(moved)
+        Path(folder).chmod(0o755)
+        yield moved
 
 
 def _reject_constant(name: str) -> None:

@@ -2,13 +2,11 @@
 
 import contextlib
 import os
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from sondelab import Lab, LabUnavailableError, Tools
+from sondelab import Lab, LabUnavailableError, Tools, installed
 from sondelab.cli import DEFAULT_BIN_DIR
 
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
@@ -21,14 +19,8 @@ def bin_dir():
 
 @pytest.fixture(scope="session")
 def prefix(bin_dir):
-    """An installed copy that was moved afterwards, and that every user can read."""
-    with tempfile.TemporaryDirectory(prefix="sonde-prefix-") as folder:
-        first, moved = Path(folder, "first"), Path(folder, "moved")
-        install = ["cmake", "--install", bin_dir.parent, "--prefix", first]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL, umask=0o022)
-        first.rename(moved)
-        Path(folder).chmod(0o755)
-        yield moved
+    with installed(bin_dir) as folder:
+        yield folder
 
 
 @pytest.fixture

@@ -4,8 +4,12 @@ import contextlib
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from sondelab import LabUnavailableError
+from sondelab.faults import FAULTS, PHASES, SUBJECTS, find_cell, run_cell
 
 USAGE, UNREACHABLE, BROKE_OFF = 2, 3, 5
 SILENCE = ("--silence", "1500ms")
@@ -134,58 +138,15 @@ def test_blocked_udp_does_not_stop_tcp(tools, make_lab):
     assert "loaded_loss_ratio" not in forward
 
 
-class Midway:
-    """A probe in the middle of its test."""
-
-    def __init__(self, tools, lab, name, direction):
-        self.name, self.direction = name, direction
-        self.server = tools.serve(on=lab.far)
-        flags = ["-R"] if direction == "reverse" else []
-        self.probe = tools.start_probe(name, *ENDLESS[name], *SILENCE, *flags, "far", on=lab.near)
-        lab.path.wait_until(lambda seen: seen.delivered_bytes > BYTES_TO_MIDDLE[name], direction)
-
-    def assert_kept(self, record, lab):
-        assert record["status"] == "partial"
-        assert record["rtt"]["min_s"] >= 0.02
-        if self.name == "tcp":
-            carried = lab.path.counters(self.direction).delivered_bytes
-            assert BYTES_TO_MIDDLE["tcp"] / 4 < record[self.direction]["bytes"] <= carried
-
-
-@pytest.mark.parametrize("direction", ["forward", "reverse"])
-def test_a_path_that_dies(tools, make_lab, name, direction):
-    lab = make_lab(SLOW_PATH)
-    midway = Midway(tools, lab, name, direction)
-    lab.path.cut()
-    outcome = midway.probe.wait(timeout=9)  # less than the default silence
-    assert_failed(outcome, BROKE_OFF, "silence", "1.5")
-    midway.assert_kept(outcome.record, lab)
-    lab.path.set_path(SLOW_PATH)
-    assert_serves(tools, lab, name)
-
-
-def test_a_server_that_dies(tools, make_lab, name):
-    lab = make_lab(SLOW_PATH)
-    midway = Midway(tools, lab, name, "forward")
-    midway.server.process.kill()
-    outcome = midway.probe.wait()
-    assert_failed(outcome, BROKE_OFF, "closed", "")
-    midway.assert_kept(outcome.record, lab)
-
-
 def test_an_interrupt_prints_the_part_measured(tools, make_lab, name):
     lab = make_lab(SLOW_PATH)
-    midway = Midway(tools, lab, name, "forward")
-    midway.probe.process.send_signal(signal.SIGINT)
-    outcome = midway.probe.wait()
-    assert outcome.status == -signal.SIGINT
-    midway.assert_kept(outcome.record, lab)
-    assert_serves(tools, lab, name)
-
-
-def test_the_server_outlives_a_killed_client(tools, make_lab, name):
-    lab = make_lab(SLOW_PATH)
-    Midway(tools, lab, name, "reverse").probe.process.kill()
+    tools.serve(on=lab.far)
+    probe = tools.start_probe(name, *ENDLESS[name], "far", on=lab.near)
+    lab.path.wait_until(lambda seen: seen.delivered_bytes > BYTES_TO_MIDDLE[name])
+    probe.process.send_signal(signal.SIGINT)
+    outcome = probe.wait()
+    assert (outcome.status, outcome.record["status"]) == (-signal.SIGINT, "partial")
+    assert outcome.record["rtt"]["min_s"] >= 0.02
     assert_serves(tools, lab, name)
 
 
@@ -195,3 +156,76 @@ def test_the_timeout_holds(tools, make_lab):
     outcome = tools.start_probe("tcp", "-t", 40, "--timeout", 1.5, "far", on=lab.near).wait(20)
     assert_failed(outcome, BROKE_OFF, "timeout", "1.5")
     assert outcome.record["forward"]["bytes"] > 0
+
+
+@pytest.mark.parametrize("arguments", [("--packets", 1), ("--gap", 1)], ids=["between", "within"])
+def test_the_timeout_ends_a_series_alike_wherever_it_falls(tools, target, arguments):
+    outcome = tools.probe("rtt", *arguments, "--every", 60, "--timeout", 0.5, target)
+    assert outcome.status == BROKE_OFF
+    assert len(outcome.record) == 1
+
+
+# Each fault, probe and phase at least once; `scripts/bench faults` runs all of the matrix.
+COVER = (
+    "check / results / server out of descriptors",
+    "check / set-up / stop client",
+    "tcp / queue / idle entries expire",
+    "udp / set-up / cut path",
+    "rtt / data / stop server",
+    "mtu / results / flush entries",
+    "tcp -R / data / cut path",
+    "tcp / data / pause server",
+    "rtt / data / pause server",
+    "tcp -R / data / pause client",
+    "udp / throughout / strays",
+    "udp -R / data / step client clock +3600 s",
+    "udp / data / step server clock +0.5 s",
+    "abw / data / step client clock -0.5 s",
+    "rtt / data / step server clock -3600 s",
+    "udp / data / reorder first datagrams",
+    "rtt / data / duplicate first datagrams",
+    "abw -R / set-up / lose first datagrams",
+    "tcp / data / reset one stream",
+    "tcp / data / fill scratch disk",
+    "tcp / data / kill server",
+    "udp -R / data / kill client",
+    "abw / queue / reset control",
+    "tcp / set-up / server out of descriptors",
+    "udp / set-up / server out of descriptors",
+    "host / connect / server out of descriptors",
+    "host / results / client out of descriptors",
+    "trace / data / close stdout",
+    "mtu / connect / fill output disk",
+    "trace / throughout / nobody, read-only",
+)
+
+
+@pytest.fixture(scope="module")
+def trials(request, bin_dir, prefix):
+    """The chosen cells mostly wait, so they run side by side."""
+    chosen = [
+        item.callspec.params["cell"]
+        for item in request.session.items
+        if getattr(item, "function", None) is test_a_cell_of_the_matrix
+    ]
+    with ThreadPoolExecutor(12) as pool:
+        return {
+            name: pool.submit(run_cell, find_cell(name), bin_dir, prefix / "bin", timed=False)
+            for name in chosen
+        }
+
+
+@pytest.mark.parametrize("cell", COVER)
+def test_a_cell_of_the_matrix(trials, cell):
+    try:
+        result = trials[cell].result()
+    except LabUnavailableError as error:
+        pytest.skip(str(error))
+    assert not result.problems, (result.outcome, result.server_log)
+
+
+def test_the_cover_leaves_nothing_out():
+    cells = [find_cell(name) for name in COVER]
+    assert {cell.fault.name for cell in cells} == {fault.name for fault in FAULTS}
+    assert {cell.subject.name for cell in cells} == {subject.name for subject in SUBJECTS}
+    assert {cell.phase for cell in cells} >= set(PHASES)
