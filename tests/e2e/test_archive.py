@@ -73,6 +73,8 @@ def test_json_as_it_is_saved(tools, tmp_path, saved):
         ("hello", "not a JSON object"),
         (json.dumps({**FEW[0], "schema": 2}), "newer Sonde"),
         (json.dumps({**FEW[0], "time": "noon"}), '"time"'),
+        (json.dumps({**FEW[0], "time": "2026-01-01T00:00:00"}), '"time"'),
+        (json.dumps({**FEW[0], "schema": "1"}), 'the number "schema"'),
     ],
 )
 def test_a_bad_line_is_named_and_costs_only_itself(tools, tmp_path, bad, cause):
@@ -82,6 +84,12 @@ def test_a_bad_line_is_named_and_costs_only_itself(tools, tmp_path, bad, cause):
     assert "in:2: " in outcome.stderr
     assert cause in outcome.stderr
     assert exported(tools, tmp_path / "a.db") == FEW
+
+
+def test_a_time_that_another_program_rewrote_is_the_same_time(tools, tmp_path):
+    times = ["2026-01-01 00:00:00+00:00", "2026-01-01T05:30:00.0+05:30", "2025-12-31T17:00:00-0700"]
+    archive = imported(tools, tmp_path, [{**FEW[0], "time": time} for time in times])
+    assert query(archive, "SELECT time FROM records") == [(START * 1000,)]
 
 
 def test_iperf3_results_are_added_once(tools, tmp_path):

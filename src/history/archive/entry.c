@@ -19,7 +19,7 @@ static const char *objection(const json_t *record, nanos *time)
 {
     const json_t *schema = json_object_get(record, "schema");
     if (!json_is_number(schema) || !*text_of(record, "probe"))
-        return "it is not a Sonde record: it lacks \"schema\" or \"probe\"";
+        return "it is not a Sonde record: it lacks the number \"schema\" or the text \"probe\"";
     if (json_number_value(schema) != RECORD_SCHEMA)
         return "its \"schema\" is from a newer Sonde";
     if (!record_time(record, "time", time))

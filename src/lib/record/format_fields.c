@@ -173,7 +173,8 @@ bool record_time(const json_t *object, const char *path, nanos *since_epoch)
 {
     const char *text = record_text(object, path);
     struct tm parts = {0};
-    const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
+    const char *rest = text ? strptime(text, "%Y-%m-%d", &parts) : NULL;
+    rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%H:%M:%S", &parts) : NULL;
     /* Nanoseconds run out in 2262. */
     if (!rest || parts.tm_year < 70 || parts.tm_year > 360)
         return false;
@@ -181,8 +182,9 @@ bool record_time(const json_t *object, const char *path, nanos *since_epoch)
     if (*rest == '.')
         for (nanos place = SECOND / 10; *++rest >= '0' && *rest <= '9'; place /= 10)
             time += (*rest - '0') * place;
-    *since_epoch = time;
-    return strcmp(rest, "Z") == 0;
+    rest = strptime(rest, "%z", &parts);
+    *since_epoch = time - parts.tm_gmtoff * SECOND;
+    return rest && !*rest && *since_epoch >= 0;
 }
 
 void text_add_quoted(struct text *text, const char *value)

@@ -40,7 +40,7 @@ json_t *record_finding_codes(const json_t *record, enum direction direction);
 /* The same with spaces between, for free(); NULL if memory ran out. */
 char *record_findings_text(const json_t *record, enum direction direction);
 
-/* Reads what record_set_time wrote. */
+/* Reads what record_set_time wrote, or RFC 3339 as other programs rewrite it. */
 bool record_time(const json_t *object, const char *path, nanos *since_epoch);
 
 /* An integer exactly, and a boolean as 0 or 1. */
