@@ -4,7 +4,8 @@ static const char base_style[] =
     "body{font:16px/1.45 system-ui,sans-serif;color:#1c1c1c;background:#fff;max-width:60rem;"
     "margin:0 auto;padding:1rem;overflow-wrap:break-word}\n"
     "a{color:#0072b2}figure{margin:2rem 0}img{width:100%;max-width:900px}\n"
-    "figcaption{color:#555;font-size:.9rem}pre,.wide{overflow-x:auto}\n"
+    "figcaption{color:#555;font-size:.9rem}.wide{overflow-x:auto}\n"
+    "pre{white-space:pre-wrap;font-size:min(1rem,3.2vw)}\n"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:.2rem .6rem;text-align:left;border-bottom:1px solid #ddd;white-space:nowrap}\n";
 
