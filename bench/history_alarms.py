@@ -26,13 +26,16 @@ def raised_at(
     ]
 
 
-def delay(settings: Settings, series: Series, rule: str, start: int) -> float:
-    """Samples from the drop to its alarm. A delay rises as much as a transfer's time would."""
+def delay(settings: Settings, series: Series, rule: str, start: int, anyway: list[float]) -> float:
+    """Samples from the drop to its alarm, which must not be one that is raised `anyway`.
+
+    A round trip rises as much as a transfer's time would.
+    """
     times = [time for time, _ in series.samples]
     factor = 1 - DROP if series.kind == "rate" else 1 / (1 - DROP)
     before = series.samples[bisect.bisect(times, times[start] - 35 * DAY) : start]
     after = [(time, value * factor) for time, value in series.samples[start : start + LATE]]
-    found = [time for time in raised_at(settings, series, rule, before + after) if time >= after[0][0]]
+    found = [time for time in raised_at(settings, series, rule, before + after) if time >= after[0][0] and time not in anyway]
     return bisect.bisect(times, found[0]) - start if found else float("inf")
 
 
@@ -49,9 +52,10 @@ def run(settings: Settings) -> None:
         places = range(bisect.bisect(times, times[0] + 7 * DAY), len(times) - LATE)
         starts = random.Random(1).sample(places, settings.runs or 200)
         for rule in (rule for rule in RULES if settings.only in rule):
-            delays = [delay(settings, series, rule, start) for start in starts]
+            anyway = raised_at(settings, series, rule, series.samples)
+            delays = [delay(settings, series, rule, start, anyway) for start in starts]
             shares = [sum(one <= most for one in delays) / len(delays) for most in (SOON, LATE)]
-            false = len(raised_at(settings, series, rule, series.samples))
+            false = len(anyway)
             print_row(
                 series.name, rule, *(f"{share:.0%}" for share in shares), f"{median(delays):.0f}",
                 f"{false} in {days} days", f"{90 * false / days:.1f}",

@@ -58,8 +58,8 @@ def as_csv(samples: list[tuple[float, float]]) -> str:
     return "epoch,value\n" + "".join(f"{time},{value}\n" for time, value in samples)
 
 
-def history(settings: Settings, text: str, *arguments: object) -> list[Any]:
-    command = [settings.bin_dir / "sonde-history", *arguments, "--format", "jsonl", "-"]
+def history(settings: Settings, text: str, name: str, *arguments: object) -> list[Any]:
+    command = [settings.bin_dir / "sonde-history", name, "-", *arguments, "--format", "jsonl"]
     done = subprocess.run(
         [str(word) for word in command], input=text, stdout=subprocess.PIPE, text=True, check=True
     )

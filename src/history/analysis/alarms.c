@@ -185,18 +185,6 @@ static bool judge_all(struct judge *judge)
     return true;
 }
 
-/* A lower bound may have been set by a host, and an overlapped sample by our own load. */
-static void take_burdens(const struct samples *samples, struct burdens *burdens)
-{
-    unsigned unfit = SAMPLE_OVERLAPPED | (burdens->watched == WATCH_RATE ? SAMPLE_LOWER_BOUND : 0);
-    for (size_t i = 0; i < samples->count; i++) {
-        if (!isfinite(samples->values[i]) || samples->flags[i] & unfit)
-            continue;
-        burdens->times[burdens->count] = samples->times[i];
-        burdens->values[burdens->count++] = burden_of(burdens->watched, samples->values[i]);
-    }
-}
-
 bool alarms_find(const struct samples *samples, struct alarm_query query, struct alarms *alarms)
 {
     if (query.watched == WATCH_NOTHING)
@@ -205,20 +193,13 @@ bool alarms_find(const struct samples *samples, struct alarm_query query, struct
         return find_outages(samples, query.after, alarms);
     if (query.watched == WATCH_LOSS)
         query.rule = RULE_STEP;
-    size_t room = samples->count + 1;
-    struct judge judge = {
-        .burdens = {calloc(room, sizeof(nanos)), calloc(room, sizeof(double)), 0, query.watched},
-        .query = query,
-        .alarms = alarms,
-        .open = last_open(alarms),
-        .plateau.is_history = calloc(room, sizeof(bool))};
-    bool fits = judge.burdens.times && judge.burdens.values && judge.plateau.is_history;
-    if (fits) {
-        take_burdens(samples, &judge.burdens);
-        fits = judge_all(&judge);
-    }
-    free(judge.burdens.times);
-    free(judge.burdens.values);
+    struct judge judge = {.query = query,
+                          .alarms = alarms,
+                          .open = last_open(alarms),
+                          .plateau.is_history = calloc(samples->count + 1, sizeof(bool))};
+    bool fits = burdens_take(&judge.burdens, samples, query.watched) && judge.plateau.is_history &&
+                judge_all(&judge);
+    burdens_free(&judge.burdens);
     free(judge.plateau.is_history);
     return fits;
 }

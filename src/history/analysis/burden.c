@@ -1,5 +1,7 @@
 #include "history/analysis/burden.h"
 
+#include <stdlib.h>
+
 /* A rise of a quarter in the burden must also be one that matters: these make it at least half a
  * millisecond of delay, or 1% of loss. */
 #define DELAY_FLOOR_S 0.002
@@ -25,10 +27,51 @@ double value_of(enum watched watched, double burden)
     return value > 1000 * TINY ? value : 0;
 }
 
+static bool index_hours(struct burdens *burdens)
+{
+    nanos first = burdens->times[0] / HOUR;
+    size_t hours = (size_t)(burdens->times[burdens->count - 1] / HOUR - first + 1);
+    burdens->hour_starts = calloc(hours, sizeof *burdens->hour_starts);
+    for (size_t hour = 0, at = 0; burdens->hour_starts && hour < hours; hour++) {
+        while (at + 1 < burdens->count && burdens->times[at] < (first + (nanos)hour) * HOUR)
+            at++;
+        burdens->hour_starts[hour] = at;
+    }
+    return burdens->hour_starts;
+}
+
+bool burdens_take(struct burdens *burdens, const struct samples *samples, enum watched watched)
+{
+    nanos *times = reallocarray(NULL, samples->count + 1, sizeof *times);
+    double *values = reallocarray(NULL, samples->count + 1, sizeof *values);
+    /* A lower bound may have been set by a host, and an overlapped sample by our own load. */
+    unsigned unfit = SAMPLE_OVERLAPPED | (watched == WATCH_RATE ? SAMPLE_LOWER_BOUND : 0);
+    size_t count = 0;
+    for (size_t i = 0; times && values && i < samples->count; i++) {
+        if (!isfinite(samples->values[i]) || samples->flags[i] & unfit)
+            continue;
+        times[count] = samples->times[i];
+        values[count++] = burden_of(watched, samples->values[i]);
+    }
+    *burdens = (struct burdens){times, values, count, watched, NULL};
+    return times && values && (count == 0 || index_hours(burdens));
+}
+
+void burdens_free(struct burdens *burdens)
+{
+    free(burdens->times);
+    free(burdens->values);
+    free(burdens->hour_starts);
+}
+
 size_t burdens_from(const struct burdens *burdens, nanos time)
 {
-    size_t low = 0;
-    for (size_t high = burdens->count; low < high;) {
+    if (burdens->count == 0 || time <= burdens->times[0])
+        return 0;
+    if (time > burdens->times[burdens->count - 1])
+        return burdens->count;
+    size_t low = burdens->hour_starts[time / HOUR - burdens->times[0] / HOUR];
+    for (size_t high = time % HOUR ? burdens->count : low; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (burdens->times[middle] < time)
             low = middle + 1;

@@ -10,13 +10,18 @@ struct burdens {
     double *values;
     size_t count;
     enum watched watched;
+    size_t *hour_starts; /* for each hour from the first sample's to the last's, its first sample */
 };
+
+/* Takes the samples that are fit to judge. False if memory ran out. Free them then too. */
+bool burdens_take(struct burdens *burdens, const struct samples *samples, enum watched watched);
+void burdens_free(struct burdens *burdens);
 
 /* Each is the other's inverse. */
 double burden_of(enum watched watched, double value);
 double value_of(enum watched watched, double burden);
 
-/* The first sample at or after `time`. */
+/* The first sample at or after `time`. Quickest for the start of an hour. */
 size_t burdens_from(const struct burdens *burdens, nanos time);
 
 /* A rule's case for an alarm. */
@@ -33,6 +38,8 @@ enum { STEP_WINDOW = 8 };
 struct step_memory {
     nanos hour; /* the end of the one that `usual` and `limit` are for */
     double usual, limit;
+    nanos sure_until; /* before then, no burden up to `sure` is over the limit */
+    double sure;
     struct {
         double usual, excess; /* no excess unless the sample is bad */
     } recent[STEP_WINDOW];

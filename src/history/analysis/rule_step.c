@@ -22,8 +22,10 @@ static void pool_add(struct pool *pool, const struct burdens *burdens, size_t fr
                      size_t most)
 {
     size_t stride = to > from ? (to - from + most - 1) / most : 1;
+    size_t count = pool->count;
     for (size_t i = from; i < to; i += stride)
-        pool->values[pool->count++] = burdens->values[i];
+        pool->values[count++] = burdens->values[i];
+    pool->count = count;
 }
 
 /* The hour that starts at `hour` and its two neighbours, as far as they lie before `end`. */
@@ -81,8 +83,37 @@ static double weekly_factor(const struct burdens *burdens, nanos hour, size_t en
     return select_quantile(factors, PAST_WEEKS, 0.5);
 }
 
+/* Most samples are far below the limit, which a day or two of the pool can prove: if a quarter of
+ * the largest pool is over a level, so is the usual. */
+static bool is_surely_good(struct step_memory *memory, const struct burdens *burdens, size_t now)
+{
+    if (burdens->times[now] < memory->sure_until && burdens->values[now] <= memory->sure)
+        return true;
+    nanos hour = burdens->times[now] / HOUR * HOUR;
+    if (memory->hour == hour + HOUR)
+        return false;
+    double level = burdens->values[now] / RECOVERED;
+    struct pool pool;
+    pool.count = 0;
+    size_t over = 0;
+    for (size_t day = 1, seen = 0; day <= 7; day++) {
+        pool_add_hours(&pool, burdens, hour - (nanos)day * DAY, now);
+        for (; seen < pool.count; seen++)
+            over += pool.values[seen] >= level;
+        if (over > COUNT_OF(pool.values) / 4 + 1) {
+            memory->sure_until = hour + HOUR;
+            memory->sure = MARGIN * level;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void weigh(struct step_memory *memory, const struct burdens *burdens, size_t now)
 {
+    memory->recent[now % STEP_WINDOW].excess = 0;
+    if (is_surely_good(memory, burdens, now))
+        return;
     nanos hour = burdens->times[now] / HOUR * HOUR;
     if (memory->hour != hour + HOUR) {
         struct pool pool;

@@ -96,6 +96,11 @@ bool series_has(const struct series *series, const char *metric);
 bool archive_load(struct archive *archive, const struct series *series, const char *metric,
                   struct span span, struct samples *samples);
 
+/* The same for several kept metrics, each into its own of `samples`, in the time that one takes. */
+bool archive_load_several(struct archive *archive, const struct series *series,
+                          const char *const *metrics, size_t count, struct span span,
+                          struct samples *samples);
+
 /* A new reference to the newest record of the series; NULL if there is none. */
 json_t *archive_last_record(struct archive *archive, const struct series *series);
 

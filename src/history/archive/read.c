@@ -161,6 +161,53 @@ bool archive_load(struct archive *archive, const struct series *series, const ch
     return is_read && (fits || out_of_memory(archive));
 }
 
+/* An SQL function of the time, the flags and the metrics. Returning a row instead would take twice
+ * as long. */
+static void take_row(sqlite3_context *context, int count, sqlite3_value **cells)
+{
+    struct samples *samples = sqlite3_user_data(context);
+    int64_t time_ms = sqlite3_value_int64(cells[0]);
+    nanos time = MIN(MAX(time_ms, 0), INT64_MAX / MILLISECOND) * MILLISECOND;
+    unsigned flags = (unsigned)sqlite3_value_int(cells[1]);
+    for (int i = 2; i < count; i++) {
+        double value = sqlite3_value_double(cells[i]);
+        if (value == 0 && sqlite3_value_type(cells[i]) == SQLITE_NULL)
+            value = NAN;
+        if (!samples_append(&samples[i - 2], time, value, flags))
+            sqlite3_result_error_nomem(context);
+    }
+}
+
+bool archive_load_several(struct archive *archive, const struct series *series,
+                          const char *const *metrics, size_t count, struct span span,
+                          struct samples *samples)
+{
+    struct text sql = {0};
+    text_add(&sql,
+             "SELECT 1 FROM samples WHERE series = %lld AND time >= %lld AND time < %lld"
+             " AND take_row(time, flags",
+             (long long)series->id, (long long)(span.since / MILLISECOND),
+             (long long)(span.until / MILLISECOND));
+    for (size_t i = 0; i < count; i++) {
+        char column[64];
+        text_copy_printable(column, sizeof column, metrics[i]);
+        make_identifier(column);
+        text_add(&sql, ", %s", column);
+        samples[i].count = 0;
+    }
+    text_add(&sql, ") ORDER BY time, record");
+    char *text = text_finish(&sql);
+    if (!text)
+        return out_of_memory(archive);
+    bool is_read =
+        sqlite3_create_function(archive->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                samples, take_row, NULL, NULL) == SQLITE_OK
+            ? archive_execute(archive, text)
+            : archive_fail(archive);
+    free(text);
+    return is_read;
+}
+
 json_t *archive_last_record(struct archive *archive, const struct series *series)
 {
     sqlite3_stmt *query =

@@ -15,7 +15,7 @@ bool unit_parse(const char *text, struct unit *unit)
     char one[CELL_BYTES];
     snprintf(one, sizeof one, "1%s", text);
     *unit = (struct unit){QUANTITY_RATIO, 0.01};
-    if (strcmp(text, "%") == 0)
+    if (strcmp(text, "%") == 0 || strcasecmp(text, "pct") == 0 || strcasecmp(text, "percent") == 0)
         return true;
     /* A bare "m" or "M" could be minutes or millions. */
     if (!isalpha((unsigned char)*text) || (!text[1] && *text != 's'))

@@ -21,7 +21,7 @@ struct pass {
     struct failure *failure;
     enum alarm_rule rule;
     nanos now;
-    struct samples samples;
+    struct samples samples[MOST_METRICS];
 };
 
 struct finding {
@@ -45,7 +45,8 @@ static bool is_open_on(const struct stored_alarm *stored, const char *metric)
     return record_get(stored->detail, "recovery") && strcmp(stored->metric, metric) == 0;
 }
 
-static bool judge_metric(struct pass *pass, struct visit *visit, const char *metric)
+static bool judge_metric(struct pass *pass, struct visit *visit, const char *metric,
+                         const struct samples *samples)
 {
     struct finding *finding = &visit->findings[visit->count++];
     finding->metric = metric;
@@ -58,7 +59,7 @@ static bool judge_metric(struct pass *pass, struct visit *visit, const char *met
         event_get_alarm(visit->stored.items[i].detail, alarm);
     }
     struct alarm_query query = {pass->rule, watched_for(metric), visit->after};
-    return alarms_find(&pass->samples, query, &finding->alarms) ||
+    return alarms_find(samples, query, &finding->alarms) ||
            failure_set_errno(pass->failure, "cannot look for alarms");
 }
 
@@ -66,14 +67,17 @@ static bool judge_series(struct pass *pass, struct visit *visit)
 {
     const struct series *series = visit->series;
     struct span span = {MAX(0, visit->after - ALARM_HISTORY), pass->now + CLOCK_SLACK};
+    /* Any metric brings along the flags, which are all that reachability needs. */
+    const char *metrics[MOST_METRICS] = {"value"};
+    size_t count = 0;
     for (size_t i = 0; watched_metric(i); i++)
-        if (series_is_watched(series, watched_metric(i)) &&
-            (!archive_load(pass->archive, series, watched_metric(i), span, &pass->samples) ||
-             !judge_metric(pass, visit, watched_metric(i))))
-            return false;
-    /* Any metric brings the flags along. */
-    return (visit->count || archive_load(pass->archive, series, "value", span, &pass->samples)) &&
-           judge_metric(pass, visit, REACHABILITY);
+        if (series_is_watched(series, watched_metric(i)))
+            metrics[count++] = watched_metric(i);
+    bool is_good =
+        archive_load_several(pass->archive, series, metrics, MAX(count, 1), span, pass->samples);
+    for (size_t i = 0; is_good && i < count; i++)
+        is_good = judge_metric(pass, visit, metrics[i], &pass->samples[i]);
+    return is_good && judge_metric(pass, visit, REACHABILITY, &pass->samples[0]);
 }
 
 static bool store_new(struct pass *pass, const struct series *series, const char *metric,
@@ -131,7 +135,7 @@ static bool store_findings(struct pass *pass, struct visit *visit)
                                              : !store_clearing(pass, visit, one->metric, alarm))
                 return false;
         }
-    const struct samples *judged = &pass->samples;
+    const struct samples *judged = &pass->samples[0];
     nanos last = judged->count ? judged->times[judged->count - 1] : visit->after;
     return archive_set_state(pass->archive, visit->state_name, MAX(last, visit->after));
 }
@@ -186,7 +190,8 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
     for (size_t i = 0; is_good && i < list.count; i++)
         is_good = update_series(&pass, &list.items[i]);
     series_list_free(&list);
-    samples_release(&pass.samples);
+    for (size_t i = 0; i < MOST_METRICS; i++)
+        samples_release(&pass.samples[i]);
     return is_good && add_contexts(archive);
 }
 
