@@ -16,4 +16,12 @@ foreach(unit IN LISTS units)
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
+# sonde_cli is left out, because it copies some of the library's helpers on purpose.
+add_test(NAME names_are_unique
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/names_are_unique.sh
+  $<TARGET_FILE:tool_sonded> $<TARGET_FILE:tool_sonde-flow> $<TARGET_FILE:tool_sonde-history>
+  $<TARGET_FILE:sonde_internal> $<TARGET_FILE:sonde_exec> $<TARGET_FILE:sonde_history>
+  $<TARGET_FILE:sonde_passive> $<TARGET_FILE:sonde_plot> $<TARGET_FILE:sonde_sweep>)
+set_tests_properties(names_are_unique PROPERTIES LABELS unit)
+
 add_subdirectory(e2e)

@@ -136,7 +136,7 @@ static void read_path(struct tool *tool, const char *path, struct failure *failu
         return;
     }
     struct input input;
-    if (input_open(&input, path, failure))
+    if (input_open_unzipped(&input, path, failure))
         read_input(tool, &input, path, failure);
     input_close(&input);
 }

@@ -65,7 +65,7 @@ static enum input_kind recognise(const uint8_t *head, size_t length)
     return INPUT_TEXT;
 }
 
-bool input_open(struct input *input, const char *path, struct failure *failure)
+bool input_open_unzipped(struct input *input, const char *path, struct failure *failure)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     *input = (struct input){.name = is_stdin ? "stdin" : path};

@@ -23,5 +23,5 @@ struct input {
 };
 
 /* "-" is stdin. input_close is needed after a failure too. */
-bool input_open(struct input *input, const char *path, struct failure *failure);
+bool input_open_unzipped(struct input *input, const char *path, struct failure *failure);
 void input_close(struct input *input);

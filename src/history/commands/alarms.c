@@ -119,9 +119,9 @@ static void find_events(struct invocation *call, const struct study *study,
         record_set_text(detail, "metric", metric);
         event_set_alarm(detail, &alarms.items[i], query);
         event_describe(detail, NULL, metric, study->quantity);
-        add_event(events, event_new(detail, false));
+        add_event(events, alarm_event_new(detail, false));
         if (alarms.items[i].cleared)
-            add_event(events, event_new(detail, true));
+            add_event(events, alarm_event_new(detail, true));
         json_decref(detail);
     }
     free(alarms.items);

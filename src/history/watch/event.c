@@ -144,7 +144,7 @@ void event_describe(json_t *detail, const struct series *series, const char *met
     free(message);
 }
 
-json_t *event_new(const json_t *detail, bool is_clearing)
+json_t *alarm_event_new(const json_t *detail, bool is_clearing)
 {
     bool is_accepted = record_flag(detail, "accepted");
     const char *ending = is_accepted ? "accepted" : "cleared";

@@ -25,7 +25,7 @@ void event_describe(json_t *detail, const struct series *series, const char *met
                     enum quantity quantity);
 
 /* A new object: what is told when the alarm is raised, or when it clears. */
-json_t *event_new(const json_t *detail, bool is_clearing);
+json_t *alarm_event_new(const json_t *detail, bool is_clearing);
 
 /* To stdout. */
 bool event_print(const json_t *event, bool as_json);

@@ -136,7 +136,7 @@ static bool tell_news(struct archive *archive, const struct selection *selection
             record_set_time(detail, "cleared", news[i].time);
         if (news[i].is_accepted)
             record_set_flag(detail, "accepted", true);
-        json_t *event = event_new(detail, news[i].is_clearing);
+        json_t *event = alarm_event_new(detail, news[i].is_clearing);
         is_good = teller_tell(teller, event, failure) && (is_all || mark_told(archive, &news[i]));
         json_decref(event);
     }
