@@ -126,6 +126,20 @@ static bool survey_row(struct reading *reading, const struct row *row, const str
     return true;
 }
 
+/* The hour that comes twice when summer time ends: the rows go on in the order that they had. */
+static nanos choose_repeated(const struct samples *above, nanos first)
+{
+    nanos second = local_time_repeated(first);
+    if (second == first || above->count == 0)
+        return first;
+    nanos previous = above->times[above->count - 1];
+    nanos step = above->count > 1 ? previous - above->times[above->count - 2] : second - previous;
+    /* Unless rows share their times, the same reading again is the other hour's. */
+    if (step < 0 || above->times[0] > previous)
+        return second < previous + (step == 0) ? second : first;
+    return first > previous - (step == 0) ? first : second;
+}
+
 static bool read_time(struct reading *reading, const struct row *row, const char *text,
                       nanos *instant)
 {
@@ -134,8 +148,11 @@ static bool read_time(struct reading *reading, const struct row *row, const char
     bool is_written = written_time_parse(text, &time) || serial_day_parse(text, &time);
     if (is_written && time.has_zone_name && !time.has_offset && !is_local)
         return refuse(reading, row, text, "abbreviates its zone; give one like --zone Asia/Tokyo");
-    if (is_written && written_time_resolve(&time, reading->order, is_local, instant))
+    if (is_written && written_time_resolve(&time, reading->order, is_local, instant)) {
+        if (is_local && !time.has_offset)
+            *instant = choose_repeated(&reading->series->samples, *instant);
         return true;
+    }
     if (strstr(text, "E+") && strlen(text) < 14)
         return refuse(reading, row, text, "is a time that a spreadsheet has rounded off");
     return epoch_parse(text, instant) || refuse(reading, row, text, "is not a date or a time");
@@ -160,7 +177,7 @@ static bool read_value(struct reading *reading, const struct row *row, double *v
                       "differs in its unit from the rows above; --unit gives that of bare numbers");
     series->quantity = unit.quantity;
     *value *= unit.factor;
-    return true;
+    return isfinite(*value) || refuse(reading, row, cell.text, "is too large");
 }
 
 static unsigned flags_of(const struct reading *reading, const struct row *row, double value)

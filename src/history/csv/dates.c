@@ -156,6 +156,33 @@ bool written_time_parse(const char *text, struct written_time *time)
     return true;
 }
 
+/* More than any offset from UTC, and less than the time between two changes of one. */
+enum { ZONE_REACH_S = 86400 };
+
+static time_t zone_offset(time_t instant)
+{
+    struct tm parts = {0};
+    localtime_r(&instant, &parts);
+    return parts.tm_gmtoff;
+}
+
+/* Where a clock shows one time twice, mktime's choice depends on its earlier calls. */
+static time_t from_local(time_t shown)
+{
+    time_t by_old = shown - zone_offset(shown - ZONE_REACH_S);
+    time_t by_new = shown - zone_offset(shown + ZONE_REACH_S);
+    bool is_old = by_old + zone_offset(by_old) == shown || by_new + zone_offset(by_new) != shown;
+    return is_old ? by_old : by_new;
+}
+
+nanos local_time_repeated(nanos first)
+{
+    time_t instant = first / SECOND;
+    time_t back = zone_offset(instant) - zone_offset(instant + ZONE_REACH_S);
+    bool repeats = back > 0 && zone_offset(instant + back) + back == zone_offset(instant);
+    return repeats ? first + back * SECOND : first;
+}
+
 bool written_time_resolve(const struct written_time *time, enum date_order order, bool is_local,
                           nanos *since_epoch)
 {
@@ -172,11 +199,8 @@ bool written_time_resolve(const struct written_time *time, enum date_order order
     time_t seconds = timegm(&parts) + time->clock / SECOND - time->offset_s;
     if (parts.tm_mday != day || parts.tm_mon != month - 1)
         return false;
-    if (is_local && !time->has_offset) {
-        gmtime_r(&seconds, &parts);
-        parts.tm_isdst = -1;
-        seconds = mktime(&parts);
-    }
+    if (is_local && !time->has_offset)
+        seconds = from_local(seconds);
     *since_epoch = seconds * SECOND + time->clock % SECOND;
     return seconds >= 0;
 }

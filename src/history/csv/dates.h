@@ -22,9 +22,12 @@ struct written_time {
 bool written_time_parse(const char *text, struct written_time *time);
 
 /* False if there is no such day from 1970 to 2199. A time without an offset is in UTC, or if
- * `is_local` in the zone that TZ names. */
+ * `is_local` in the zone that TZ names; of two such instants it is the first. */
 bool written_time_resolve(const struct written_time *time, enum date_order order, bool is_local,
                           nanos *since_epoch);
+
+/* When the clock of that zone, having been put back, shows the same again; otherwise `first`. */
+nanos local_time_repeated(nanos first);
 
 /* Seconds, or milli-, micro- or nanoseconds, since 1970, told apart by their size. */
 bool epoch_parse(const char *text, nanos *since_epoch);
