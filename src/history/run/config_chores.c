@@ -35,11 +35,12 @@ static bool read_alarms(const struct reading *reading, const struct ini_section 
                         struct words *argv)
 {
     /* The command's other options are for CSV, or would repeat every alarm in each round. */
-    for (const struct ini_entry *at = section->entries; at != section->entries + section->count;
-         at++)
+    for (size_t i = 0; i < section->count; i++) {
+        const struct ini_entry *at = &section->entries[i];
         if (!list_has("every command rule format source target probe direction", at->key))
             return FAIL_AT(reading, at->line, "there is no key '%s' here; see sonde-run(1)",
                            at->key);
+    }
     words_add_tool(argv, "history");
     words_add(argv, "alarms");
     if (!pass_options(reading, section, &command_alarms, "every command", argv))

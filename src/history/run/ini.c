@@ -121,10 +121,15 @@ bool ini_read(struct ini *ini, const char *path, struct failure *failure)
         return false;
     char *buffer = NULL;
     size_t size = 0;
-    for (size_t line = 1; !has_failed(failure) && getline(&buffer, &size, file) > 0;)
+    ssize_t length = 0;
+    for (size_t line = 1; !has_failed(failure) && (length = getline(&buffer, &size, file)) > 0;) {
+        /* It would hide the rest of the line. */
+        if (strlen(buffer) != (size_t)length)
+            ini_fail(ini, line, failure, "there is a zero byte; the file is damaged, or not text");
         /* A carriage return alone ends a line too. */
         for (char *rest = buffer; rest && *rest && (rest == buffer || *rest != '\n');)
             take_line(ini, strsep(&rest, "\r"), line++, failure);
+    }
     if (ferror(file))
         failure_set(failure, CAUSE_INPUT, "cannot read %s: %s", path, strerror(errno));
     free(buffer);
