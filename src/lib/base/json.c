@@ -1,9 +1,12 @@
 #include "base/json.h"
 
 #include <pthread.h>
+#include <string.h>
 
 /* Fifteen digits print a rounded figure as it was meant: 0.1, not 0.10000000000000001. */
 #define DIGITS JSON_REAL_PRECISION(15)
+/* What they make of the very largest doubles, and no parser takes back. */
+#define ROUNDED_OUT_OF_RANGE "1.79769313486232e308"
 
 static pthread_mutex_t localeconv_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -33,8 +36,13 @@ json_t *json_from_loose_text(const char *text, size_t length)
 
 char *json_to_text(const json_t *value, bool indented)
 {
+    size_t layout = indented ? JSON_INDENT(2) : JSON_COMPACT;
     pthread_mutex_lock(&localeconv_lock);
-    char *text = json_dumps(value, DIGITS | (indented ? JSON_INDENT(2) : JSON_COMPACT));
+    char *text = json_dumps(value, DIGITS | layout);
+    if (text && strstr(text, ROUNDED_OUT_OF_RANGE)) {
+        free(text);
+        text = json_dumps(value, layout);
+    }
     pthread_mutex_unlock(&localeconv_lock);
     return text;
 }

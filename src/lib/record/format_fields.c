@@ -111,8 +111,10 @@ json_t *record_tags(const json_t *record, const struct layout *layout)
 
 void text_add_number(struct text *text, const json_t *number)
 {
+    /* Fifteen digits would round the largest doubles out of range. */
+    double real = json_real_value(number);
     if (json_is_real(number))
-        text_add(text, "%.15g", json_real_value(number));
+        text_add(text, "%.*g", fabs(real) < 1e308 ? 15 : 17, real);
     else
         text_add(text, "%lld", json_is_true(number) ? 1 : json_integer_value(number));
 }

@@ -147,8 +147,11 @@ static void add_family(struct text *text, const char *name, const json_t *family
     text_add(text, "# HELP %s %s\n# TYPE %s gauge\n", name, record_text(family, "help"), name);
     const char *labels = NULL;
     json_t *value = NULL;
-    json_object_foreach (record_get(family, "samples"), labels, value)
-        text_add(text, "%s{%s} %.15g\n", name, labels, json_real_value(value));
+    json_object_foreach (record_get(family, "samples"), labels, value) {
+        text_add(text, "%s{%s} ", name, labels);
+        text_add_number(text, value);
+        text_add(text, "\n");
+    }
 }
 
 /* {labels: the last record that has them} */
