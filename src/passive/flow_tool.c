@@ -192,6 +192,18 @@ static void put_table(struct tool *tool)
     free(lines);
 }
 
+/* A plugin has to print its line, and an exposition has to replace the last one. */
+static void report_no_transfers(struct tool *tool)
+{
+    const char *format = tool->frame.output.format;
+    if (strcmp(format, "nagios") != 0 && strcmp(format, "prometheus") != 0)
+        return;
+    json_t *record = record_new("flow");
+    record_add_finding(record, "no-transfers", DIRECTIONS,
+                       "The input has no transfer of --min-bytes or more.");
+    put_record(tool, record, &tool->failure);
+}
+
 static sonde_status conclude(struct tool *tool)
 {
     const struct tally *tally = &tool->analysis.tally;
@@ -205,6 +217,8 @@ static sonde_status conclude(struct tool *tool)
         put_table(tool);
     else if (!is_text(tool) && failed && !tool->failure_is_recorded)
         put_record(tool, record_new("flow"), &tool->failure);
+    else if (!failed && tally->shown == 0)
+        report_no_transfers(tool);
     return failed && read_some ? SONDE_PARTIAL : cause_status(tool->failure.cause);
 }
 

@@ -277,3 +277,22 @@ def test_exports_that_cover_the_same_time_give_no_throughput(flow):
     (record,) = flow((NEW + NEW).encode())
     assert "throughput_bps" not in record["reverse"]
     assert [finding["code"] for finding in record["findings"]] == ["exported-twice"]
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "part"),
+    [
+        (["nagios"], 0, "SONDE OK - flow: [no-transfers]\n"),
+        (["nagios", "--warning=throughput_bps=1M:"], 3, "throughput_bps was not measured"),
+        (["prometheus"], 0, 'code="no-transfers"} 1\n'),
+    ],
+)
+def test_a_monitor_hears_that_there_was_no_transfer(bin_dir, options, status, part):
+    done = subprocess.run(
+        [bin_dir / "sonde-flow", "--format", *options],
+        input=b"".join(pcap(Connection().packets())),
+        capture_output=True,
+        check=False,
+    )
+    assert done.returncode == status
+    assert part in done.stdout.decode()
