@@ -166,7 +166,7 @@ static void follow_handshake(struct captured *connection, const struct packet *p
             tcp->syn_at = packet->time;
     } else if (direction == FORWARD && tcp->syn_at) {
         if (tcp->opening_packets == 2 && tcp->sides[REVERSE].space.starts_at_syn)
-            connection->entry.flow.handshake_rtt = packet->time - tcp->syn_at;
+            connection->entry.flow.handshake_rtt = MAX(packet->time - tcp->syn_at, 0);
         tcp->syn_at = 0;
     }
 }

@@ -1,9 +1,10 @@
 /* Seeded properties of passive accounting. tests/e2e/test_flow.py has the file formats. */
 #include "base/random.h"
-#include "passive/packet.h"
+#include "passive/analysis.h"
 #include "passive/sequence.h"
 #include "support/suite.h"
 
+#include <netinet/in.h>
 #include <pcap/dlt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,8 +83,41 @@ START_TEST(a_damaged_frame_is_never_read_past_its_end)
     }
 }
 
+static void add_flow(void *sum, const struct flow *flow)
+{
+    flow_side_add(sum, &flow->sides[FORWARD]);
+    flow_side_add(sum, &flow->sides[REVERSE]);
+}
+
+START_TEST(each_datagram_is_in_one_flow_however_they_are_merged_expired_and_evicted)
+{
+    struct random random = {(uint64_t)_i};
+    struct analysis_plan plan = {
+        .max_flows = 1 + _i, .idle = SECOND, .merge_window = SECOND, .by_connection = _i % 4 == 0};
+    struct flow_side sent = {0};
+    struct flow_side shown = {0};
+    struct analysis analysis;
+    ck_assert(analysis_init(&analysis, &plan, add_flow, &shown));
+    struct packet packet = {.key.protocol = IPPROTO_UDP, .time = 1000 * SECOND};
+    for (; sent.packets < 2000; sent.packets++, packet.fingerprint++) {
+        for (size_t end = 0; end < 2; end++)
+            packet.key.ends[end] = (struct endpoint){{(uint8_t)(random_next(&random) % 2)},
+                                                     (uint16_t)(random_next(&random) % 4)};
+        packet.time += (nanos)(random_next(&random) % (SECOND / 4)) - SECOND / 16;
+        packet.payload_bytes = (uint32_t)(random_next(&random) % 1500);
+        sent.bytes += packet.payload_bytes;
+        connections_add_packet(&analysis.connections, &packet);
+    }
+    analysis_flush(&analysis);
+    analysis_free(&analysis);
+    ck_assert_int_eq(shown.packets, sent.packets);
+    ck_assert_int_eq(shown.bytes, sent.bytes);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(
+        tests, each_datagram_is_in_one_flow_however_they_are_merged_expired_and_evicted, 0, 40);
     tcase_add_loop_test(tests, bytes_and_repeats_agree_with_a_bitmap_across_the_wrap, 0, 40);
     tcase_add_test(tests, holes_count_once_acknowledged_even_beyond_the_memory_for_them);
     tcase_add_test(tests, a_connection_counts_past_many_wraps);
