@@ -25,3 +25,4 @@ add_test(NAME names_are_unique
 set_tests_properties(names_are_unique PROPERTIES LABELS unit)
 
 add_subdirectory(e2e)
+add_subdirectory(fuzz)

@@ -57,8 +57,7 @@ static void set_goal(json_t *record, const struct host_options *options)
     }
 }
 
-/* Takes only the keys that are known here, and only of the right kind. */
-static json_t *read_far_host(const json_t *sent)
+json_t *host_from_message(const json_t *sent)
 {
     static const char *const numbers[] = {
         "tcp_rmem.min_bytes",       "tcp_rmem.default_bytes", "tcp_rmem.max_bytes",
@@ -102,7 +101,7 @@ static void run(struct session *session, const void *values, json_t *record)
     if (!message)
         return;
     record_set_json(record, "source_host", describe_this_host(session, &session->peer));
-    record_set_json(record, "target_host", read_far_host(message));
+    record_set_json(record, "target_host", host_from_message(message));
     if (!record_get(record, "source_host"))
         return;
     set_goal(record, options);

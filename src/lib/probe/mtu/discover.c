@@ -32,7 +32,7 @@ static json_t *to_message(const struct path_mtu *mtu)
                      (int)mtu->believed, "router", mtu->router);
 }
 
-static bool from_message(struct session *session, struct path_mtu *mtu)
+bool mtu_from_message(struct session *session, struct path_mtu *mtu)
 {
     struct fields fields = {session_message(session), NULL};
     int64_t interface = field_integer(&fields, "interface", 1, LARGEST_PACKET);
@@ -56,7 +56,7 @@ static bool answer_until_peer_reports(struct prober *prober, struct path_mtu *mt
         if (wake == WAKE_OVER)
             return false;
         if (wake == WAKE_MESSAGE && session_message_is(session, MTU_MESSAGE))
-            return from_message(session, mtu);
+            return mtu_from_message(session, mtu);
         prober_read(prober);
     }
 }

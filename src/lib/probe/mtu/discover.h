@@ -21,3 +21,7 @@ bool mtu_discover_up_to(struct session *session, size_t link, size_t most,
 /* The same towards session->peer with no sonded there: by echo requests, or where those are not
  * allowed or not answered, by datagrams to a closed port. */
 bool mtu_discover_alone(struct session *session, struct path_mtu *found);
+
+/* Reads the peer's "mtu" message, which is the session's latest. False, with the session failed, if
+ * it is bad. */
+bool mtu_from_message(struct session *session, struct path_mtu *mtu);
