@@ -14,6 +14,11 @@ static void take_request(struct connection *connection, const json_t *request)
         connection_refuse_because(connection, CAUSE_KEY, "the key has been withdrawn");
         return;
     }
+    /* It asks without reading, and the answers would pile up here. */
+    if (framing->out.length > CLIENT_MESSAGE_BYTES) {
+        connection->stage = STAGE_GONE;
+        return;
+    }
     struct failure failure = {0};
     struct test *test = test_admit(connection->server, request, &connection->peer, &failure);
     connection->holds_turn = record_flag(request, "hold");
