@@ -42,25 +42,26 @@ static bool index_hours(struct burdens *burdens)
 
 bool burdens_take(struct burdens *burdens, const struct samples *samples, enum watched watched)
 {
-    nanos *times = reallocarray(NULL, samples->count + 1, sizeof *times);
-    double *values = reallocarray(NULL, samples->count + 1, sizeof *values);
+    /* One block, which the allocator keeps for the next series. It would return two to the kernel.
+     */
+    nanos *times = reallocarray(NULL, samples->count + 1, sizeof(nanos) + sizeof(double));
+    double *values = times ? (void *)(times + samples->count) : NULL;
     /* A lower bound may have been set by a host, and an overlapped sample by our own load. */
     unsigned unfit = SAMPLE_OVERLAPPED | (watched == WATCH_RATE ? SAMPLE_LOWER_BOUND : 0);
     size_t count = 0;
-    for (size_t i = 0; times && values && i < samples->count; i++) {
+    for (size_t i = 0; times && i < samples->count; i++) {
         if (!isfinite(samples->values[i]) || samples->flags[i] & unfit)
             continue;
         times[count] = samples->times[i];
         values[count++] = burden_of(watched, samples->values[i]);
     }
     *burdens = (struct burdens){times, values, count, watched, NULL};
-    return times && values && (count == 0 || index_hours(burdens));
+    return times && (count == 0 || index_hours(burdens));
 }
 
 void burdens_free(struct burdens *burdens)
 {
     free(burdens->times);
-    free(burdens->values);
     free(burdens->hour_starts);
 }
 

@@ -1,11 +1,13 @@
 /* A pass reads without a lock, and stores each series' findings in a transaction that first checks
- * that no other pass has been there meanwhile. */
+ * that no other pass has been there meanwhile. A thread judges one series while the next is read.
+ */
 #include "history/watch/watch.h"
 
 #include "history/phrases.h"
 #include "history/watch/context.h"
 #include "history/watch/event.h"
 #include "net/clock.h"
+#include "net/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +23,6 @@ struct pass {
     struct failure *failure;
     enum alarm_rule rule;
     nanos now;
-    struct samples samples[MOST_METRICS];
 };
 
 struct finding {
@@ -30,13 +31,17 @@ struct finding {
 };
 
 struct visit {
-    const struct series *series;
+    const struct series *series; /* NULL if there is nothing to do */
+    enum alarm_rule rule;
     char state_name[48];
     nanos stored_after; /* how far the last pass judged */
     nanos after;
     struct stored_alarms stored;
     struct finding findings[MOST_METRICS];
     size_t count;
+    struct samples *samples; /* for each finding but the last, which is reachability */
+    pthread_t thread;
+    bool has_thread, is_judged;
 };
 
 /* An accepted alarm is followed on in silence, so that its level raises no other. */
@@ -45,39 +50,46 @@ static bool is_open_on(const struct stored_alarm *stored, const char *metric)
     return record_get(stored->detail, "recovery") && strcmp(stored->metric, metric) == 0;
 }
 
-static bool judge_metric(struct pass *pass, struct visit *visit, const char *metric,
+static bool judge_metric(const struct visit *visit, struct finding *finding,
                          const struct samples *samples)
 {
-    struct finding *finding = &visit->findings[visit->count++];
-    finding->metric = metric;
     for (size_t i = 0; i < visit->stored.count; i++) {
-        if (!is_open_on(&visit->stored.items[i], metric))
+        if (!is_open_on(&visit->stored.items[i], finding->metric))
             continue;
         struct alarm *alarm = alarms_append(&finding->alarms);
         if (!alarm)
-            return failure_set_errno(pass->failure, "cannot look for alarms");
+            return false;
         event_get_alarm(visit->stored.items[i].detail, alarm);
     }
-    struct alarm_query query = {pass->rule, watched_for(metric), visit->after};
-    return alarms_find(samples, query, &finding->alarms) ||
-           failure_set_errno(pass->failure, "cannot look for alarms");
+    struct alarm_query query = {visit->rule, watched_for(finding->metric), visit->after};
+    return alarms_find(samples, query, &finding->alarms);
 }
 
-static bool judge_series(struct pass *pass, struct visit *visit)
+/* Touches nothing but the visit. */
+static void judge_series(void *argument)
 {
-    const struct series *series = visit->series;
-    struct span span = {MAX(0, visit->after - ALARM_HISTORY), pass->now + CLOCK_SLACK};
+    struct visit *visit = argument;
+    visit->is_judged = true;
+    for (size_t i = 0; visit->is_judged && i < visit->count; i++)
+        visit->is_judged =
+            judge_metric(visit, &visit->findings[i], &visit->samples[i + 1 < visit->count ? i : 0]);
+}
+
+static bool load_series(const struct pass *pass, struct visit *visit)
+{
     /* Any metric brings along the flags, which are all that reachability needs. */
     const char *metrics[MOST_METRICS] = {"value"};
     size_t count = 0;
     for (size_t i = 0; watched_metric(i); i++)
-        if (series_is_watched(series, watched_metric(i)))
+        if (series_is_watched(visit->series, watched_metric(i)))
             metrics[count++] = watched_metric(i);
-    bool is_good =
-        archive_load_several(pass->archive, series, metrics, MAX(count, 1), span, pass->samples);
-    for (size_t i = 0; is_good && i < count; i++)
-        is_good = judge_metric(pass, visit, metrics[i], &pass->samples[i]);
-    return is_good && judge_metric(pass, visit, REACHABILITY, &pass->samples[0]);
+    for (; visit->count <= count; visit->count++)
+        visit->findings[visit->count].metric =
+            visit->count < count ? metrics[visit->count] : REACHABILITY;
+    struct span span = {MAX(0, visit->after - ALARM_HISTORY), pass->now + CLOCK_SLACK};
+    return archive_list_alarms(pass->archive, visit->series->id, &visit->stored) &&
+           archive_load_several(pass->archive, visit->series, metrics, MAX(count, 1), span,
+                                visit->samples);
 }
 
 static bool store_new(struct pass *pass, const struct series *series, const char *metric,
@@ -135,32 +147,67 @@ static bool store_findings(struct pass *pass, struct visit *visit)
                                              : !store_clearing(pass, visit, one->metric, alarm))
                 return false;
         }
-    const struct samples *judged = &pass->samples[0];
+    const struct samples *judged = &visit->samples[0];
     nanos last = judged->count ? judged->times[judged->count - 1] : visit->after;
     return archive_set_state(pass->archive, visit->state_name, MAX(last, visit->after));
 }
 
-static bool update_series(struct pass *pass, const struct series *series)
+static bool start_visit(const struct pass *pass, const struct series *series, struct visit *visit)
 {
-    struct visit visit = {.series = series, .stored_after = -1};
-    snprintf(visit.state_name, sizeof visit.state_name, "alarms/judged/%lld",
+    *visit = (struct visit){.rule = pass->rule, .stored_after = -1, .samples = visit->samples};
+    snprintf(visit->state_name, sizeof visit->state_name, "alarms/judged/%lld",
              (long long)series->id);
-    if (!archive_get_state(pass->archive, visit.state_name, &visit.stored_after))
+    if (!archive_get_state(pass->archive, visit->state_name, &visit->stored_after))
         return false;
-    /* The clock has been set back since then. */
-    visit.after = visit.stored_after > pass->now + CLOCK_SLACK ? pass->now : visit.stored_after;
-    if ((series->last <= visit.after && visit.after == visit.stored_after) ||
+    bool was_clock_set_back = visit->stored_after > pass->now + CLOCK_SLACK;
+    visit->after = was_clock_set_back ? pass->now : visit->stored_after;
+    if ((series->last <= visit->after && !was_clock_set_back) ||
         !series_is_watched(series, REACHABILITY))
         return true;
-    bool is_good = archive_list_alarms(pass->archive, series->id, &visit.stored) &&
-                   judge_series(pass, &visit) && archive_begin(pass->archive);
+    visit->series = series;
+    if (!load_series(pass, visit))
+        return false;
+    visit->has_thread = thread_start(&visit->thread, judge_series, visit);
+    if (!visit->has_thread)
+        judge_series(visit);
+    return true;
+}
+
+/* Stores the findings if `is_good`, and frees them in any case. */
+static bool end_visit(struct pass *pass, struct visit *visit, bool is_good)
+{
+    if (!visit->series)
+        return is_good;
+    if (visit->has_thread)
+        pthread_join(visit->thread, NULL);
+    if (is_good && !visit->is_judged)
+        is_good = failure_set(pass->failure, CAUSE_LOCAL, "cannot look for alarms: out of memory");
+    is_good = is_good && archive_begin(pass->archive);
     if (is_good) {
-        is_good = store_findings(pass, &visit);
+        is_good = store_findings(pass, visit);
         is_good = archive_commit(pass->archive) && is_good;
     }
-    for (size_t i = 0; i < visit.count; i++)
-        free(visit.findings[i].alarms.items);
-    stored_alarms_free(&visit.stored);
+    for (size_t i = 0; i < visit->count; i++)
+        free(visit->findings[i].alarms.items);
+    stored_alarms_free(&visit->stored);
+    visit->series = NULL;
+    return is_good;
+}
+
+static bool visit_all(struct pass *pass, const struct series_list *list)
+{
+    struct samples samples[2][MOST_METRICS] = {0};
+    struct visit visits[2] = {{.samples = samples[0]}, {.samples = samples[1]}};
+    bool is_good = true;
+    for (size_t i = 0; i <= list->count; i++) {
+        if (is_good && i < list->count)
+            is_good = start_visit(pass, &list->items[i], &visits[i % 2]);
+        is_good = end_visit(pass, &visits[(i + 1) % 2], is_good);
+    }
+    for (size_t i = 0; i < MOST_METRICS; i++) {
+        samples_release(&samples[0][i]);
+        samples_release(&samples[1][i]);
+    }
     return is_good;
 }
 
@@ -186,12 +233,8 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
     all_time.span = ALL_TIME;
     struct pass pass = {archive, failure, .rule = rule, .now = clock_wall()};
     struct series_list list;
-    bool is_good = archive_list_series(archive, &all_time, &list);
-    for (size_t i = 0; is_good && i < list.count; i++)
-        is_good = update_series(&pass, &list.items[i]);
+    bool is_good = archive_list_series(archive, &all_time, &list) && visit_all(&pass, &list);
     series_list_free(&list);
-    for (size_t i = 0; i < MOST_METRICS; i++)
-        samples_release(&pass.samples[i]);
     return is_good && add_contexts(archive);
 }
 
