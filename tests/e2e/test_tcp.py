@@ -36,6 +36,14 @@ def test_counts_past_4_gib(tools, target, flags, way):
     assert figures["bytes"] == figures["streams"][0]["bytes"] == 2**32 + 5
 
 
+@WAYS
+def test_short_segments_out_of_order_are_counted_once(tools, make_lab, flags, way):
+    lab = make_lab("rate=200M rtt=2ms reorder=20% reorder-by=6ms", mtu=9000)
+    tools.serve(on=lab.far)
+    options = ["-n", 100_000, "-l", 500, "-N", "-P", 4, *flags]
+    assert tools.measure("tcp", *options, "far", on=lab.near)[way]["bytes"] == 100_000
+
+
 def test_fewer_bytes_than_streams(tools, target):
     record = tools.measure("tcp", "-n", 3, "-P", 8, target)
     assert record["forward"]["bytes"] == 3

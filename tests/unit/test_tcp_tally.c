@@ -67,6 +67,18 @@ START_TEST(a_receiver_does_not_jump_when_holes_fill_in_turn)
     }
 }
 
+START_TEST(short_segments_behind_a_hole_count_as_short)
+{
+    struct tcp_reading reading = {.send_mss = MSS, .rtt = RTT, .bytes_sent = 16, .bytes_acked = 17};
+    struct tcp_tally tally;
+    tcp_tally_start(&tally, &reading);
+    reading.bytes_sent += 1000;
+    reading.unacked = 10;
+    reading.sacked = 9;
+    tcp_tally_sender(&tally, &reading, RTT);
+    ck_assert_uint_eq(tally.delivered, 900);
+}
+
 START_TEST(delivery_neither_stalls_nor_jumps_in_recovery)
 {
     struct tcp_reading reading = {.send_mss = MSS, .rtt = RTT};
@@ -114,6 +126,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_sender_carries_its_counters_across_2_to_the_32);
     tcase_add_test(tests, a_receiver_counts_what_waits_behind_a_hole_across_2_to_the_32);
     tcase_add_test(tests, a_receiver_does_not_jump_when_holes_fill_in_turn);
+    tcase_add_test(tests, short_segments_behind_a_hole_count_as_short);
     tcase_add_test(tests, delivery_neither_stalls_nor_jumps_in_recovery);
     tcase_add_test(tests, a_preamble_still_in_flight_is_not_payload);
     tcase_add_test(tests, delay_quantiles_are_within_half_a_percent);

@@ -25,12 +25,21 @@ static nanos buffer_limited(const struct tcp_reading *reading)
     return reading->receive_window_limited + reading->send_buffer_limited;
 }
 
+/* The kernel counts segments, which need not be full ones. */
+static uint64_t sacked_bytes(const struct tcp_tally *tally, const struct tcp_reading *reading)
+{
+    uint64_t most = (uint64_t)reading->sacked * reading->send_mss;
+    if (!reading->bytes_sent || !reading->unacked)
+        return most;
+    uint64_t out = beyond(reading->bytes_sent, tally->first.bytes_sent + tally->in_order);
+    return MIN(most, out * MIN(reading->sacked, reading->unacked) / reading->unacked);
+}
+
 void tcp_tally_sender(struct tcp_tally *tally, const struct tcp_reading *reading, nanos time)
 {
     const struct tcp_reading *before = &tally->latest;
     tally->in_order = beyond(reading->bytes_acked, tally->first.bytes_acked);
-    uint64_t sacked = (uint64_t)reading->sacked * reading->send_mss;
-    tally->delivered = MAX(tally->delivered, tally->in_order + sacked);
+    tally->delivered = MAX(tally->delivered, tally->in_order + sacked_bytes(tally, reading));
 
     uint32_t retransmits = reading->retransmits - before->retransmits;
     tally->retransmits += retransmits;

@@ -36,6 +36,7 @@ bool tcp_read(int fd, struct tcp_reading *reading)
         .send_buffer_limited = (nanos)info.tcpi_sndbuf_limited * MICROSECOND,
         .send_mss = info.tcpi_snd_mss,
         .receive_mss = info.tcpi_rcv_mss,
+        .unacked = info.tcpi_unacked,
         .sacked = info.tcpi_sacked,
         .receive_memory = info.tcpi_rcv_ooopack ? receive_memory(fd) : 0,
         .retransmits = info.tcpi_total_retrans,

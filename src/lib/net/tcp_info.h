@@ -13,6 +13,7 @@ struct tcp_reading {
     nanos rtt, min_rtt, receiver_rtt;
     nanos busy, receive_window_limited, send_buffer_limited;
     uint32_t send_mss, receive_mss;
+    uint32_t unacked;        /* segments that have left, and are not yet acknowledged in order */
     uint32_t sacked;         /* segments that wait at the peer behind a hole */
     uint32_t receive_memory; /* taken by what is unread or waits here behind a hole */
     /* These wrap: at 100 Gbit/s, 2^32 segments take eight minutes. */

@@ -139,6 +139,8 @@ json_t *flow_finish(struct flow *flow, bool broke_off)
     struct meter *meter = flow->meter;
     struct bulk_usage usage = bulk_stop(flow->bulk);
     json_t *figures = json_object();
+    if (flow->options->bytes && flow_is_complete(flow))
+        meter_settle(meter);
     meter_report(meter, tcp_is_quick(flow->options) ? FROM_PLATEAU : FROM_RAMP_END, broke_off,
                  figures);
     if (meter_latest(meter)->delivered) {

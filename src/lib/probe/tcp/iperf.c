@@ -58,7 +58,8 @@ static void finish_flows(struct transfer *transfer)
 
 /* ---- iperf3 ---- */
 
-/* A sender counts what has left, so that it never reports less than the peer received. */
+/* A sender counts what has left, so that it never reports less than the peer received.
+ * What waits behind a hole is only estimated, and is left out. */
 static void count_way(const struct way *way, struct iperf3_results *results)
 {
     const struct meter *meter = way->flow.meter;
@@ -66,7 +67,7 @@ static void count_way(const struct way *way, struct iperf3_results *results)
         const struct tcp_tally *tally = &meter->streams[i].tally;
         uint64_t sent = meter->sends ? tally->latest.bytes_sent - tally->first.bytes_sent : 0;
         results->streams[way->first_link + i] = (struct iperf3_stream_result){
-            .bytes = (int64_t)MAX(tally->delivered, sent),
+            .bytes = (int64_t)MAX(tally->in_order, sent),
             .retransmits = meter->sends ? (int64_t)tally->retransmits : -1,
             .seconds = nanos_to_seconds(meter_latest(meter)->time),
         };

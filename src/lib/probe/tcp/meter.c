@@ -122,6 +122,12 @@ uint64_t meter_in_order(const struct meter *meter)
     return bytes;
 }
 
+void meter_settle(struct meter *meter)
+{
+    for (size_t i = 0; i < meter->count; i++)
+        meter->streams[i].tally.delivered = meter->streams[i].tally.in_order;
+}
+
 void meter_mark_warm(struct meter *meter)
 {
     meter->warmed_up = meter->rounds.open;

@@ -55,6 +55,9 @@ nanos meter_due(const struct meter *meter);
 /* Bytes that have arrived with no hole before them. */
 uint64_t meter_in_order(const struct meter *meter);
 
+/* For a transfer that has no hole left: the totals drop what was overestimated behind one. */
+void meter_settle(struct meter *meter);
+
 /* Fixes the start of the throughput at the latest sample, instead of where start-up ends. */
 void meter_mark_warm(struct meter *meter);
 

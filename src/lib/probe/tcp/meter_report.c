@@ -22,7 +22,7 @@ static void report_rates(const struct meter *meter, size_t first, size_t count,
         before += *meter_delivered_at(meter, span->point, i);
     }
     double seconds = nanos_to_seconds(span->end - span->from->end.time);
-    record_set(figures, "throughput_bps", 8 * (double)(bytes - before) / seconds);
+    record_set(figures, "throughput_bps", 8 * (double)(bytes - MIN(before, bytes)) / seconds);
     record_set(figures, "overall_bps", 8 * (double)bytes / nanos_to_seconds(span->end));
     record_set_count(figures, "bytes", (int64_t)bytes);
 }
