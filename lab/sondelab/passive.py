@@ -39,7 +39,7 @@ def _stop(children: list[subprocess.Popen[str]]) -> None:
 
 
 def watch_transfer(
-    lab: Lab, tools: Tools, folder: Path, seconds: int
+    lab: Lab, tools: Tools, folder: Path, seconds: int, stream_rate: str = "0"
 ) -> tuple[Any, dict[str, list[Any]]]:
     """Returns iperf3's totals at the receiver, and sonde-flow's transfers for each way."""
     sources = {"tcpdump": folder / "capture.pcap"}
@@ -60,7 +60,8 @@ def watch_transfer(
         raise LabError("sonde-flow did not start")
 
     _start(lab, ["iperf3", "--server", "--one-off", "--forceflush"], "Server listening")
-    report = lab.near.check(["iperf3", "-c", "far4", "-J", "-P", STREAMS, "-t", seconds])
+    options = ["-P", STREAMS, "-t", seconds, "--fq-rate", stream_rate]
+    report = lab.near.check(["iperf3", "-c", "far4", "-J", *options])
     # libpcap holds the last packets back: from tcpdump for a second, and from softflowd until
     # others fill the block.
     lab.far.check(["bash", "-c", "for _ in {1..8000}; do echo; done >/dev/udp/near4/9 || true"])

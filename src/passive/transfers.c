@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-/* A connection a hundred times smaller is the tool's control channel, not one of its streams. */
-enum { SIZE_RATIO = 100 };
+/* A connection a hundred times smaller is the tool's control channel, not one of its streams. One
+ * as small as such channels are must be closer still, or it would join a stream that was starved.
+ */
+enum { SIZE_RATIO = 100, CHANNEL_BYTES = 8192, CHANNEL_SIZE_RATIO = 5 };
 
 /* Bounds the work for each connection, whatever the input. */
 enum { CANDIDATES = 64 };
@@ -46,6 +48,12 @@ static uint64_t hash_slot(const struct transfers *transfers, const struct flow *
                       (uint32_t)(stream->first / transfers->window + offset));
 }
 
+static bool are_alike(int64_t bytes, int64_t other)
+{
+    int64_t least = MIN(bytes, other);
+    return least >= MAX(bytes, other) / (least < CHANNEL_BYTES ? CHANNEL_SIZE_RATIO : SIZE_RATIO);
+}
+
 static bool belongs(const struct transfers *transfers, const struct pending *pending,
                     const struct flow *stream)
 {
@@ -62,9 +70,8 @@ static bool belongs(const struct transfers *transfers, const struct pending *pen
     nanos end = transfer->sides[flow_main_direction(transfer)].last;
     nanos stream_end = stream->sides[flow_main_direction(stream)].last;
     nanos tenth = MIN((MAX(end, stream_end) - first) / 10, END_SPREAD_MOST);
-    int64_t largest = transfer->largest_stream_bytes;
     return llabs(end - stream_end) <= MAX(transfers->window, tenth) &&
-           MIN(largest, flow_bytes(stream)) >= MAX(largest, flow_bytes(stream)) / SIZE_RATIO;
+           are_alike(transfer->largest_stream_bytes, flow_bytes(stream));
 }
 
 static struct pending *find(const struct transfers *transfers, const struct flow *stream)

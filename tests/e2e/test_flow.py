@@ -146,6 +146,16 @@ def test_parallel_streams_are_one_transfer_and_nothing_else_joins_them(flow):
     assert [r["id"] for r in flow(capture)] == [record["id"] for record in records]
 
 
+def test_a_control_channel_does_not_join_by_way_of_a_starved_stream(flow):
+    connections = [
+        Connection(client_port=41000, seconds=10, segments=10, size=250),
+        Connection(client_port=41001, start=0.01, seconds=10, segments=100, size=1000),
+        Connection(client_port=41002, start=0.02, seconds=10, segments=900, size=1000),
+    ]
+    records = flow(b"".join(pcap(together(*connections))))
+    assert sorted(record["streams"] for record in records) == [1, 2]
+
+
 def test_the_text_form_ranks_transfers_across_files(tools, tmp_path):
     small, large = Connection(segments=2000), Connection(segments=3000, server="192.0.2.9")
     header, *packets = pcap(together(small, large, Connection(server_port=22)))

@@ -13,9 +13,9 @@ def test_every_way_of_watching_sees_one_transfer_of_eight_streams(tools, make_la
         pytest.skip(f"{', '.join(missing)} not installed; scripts/test --all installs them")
     if os.geteuid() != 0:
         pytest.skip("softflowd needs root")
-    # The queue holds every first window: a stream that lost its own could sit out the test.
+    # The streams are paced to fit the link together, since a starved one could sit out the test.
     lab = make_lab("rate=20M rtt=10ms queue=200ms")
-    received, seen = passive.watch_transfer(lab, tools, tmp_path, seconds=3)
+    received, seen = passive.watch_transfer(lab, tools, tmp_path, seconds=3, stream_rate="2M")
     on_the_wire = lab.path.counters().delivered_bytes
     for way, transfers in seen.items():
         assert [transfer["streams"] for transfer in transfers] == [passive.STREAMS], way
