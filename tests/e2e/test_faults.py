@@ -174,7 +174,7 @@ COVER = (
     "rtt / data / stop server",
     "mtu / results / flush entries",
     "tcp -R / data / cut path",
-    "tcp / data / pause server",
+    "tcp --bidir / data / pause server",
     "rtt / data / pause server",
     "tcp -R / data / pause client",
     "udp / throughout / strays",

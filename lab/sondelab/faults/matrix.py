@@ -24,9 +24,9 @@ def _nothing(scene: Scene) -> None:
 
 @dataclass(frozen=True)
 class Fault:
-    """`statuses` are the client's right exit statuses, by "PROBE PHASE" or else by phase; the
-    fault applies wherever there are any. There are several where the fault races with the end of
-    the test, or may find nothing left to spoil."""
+    """`statuses` are the client's right exit statuses, by "SUBJECT PHASE", "PROBE PHASE" or
+    phase; the fault applies wherever there are any. There are several where the fault races with
+    the end of the test, or may find nothing left to spoil."""
 
     name: str
     statuses: Mapping[str, Statuses]
@@ -188,7 +188,7 @@ FAULTS = (
     ),
     Fault(
         "fill scratch disk",
-        {"tcp data": [BROKE_OFF]},
+        {"tcp data": [BROKE_OFF], "tcp --bidir data": []},
         prepare=Scene.receive_to_small_disk,
         strike=Scene.fill_disk,
         words="No space left",
@@ -211,7 +211,12 @@ class Cell:
     @property
     def statuses(self) -> Statuses:
         table = self.fault.statuses
-        return table.get(f"{self.subject.probe} {self.phase}", table.get(self.phase, ()))
+        keys = (
+            f"{self.subject.name} {self.phase}",
+            f"{self.subject.probe} {self.phase}",
+            self.phase,
+        )
+        return next((table[key] for key in keys if key in table), ())
 
 
 def all_cells() -> list[Cell]:

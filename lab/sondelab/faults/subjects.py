@@ -73,6 +73,7 @@ SUBJECTS = (
         4,
         {**_REVERSE, "data": _segment("reverse", 400), "results": _message("reverse", "tcp-sent")},
     ),
+    Subject("tcp --bidir", f"{_TCP} --bidir far4", 4.5, {"data": _segment("forward", 400)}),
     Subject(
         "udp",
         f"{_UDP} far6",

@@ -121,7 +121,12 @@ def _check_whole(cell: Cell, record: Any, timed: bool) -> Problems:
         {"tcp_rmem", "interface"} <= record[end].keys() for end in ("source_host", "target_host")
     ):
         yield "ok, but without the settings"
-    if timed and "harmless" in traits and probe in _TRUE_RATES:
+    if (
+        timed
+        and "harmless" in traits
+        and probe in _TRUE_RATES
+        and "--bidir" not in cell.subject.name
+    ):
         key, truth = _TRUE_RATES[probe]
         if abs(figures.get(key, 0) / truth - 1) > 0.05:
             yield f"{key} is {figures.get(key)}, and not {truth:.0f}"
