@@ -220,6 +220,12 @@ static bool feed_and_wait(struct child *child, const char *input, nanos deadline
                                child->name);
         return failure_set(failure, CAUSE_CANCELLED, "interrupted");
     }
+    /* Ctrl-C can end the child before the group's keeper has passed it on. */
+    if (child->terminal_fd >= 0 && WIFSIGNALED(child->status) &&
+        WTERMSIG(child->status) == SIGINT) {
+        raise(SIGINT);
+        return failure_set(failure, CAUSE_CANCELLED, "interrupted");
+    }
     return true;
 }
 
