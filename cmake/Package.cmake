@@ -15,6 +15,7 @@ install(FILES ${PROJECT_BINARY_DIR}/sonde.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/sonde)
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)
+install(FILES schema/record.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/sonde)
 install(DIRECTORY examples DESTINATION ${doc_dir})
 
 # bash-completion looks for a file named after the command.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const size_t MAX_HELD_BYTES = (size_t)512 << 20;
-static const nanos LATE_AFTER = 50 * MICROSECOND;
+static const nanos LATE_AFTER = 50 * MICROSECOND, STALLED_AFTER = 2 * MILLISECOND;
 static const nanos LONGEST_READ = 10 * MICROSECOND; /* unless the emulator lost its processor */
 
 /* A stack that has rested takes tens of microseconds over its next packet, which would hold up
@@ -154,6 +154,7 @@ bool lane_deliver(struct lane *lane)
     lane->failed += write(lane->to->tun, packet->bytes, packet->length) < 0;
     lane->late += now - packet->due > LATE_AFTER;
     lane->most_late = MAX(lane->most_late, lane_now() - packet->due);
+    lane->stalled += now - packet->due > STALLED_AFTER;
     lane->warm_at = now;
     lane->held_packets--;
     lane->held_bytes -= packet->length;
@@ -192,6 +193,7 @@ void lane_print_counters(const struct lane *lane, FILE *out)
         {"reordered", model->reordered},
         {"under_way", lane->held_packets},
         {"late", lane->late},
+        {"stalled", lane->stalled},
         {"failed", lane->failed},
         {"most_late_ns", (uint64_t)lane->most_late},
         {"snared", lane->snared},

@@ -13,9 +13,10 @@ struct lane {
     struct path_model model;
     TAILQ_HEAD(held_list, held_packet) held; /* in order of arrival time */
     size_t held_packets, held_bytes;
-    nanos warm_at;   /* when the receiving host's stack last ran */
-    uint64_t late;   /* packets that the emulator delivered noticeably after their time */
-    uint64_t failed; /* packets that the emulator could not hold, or the host did not take */
+    nanos warm_at;    /* when the receiving host's stack last ran */
+    uint64_t late;    /* packets that the emulator delivered noticeably after their time */
+    uint64_t stalled; /* of those, the ones that waited for a processor */
+    uint64_t failed;  /* packets that the emulator could not hold, or the host did not take */
     nanos most_late;
     struct snare snare;
     uint64_t snared;

@@ -40,6 +40,7 @@ class Counters:
     reordered: int
     under_way: int
     late: int
+    stalled: int
     failed: int
     most_late_ns: int
     snared: int

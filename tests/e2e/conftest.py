@@ -6,15 +6,30 @@ from pathlib import Path
 
 import pytest
 
-from sondelab import Lab, LabUnavailableError, Tools, installed
+from record_schema import check_output
+from sondelab import Lab, LabError, LabUnavailableError, Probe, Tools, installed
 from sondelab.cli import DEFAULT_BIN_DIR
 
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
+TOLERABLE_STALLED_SHARE = 0.005
 
 
 @pytest.fixture(scope="session")
 def bin_dir():
     return Path(os.environ.get("SONDE_BIN_DIR", DEFAULT_BIN_DIR)).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _valid_records(monkeypatch):
+    """Whatever record a program prints in any test is held against the schema."""
+    wait = Probe.wait
+
+    def wait_and_check(*arguments, **options):
+        outcome = wait(*arguments, **options)
+        check_output(outcome.stdout or "")
+        return outcome
+
+    monkeypatch.setattr(Probe, "wait", wait_and_check)
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +45,12 @@ def make_lab(bin_dir):
 
         def make(*arguments, **options):
             try:
-                return labs.enter_context(Lab(bin_dir, *arguments, **options))
+                make.made.append(labs.enter_context(Lab(bin_dir, *arguments, **options)))
             except LabUnavailableError as error:
                 pytest.skip(f"the lab is not available: {error}")
+            return make.made[-1]
 
+        make.made = []
         yield make
 
 
@@ -67,3 +84,21 @@ def sonded(tools):
 def target(sonded):
     """That server, as a probe's HOST argument."""
     return f"127.0.0.1:{sonded.port}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    """A finding that differs proves nothing if the emulator could not keep to the path."""
+    outcome = yield
+    if item.get_closest_marker("exact_path") and outcome.excinfo:
+        for lab in item.funcargs["make_lab"].made:
+            if issubclass(outcome.excinfo[0], AssertionError) and was_stalled(lab):
+                pytest.skip("the machine was too busy to emulate the path")
+
+
+def was_stalled(lab):
+    try:
+        ways = [lab.path.counters(way) for way in ("forward", "reverse")]
+    except LabError:
+        return False
+    return any(way.stalled > TOLERABLE_STALLED_SHARE * way.packets for way in ways)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.exact_path
+
 TOO_BIG = ("icmp type destination-unreachable", "icmpv6 type packet-too-big")
 
 
