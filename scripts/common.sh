@@ -84,6 +84,7 @@ build() {
 # run_tests FOLDER [CTEST-OPTION...]: also repeats why any test was skipped, which CTest hides.
 run_tests() (
     cd "$root/$1"
-    ctest --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"
+    # A test that only waits takes one slot, and one that fills a processor takes three.
+    ctest --parallel $((3 * jobs)) --output-on-failure --no-tests=error "${@:2}"
     sed -n 's/^SKIPPED \[[0-9]*\] [^ ]* /Skipped: /p' Testing/Temporary/LastTest.log | sort -u
 )

@@ -13,7 +13,7 @@ foreach(unit IN LISTS units)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS unit)
+  set_tests_properties(${name} PROPERTIES LABELS unit PROCESSORS 3)
 endforeach()
 
 # sonde_cli is left out, because it copies some of the library's helpers on purpose.

@@ -13,3 +13,10 @@ foreach(file IN LISTS files)
   set_tests_properties(${name} PROPERTIES
     LABELS e2e TIMEOUT 300 ENVIRONMENT SONDE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
+
+# Most of these only wait, so three share a processor; see run_tests in scripts/common.sh.
+set_tests_properties(e2e_embedding PROPERTIES PROCESSORS 3)
+# It needs an exact path, so nothing that fills a processor fits beside it on a small machine.
+set_tests_properties(e2e_diagnoses PROPERTIES PROCESSORS 4)
+# The longest go first, so that none runs alone at the end.
+set_tests_properties(e2e_diagnoses e2e_iperf e2e_faults e2e_run e2e_monitoring PROPERTIES COST 60)
