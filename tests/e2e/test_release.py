@@ -1,0 +1,81 @@
+"""What a release pinned, in tests/fixtures/release-*: later versions must still honour all of it."""
+
+import contextlib
+import json
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from record_schema import check_record
+from wire_exchange import Player
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+# These carry only what the host and the moment allowed, apart from the fields named here.
+CERTAIN_FIELDS = {
+    "tcp-sent": {"bytes", "streams", "sender"},
+    "tcp-received": {"bytes", "streams", "receiver"},
+    "host": {"limits"},
+    "udp-report": {"final", "sent", "received", "lost", "host_dropped", "duplicated", "reordered"},
+}
+
+
+def pinned(pattern):
+    files = sorted(FIXTURES.glob(f"release-*/{pattern}"))
+    assert files, pattern
+    return pytest.mark.parametrize("file", files, ids=lambda file: str(file.relative_to(FIXTURES)))
+
+
+def kind_of(value):
+    return float if type(value) is int else type(value)
+
+
+@pinned("wire/*.jsonl")
+def test_the_server_answers_a_released_client(sonded, file):
+    steps = list(map(json.loads, file.read_text().splitlines()))
+    with contextlib.closing(Player(sonded.port)) as player:
+        answers = player.play(steps)
+    assert answers[-1][1]["type"] in ("end", "refused")
+    for recorded, given in answers:
+        assert given.get("code") == recorded.get("code"), given
+        assert CERTAIN_FIELDS.get(recorded["type"], set(recorded)) <= set(given)
+        for field in set(recorded) & set(given):
+            assert kind_of(given[field]) == kind_of(recorded[field]), (field, given)
+
+
+@pinned("flags.txt")
+def test_every_released_flag_is_still_there(tools, file):
+    for line in file.read_text().splitlines():
+        command, flags = line.split(": ")
+        usage = tools.run(*command.split(), "--help").stdout
+        offered = set()
+        for letter, name in re.findall(r"^ +(?:(-\w), )?(--\S+)", usage, re.MULTILINE):
+            offered |= {name, f"{letter},{name}"}
+        assert set(flags.split()) <= offered, command
+
+
+@pinned("records.jsonl")
+def test_released_records_are_valid_and_pass_through_an_archive_whole(tools, tmp_path, file):
+    records = list(map(json.loads, file.read_text().splitlines()))
+    for record in records:
+        check_record(record)
+    archive = tmp_path / "archive.db"
+    assert tools.run("sonde-history", "import", archive, file).status == 0
+    exported = tools.run("sonde-history", "export", "--format", "jsonl", archive).stdout
+    by_id = {record["id"]: record for record in map(json.loads, exported.splitlines())}
+    assert by_id == {record["id"]: record for record in records}
+
+
+@pinned("libsonde-*.abi")
+def test_the_library_keeps_its_binary_interface(bin_dir, file):
+    if not shutil.which("abidiff"):
+        pytest.skip("abidiff is not installed; scripts/test --all installs it")
+    if file.stem != f"libsonde-{platform.machine()}":
+        pytest.skip(f"{file.name} is for another kind of processor")
+    command = ["abidiff", "--no-added-syms", "--headers-dir2", FIXTURES.parents[1] / "include"]
+    command += ["--drop-private-types", file, bin_dir.parent / "lib/libsonde.so"]
+    done = subprocess.run(command, text=True, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
