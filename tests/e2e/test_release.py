@@ -1,4 +1,4 @@
-"""What a release pinned, in tests/fixtures/release-*: later versions must still honour all of it."""
+"""What a release pinned, in tests/fixtures/release-*, which later versions must honour."""
 
 import contextlib
 import json
