@@ -35,7 +35,11 @@ def delay(settings: Settings, series: Series, rule: str, start: int, anyway: lis
     factor = 1 - DROP if series.kind == "rate" else 1 / (1 - DROP)
     before = series.samples[bisect.bisect(times, times[start] - 35 * DAY) : start]
     after = [(time, value * factor) for time, value in series.samples[start : start + LATE]]
-    found = [time for time in raised_at(settings, series, rule, before + after) if time >= after[0][0] and time not in anyway]
+    found = [
+        time
+        for time in raised_at(settings, series, rule, before + after)
+        if time >= after[0][0] and time not in anyway
+    ]
     return bisect.bisect(times, found[0]) - start if found else float("inf")
 
 

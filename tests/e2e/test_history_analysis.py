@@ -201,7 +201,9 @@ def test_lower_bounds_raise_nothing_and_an_outage_one_alarm(archive):
     archive.add(rates(range(200), 100e6), rates(range(200, 220), 30e6, lower_bound=True))
     assert archive.events() == []
     failure = {"status": "error", "error": {"code": "no-answer", "message": "silence"}}
-    archive.add([record(probe, row, **failure) for row in range(220, 230) for probe in ("tcp", "rtt")])
+    archive.add(
+        [record(probe, row, **failure) for row in range(220, 230) for probe in ("tcp", "rtt")]
+    )
     assert archive.events() == [("raised", "reachability")]
 
 

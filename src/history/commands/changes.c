@@ -45,7 +45,8 @@ static void print_changes(struct invocation *call, const struct study *study)
     const struct changes_options *options = call->options;
     bool as_json = is_jsonl(options->format);
     struct changes changes;
-    if (!changes_find(&study->samples, options->price ? options->price : CHANGE_PRICE, &changes)) {
+    if (!changes_find(&study->samples, options->price > 0 ? options->price : CHANGE_PRICE,
+                      &changes)) {
         failure_set_errno(&call->failure, "cannot look for changes");
         return;
     }
