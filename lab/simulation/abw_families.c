@@ -182,6 +182,7 @@ static void fast(struct abw_scenario *scenario, struct random *random, size_t pa
     scenario->hosts.send_cost = time_between(random, 1.3e-6, 2.5e-6) + (nanos)packet_size / 10;
     scenario->hosts.stamp_jitter = 100;
     scenario->limits.packet_size = packet_size;
+    scenario->limits.start_small = true;
 }
 
 static void fast_1500(struct abw_scenario *scenario, struct random *random)

@@ -56,6 +56,12 @@ static void note_host_limit(json_t *record, const struct abw_facts *facts)
             : "Use sonde-tcp, which can fill a faster path.");
 }
 
+static void advise_calmer_hosts(json_t *finding, const struct abw_facts *facts)
+{
+    finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
+                       facts->receiver);
+}
+
 static void note_uncertain_capacity(json_t *record, const struct abw_facts *facts)
 {
     const struct bandwidth *result = facts->result;
@@ -66,8 +72,7 @@ static void note_uncertain_capacity(json_t *record, const struct abw_facts *fact
                              : "Too few packets passed undisturbed",
         rate_phrase(result->capacity_low_bps).text, rate_phrase(result->capacity_high_bps).text);
     if (result->noisy_stamps)
-        finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
-                           facts->receiver);
+        advise_calmer_hosts(finding, facts);
     else
         finding_set_remedy(finding, "Measure again when the path is less loaded.");
 }
@@ -76,6 +81,15 @@ static void note_unsettled(json_t *record, const struct abw_facts *facts)
 {
     const struct bandwidth *result = facts->result;
     json_t *finding = NULL;
+    if (result->hosts_paused && isfinite(result->available_bps)) {
+        finding = record_add_finding(
+            record, "not-settled", facts->direction,
+            "The hosts paused too often to tell their pauses from other traffic, which leaves the "
+            "available bandwidth open between %s and %s.",
+            rate_phrase(result->low_bps).text, rate_phrase(result->high_bps).text);
+        advise_calmer_hosts(finding, facts);
+        return;
+    }
     if (isnan(result->available_bps))
         finding = record_add_finding(record, "not-settled", facts->direction,
                                      "Loss or pauses spoiled every paced train, so the available "
@@ -105,7 +119,8 @@ void diagnose_abw(json_t *record, const struct abw_facts *facts)
         note_host_limit(record, facts);
     if (result->capacity_doubtful)
         note_uncertain_capacity(record, facts);
-    if (!result->settled && facts->finished && isfinite(result->capacity_bps))
+    bool tried = facts->finished || isfinite(result->available_bps);
+    if (!result->settled && tried && isfinite(result->capacity_bps))
         note_unsettled(record, facts);
     if (facts->packet_size < facts->asked_size)
         record_add_finding(record, "length-reduced", facts->direction,

@@ -63,6 +63,7 @@ void analyse_capacity(struct analysis *analysis, const struct train_samples *sam
     };
     set_capacity_range(&analysis->bandwidth, &analysis->capacity);
     rises_collect(&analysis->rises, samples, &analysis->capacity, batching);
+    analysis->bandwidth.hosts_paused = analysis->rises.spoiled;
 }
 
 /* Other traffic stretches back-to-back trains, so the load tells something of the capacity. */
@@ -104,9 +105,10 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         hypot(LASTING_SWING * swing, 0.01 * capacity + 0.04 * (capacity - available));
     analysis->bandwidth.capacity_bps = capacity;
     analysis->bandwidth.swing_bps = swing > LEAST_VISIBLE_SWING * capacity ? swing : NAN;
+    double above = hypot(belief_available_bps(belief, 0.95) - available, unmodelled);
     set_available(analysis, available,
                   hypot(available - belief_available_bps(belief, 0.05), unmodelled),
-                  hypot(belief_available_bps(belief, 0.95) - available, unmodelled));
+                  analysis->rises.spoiled ? INFINITY : above);
 }
 
 /* Whether packets sent well apart arrived together, which is all that so few show of batching. */
@@ -185,7 +187,7 @@ void analyse_pairs(struct analysis *analysis, const struct train_samples *sample
     double cross = fmax(capacity - available, 0);
     double doubt = NORMAL_95TH_PERCENTILE *
                    hypot(sqrt(packet * (cross + packet)), capacity * all.doubt / all.duration);
-    set_available(analysis, available, doubt + packet, doubt);
+    set_available(analysis, available, doubt + packet, analysis->rises.spoiled ? INFINITY : doubt);
     /* Its range is always wide, and says so itself. */
     result->settled = true;
 }

@@ -17,6 +17,7 @@ struct bandwidth {
     double capacity_low_bps, capacity_high_bps;
     bool capacity_doubtful; /* that range is wide */
     bool noisy_stamps;      /* which is why */
+    bool hosts_paused;      /* so often that all the load that was seen may be their doing */
     bool batched;
     bool host_limited; /* the capacity is a lower bound */
     bool unsaturated;  /* no train made a queue, so with `host_limited` the rest is one too */

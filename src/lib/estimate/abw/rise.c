@@ -7,12 +7,14 @@
 enum { FEWEST_PACKETS = 3, LONG_PIECE = 16, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
 
 static const double CALM_BREAK_SHARE = 0.06;
+static const double SPOILED_BREAK_SHARE = 0.12;
 
 struct collector {
     struct rises *rises;
     const struct batching *batching;
     struct faults faults;
-    double break_share; /* of the train in hand */
+    double break_share;     /* of the train in hand */
+    double breaks, packets; /* in all trains */
     double fastest_bps;
     bool noisy;
     /* Squared changes of the delay over a few packets, each divided by the time that it took. */
@@ -129,6 +131,8 @@ static void add_train(struct collector *collector, struct trace *trace, double l
     faults_cut_overflow(&collector->faults, trace);
     batching_thin(collector->batching, trace);
     collector->break_share = faults_break_share(&collector->faults, trace);
+    collector->breaks += collector->break_share * (double)trace->train->count;
+    collector->packets += (double)trace->train->count;
     const struct point *points = trace->points;
     for (size_t from = faults_skip_held(trace, 0, late_start), end = 0; from < trace->count;) {
         for (end = from + 1; end < trace->count; end++)
@@ -180,7 +184,6 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
         collector.faults.hosts_pause = false;
     }
     rises->count = 0;
-    rises->waits = waits_count(samples, packet_time);
     rises->queue_limit = collector.faults.queue_limit;
     struct recent_delays recent = {.count = 0};
     for (struct trace trace; trace_next(&walk, &trace);) {
@@ -188,6 +191,10 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
         if (trace.train->gap > 0 && !train_is_sparse(trace.train, packet_time))
             add_train(&collector, &trace, late_start);
     }
+    /* Noise hides all pauses but the sender's, so fewer are enough. */
+    double tolerated = SPOILED_BREAK_SHARE / (capacity->noisy ? 4 : 1);
+    rises->spoiled = collector.breaks > tolerated * collector.packets;
+    rises->waits = rises->spoiled ? (struct waits){0} : waits_count(samples, packet_time);
     rises->intermittent = is_intermittent(&collector);
     rises->diffusion = capped_mean(collector.steps, collector.step_count);
     /* Noise in the stamps is no wander of the queue. */

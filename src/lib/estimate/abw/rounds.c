@@ -33,7 +33,10 @@ static const double SECOND_LINK_LIKELY = 0.4;
 static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
 {
     size_t arrived = samples_packet_size(samples);
-    return arrived ? MIN(arrived, plan->limits.packet_size) : plan->limits.packet_size;
+    size_t largest = plan->limits.packet_size;
+    if (plan->limits.start_small)
+        largest = MIN(largest, PLAN_ETHERNET_PACKET);
+    return arrived && plan->stage != STAGE_LARGER ? MIN(arrived, largest) : largest;
 }
 
 size_t plan_budget_packets(const struct train_plan *plan, const struct train_samples *samples)
@@ -235,7 +238,7 @@ static bool add_sparse_train(struct train_plan *plan, const struct train_samples
     size_t count = count_between(LONGEST_SPARSE_TRAIN / gap, 0,
                                  MIN(ROUND_PACKETS, packets_left(plan, samples) / 2));
     if (plan->sparse_trains >= MOST_SPARSE_TRAINS || count < 30 || analysis->batching.found ||
-        analysis->capacity.noisy ||
+        analysis->capacity.noisy || analysis->rises.spoiled ||
         analysis->bandwidth.swing_bps > WIDE_SWING * analysis->capacity.bps ||
         belief_second_link_chance(&analysis->belief) < SECOND_LINK_LIKELY)
         return false;

@@ -175,6 +175,19 @@ static double steady_gap(const struct train_samples *samples)
     return sum >= 0.97 * median * (double)count ? median : NAN;
 }
 
+/* How late a host is with the first packet after a rest. That shortens a burst just as a bucket
+ * does, but only the host does it to a paced train too. */
+static double cold_start(const struct train_samples *samples)
+{
+    double lates[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct trace trace;
+    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);)
+        if (trace.train->gap > 0 && trace.count > 2)
+            lates[count++] = point_delay(&trace.points[0]) - point_delay(&trace.points[2]);
+    return count > 0 ? fmax(0, quantile(lates, count, 0.5)) : 0;
+}
+
 /* A shaper's timer is often late and never early, so this goes by the quicker bursts. */
 struct shaper shaper_detect_small(const struct train_samples *samples)
 {
@@ -194,7 +207,8 @@ struct shaper shaper_detect_small(const struct train_samples *samples)
     double still_early = 4 * gap - quantile(fifth, count, 0.15);
     double spread = quantile_of_sorted(third, count, 0.4) - quantile_of_sorted(third, count, 0.15);
     bool found = count >= FEWEST_BURSTS && early > fmax(LEAST_HEAD_START, 0.2 * gap) &&
-                 fabs(still_early - early) < 0.15 * gap && spread < 0.15 * early;
+                 early > 2 * cold_start(samples) && fabs(still_early - early) < 0.15 * gap &&
+                 spread < 0.15 * early;
     return (struct shaper){
         .verdict = found ? SHAPER_FOUND : SHAPER_NONE,
         .sustained_bps = 8 * (double)walk.size / gap,

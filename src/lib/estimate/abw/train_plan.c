@@ -74,6 +74,11 @@ static enum plan_stage next_stage(struct train_plan *plan, const struct train_sa
                                                                                     : STAGE_DONE;
     }
     analyse_trains(&plan->analysis, samples, BELIEF_ROUGH);
+    if (plan->stage == STAGE_BURSTS && plan->limits.start_small &&
+        plan->analysis.capacity.host_limited && plan->limits.packet_size > PLAN_ETHERNET_PACKET) {
+        plan->limits.start_small = false;
+        return STAGE_LARGER;
+    }
     return after_trains(plan, samples, shaper);
 }
 
@@ -82,6 +87,7 @@ static void fill_round(struct train_plan *plan, const struct train_samples *samp
 {
     switch (plan->stage) {
     case STAGE_SCOUT:
+    case STAGE_LARGER:
         plan_scout(plan, samples);
         break;
     case STAGE_BURSTS:

@@ -14,6 +14,7 @@ enum {
     PLAN_FEWEST_PAIRS = 6,
     PLAN_MOST_PAIRS = 120,
     PLAN_SMALLEST_PACKET = 256,
+    PLAN_ETHERNET_PACKET = 1500,
 };
 
 /* No round is planned to take longer. */
@@ -22,6 +23,7 @@ enum {
 struct plan_limits {
     size_t packet_size;  /* one that the path passes; may be lowered between rounds */
     size_t budget_bytes; /* 0 for PLAN_DEFAULT_PACKETS of the size in use */
+    bool start_small;    /* larger packets than Ethernet's only if those cannot fill the path */
     size_t pairs;        /* 0 for the adaptive plan */
     nanos time;          /* no paced round starts later; 0 for a limit that suits the budget */
     nanos rtt;
@@ -30,6 +32,7 @@ struct plan_limits {
 enum plan_stage {
     STAGE_START,
     STAGE_SCOUT,   /* one burst: a rough speed */
+    STAGE_LARGER,  /* the same with larger packets, which the sender needs to fill the path */
     STAGE_BURSTS,  /* back to back, for the capacity */
     STAGE_PAIRS,   /* they gave no sharp answer: many pairs, some of which should meet no queue */
     STAGE_BATCHES, /* back to back for many batches, for the capacity through batching */

@@ -3,7 +3,7 @@
 #include "estimate/abw/train_plan.h"
 #include "probe/abw/station.h"
 
-enum { ETHERNET_MTU = 1500, IPV6_UDP_OVERHEAD = 48, FEWEST_PACKETS = 64 };
+enum { IPV6_UDP_OVERHEAD = 48, FEWEST_PACKETS = 64 };
 
 static const struct sonde_option rows[] = {
     {.name = "pairs",
@@ -30,7 +30,7 @@ static const struct sonde_option rows[] = {
      .max = ABW_LARGEST_PACKET - IPV6_UDP_OVERHEAD,
      .example = "8972",
      .traits = OPTION_MEASUREMENT,
-     .help = "UDP payload of each packet (default: what fills the path's MTU, up to 9000)"},
+     .help = "UDP payload of each packet (default: what suits the path's MTU and speed)"},
     {.name = "time",
      .letter = "t",
      .type = OPTION_TIME,
@@ -52,7 +52,7 @@ size_t abw_packet_size(const struct abw_options *options, size_t overhead)
         return (size_t)options->length + overhead;
     /* Within a budget, many packets tell more than large ones. */
     size_t affordable = options->budget ? (size_t)options->budget / PLAN_DEFAULT_PACKETS : SIZE_MAX;
-    return MIN(MAX(affordable, ETHERNET_MTU), ABW_JUMBO_PACKET);
+    return MIN(MAX(affordable, PLAN_ETHERNET_PACKET), ABW_JUMBO_PACKET);
 }
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)

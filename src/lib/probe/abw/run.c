@@ -141,6 +141,7 @@ static void measure(struct measurement *measurement, const struct abw_options *o
     struct plan_limits limits = {
         .packet_size = abw_packet_size(options, station->overhead),
         .budget_bytes = (size_t)options->budget,
+        .start_small = !options->length && !options->budget && !options->pairs,
         .pairs = (size_t)options->pairs,
         .time = options->time,
         .rtt = session->rtt,
