@@ -58,12 +58,15 @@ def spread(runs: list[Run], figure: str) -> str:
 
 
 def print_accuracy(families: dict[str, list[Run]]) -> None:
-    print_heading("Family", "Available", "Capacity", "Range", "In range", "Time", "Traffic")
+    print_heading(
+        "Family", "Available", "Capacity", "Uncertain", "Range", "In range", "Time", "Traffic"
+    )
     for name, runs in families.items():
         print_row(
             name,
             spread(runs, "available"),
             spread(runs, "capacity"),
+            f"{mean(r['capacity_uncertain'] for r in runs):.0%}",
             f"{median((r['high'] - r['low']) / r['true_capacity'] for r in runs):.0%}",
             f"{mean(r['low'] <= r['true_available'] <= r['high'] for r in runs):.0%}",
             f"{median(r['seconds'] for r in runs):.1f} s",

@@ -47,7 +47,8 @@ static nanos stamp_arrival(struct simulation *sim, nanos arrival)
 {
     nanos stamped = after_pause(sim, &sim->receiver, arrival);
     if (arrival - sim->last_arrival > MILLISECOND)
-        stamped += llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
+        stamped += sim->hosts->slow_start +
+                   llround((double)sim->hosts->cold_start * 2 * random_uniform(&sim->random));
     if (sim->hosts->wake_time && arrival > sim->receiver_free)
         stamped +=
             llround((double)sim->hosts->wake_time * (0.3 + random_exponential(&sim->random, 0.7)));

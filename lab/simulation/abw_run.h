@@ -9,6 +9,7 @@ struct host_spec {
     nanos send_cost;    /* of one packet */
     nanos stamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
     nanos cold_start;   /* the receiver is this late for a packet after a millisecond without any */
+    nanos slow_start;   /* and this late on top of that, every time */
     nanos wake_time;    /* the receiver sleeps when idle, and takes about this long to wake */
     double skew;        /* the receiver's clock runs fast by this share */
     nanos clock_step;   /* of either clock, either way, inside a train of every third round */

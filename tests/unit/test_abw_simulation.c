@@ -158,6 +158,48 @@ START_TEST(a_bucket_that_the_first_bursts_empty_is_found_too)
     ck_assert_double_eq_tol(run.got.capacity_bps, 1e6, 0.03e6);
 }
 
+START_TEST(a_first_packet_that_is_always_late_is_no_bucket)
+{
+    struct abw_scenario scenario = {
+        .hosts = {.send_cost = 3 * MICROSECOND, .slow_start = 60 * MICROSECOND},
+        .limits = ADAPTIVE};
+    ck_assert_ptr_null(path_spec_parse(&scenario.path, "rate=1G rate=100M rtt=20ms"));
+    struct run run = run_scenario(&scenario);
+    ck_assert(isnan(run.got.bucket_bytes));
+    ck_assert_double_eq_tol(run.got.capacity_bps, 100e6, 1e6);
+}
+
+/* On these paths, a burst can begin in the middle of two long trains in a row. */
+START_TEST(bursts_of_other_traffic_are_no_bucket)
+{
+    struct run run = run_member("bursty", _i ? 302 : 373);
+    ck_assert(isnan(run.got.bucket_bytes));
+    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.02);
+}
+
+START_TEST(hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded)
+{
+    struct abw_scenario scenario = {
+        .hosts = {.send_cost = 3 * MICROSECOND, .pause = 3 * MILLISECOND, .pause_share = 1},
+        .limits = {1500, .time = _i % 2 ? 500 * MILLISECOND : 0}};
+    ck_assert_ptr_null(path_spec_parse(&scenario.path, "rate=1G rate=10M rtt=40ms"));
+    scenario.path.seed = (uint64_t)_i;
+    struct run run = run_scenario(&scenario);
+    ck_assert(run.got.hosts_paused);
+    ck_assert_msg(isnan(run.got.available_bps) || run.got.high_bps > 0.98 * run.available,
+                  "seed %d: at most %g", _i, run.got.high_bps);
+}
+
+START_TEST(jumbo_packets_are_kept_for_paths_that_need_them)
+{
+    struct plan_limits jumbo = {9000, .start_small = true};
+    struct run gigabit = run_path("rate=1G load=30% rtt=10ms batch=100us", jumbo);
+    ck_assert_uint_le(gigabit.outcome.bytes, (size_t)PLAN_DEFAULT_PACKETS * 1500);
+    struct run faster = run_path("rate=10G rtt=10ms", jumbo);
+    ck_assert_uint_eq(faster.outcome.packet_size, 9000);
+    ck_assert_double_eq_tol(faster.got.capacity_bps, 10e9, 0.2e9);
+}
+
 START_TEST(the_budget_is_kept_and_buys_a_narrower_range)
 {
     const char *path = "rate=1G rate=100M load=50% rtt=20ms";
@@ -202,6 +244,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
+    tcase_add_test(tests, a_first_packet_that_is_always_late_is_no_bucket);
+    tcase_add_loop_test(tests, bursts_of_other_traffic_are_no_bucket, 0, 2);
+    tcase_add_loop_test(tests, hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded, 0, 6);
+    tcase_add_test(tests, jumbo_packets_are_kept_for_paths_that_need_them);
     tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);
     tcase_add_loop_test(tests, pairs_send_twice_their_number_of_packets, 0, 5);
     tcase_add_test(tests, pairs_state_no_figure_through_batches);

@@ -8,7 +8,7 @@ static const double WIDEST_SETTLED_RANGE = 0.35;
 static const double WIDEST_CAPACITY_RANGE = 1.2;
 /* Bursts outlast the pauses between trains, so the trains tell less than their number suggests.
  * This much of the swing stays in the range however many there are. */
-static const double LASTING_SWING = 0.45;
+static const double LASTING_SWING = 0.55;
 static const double LEAST_VISIBLE_SWING = 0.05;
 static const double NORMAL_95TH_PERCENTILE = 1.645;
 /* Seconds. A packet that was held longer met a pause, not interrupt coalescing. */

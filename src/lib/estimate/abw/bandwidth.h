@@ -24,6 +24,11 @@ struct bandwidth {
     bool settled;
 };
 
+static inline bool swings_widely(const struct bandwidth *bandwidth)
+{
+    return bandwidth->swing_bps > 0.1 * bandwidth->capacity_bps;
+}
+
 /* The steps from samples to figures, which the plan reads too. */
 struct analysis {
     struct batching batching;

@@ -26,7 +26,7 @@ static const double SECOND_LINK_CHANCE = 0.3;
 static const double FASTEST_SECOND_LINK = 10; /* times the narrow one */
 static const double TIGHT_FREE_EXPONENT =
     0.8; /* under 1: more often a little less free than much */
-static const double STEADY_CHANCE = 0.6;
+static const double STEADY_CHANCE = 0.5;
 static const double LEAST_SWING = 0.03; /* of the capacity */
 static const double LEAST_INTERMITTENT_SWING = 0.15;
 static const double MOST_SWING = 0.7;

@@ -13,7 +13,9 @@ enum {
     LONG_TRAIN = 216, /* outlasts a bucket of 256 KB */
     BATCHES_PER_TRAIN = 6,
     RATE_STEPS = 24,
-    SURVEY_TRAINS = 6,
+    CHOSEN_TRAINS = 6, /* at most, in a round */
+    SURVEY_TRAINS = 8,
+    BURSTY_TRAINS = 11,
     SPARSE_SPACING = 20, /* packet times */
     MOST_SPARSE_TRAINS = 2,
 };
@@ -22,10 +24,9 @@ enum {
 static const double BURST_SPACING = 0.008;
 static const double LONGEST_TRAIN = 0.25;
 static const double LONGEST_SPARSE_TRAIN = 0.4;
-static const double STEADY_ROUND = 0.16; /* trains are spread out, to see more of the load... */
-static const double BURSTY_ROUND = 0.45; /* ...and more so if it comes in bursts */
-
-static const double WIDE_SWING = 0.1; /* of the capacity */
+static const double STEADY_ROUND = 0.16;  /* trains are spread out, to see more of the load... */
+static const double UNSTEADY_ROUND = 0.4; /* ...more so if it varies... */
+static const double BURSTY_ROUND = 0.7;   /* ...and most if it swings widely */
 
 static const double SECOND_LINK_DOUBT = 0.08;
 static const double SECOND_LINK_LIKELY = 0.4;
@@ -154,7 +155,7 @@ static struct choice shape_trains(const struct train_plan *plan, double bits, do
     size_t fewest = count_between(shortest / gap, SHORTEST_TRAIN, LONG_TRAIN);
     size_t count = count_between(fmin((double)packets / (double)trains, longest / gap), fewest,
                                  TRAIN_MAX_PACKETS);
-    size_t most_trains = count_between(2 * LONGEST_TRAIN / (gap * (double)count), 2, 8);
+    size_t most_trains = count_between(2 * LONGEST_TRAIN / (gap * (double)count), 2, BURSTY_TRAINS);
     return (struct choice){rate_bps, count, MIN(MAX(packets / count, 1), most_trains)};
 }
 
@@ -175,7 +176,7 @@ static struct choice choose_trains(const struct train_plan *plan, double bits, s
     for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
         double rate = capacity * step / RATE_STEPS;
         /* Of a load that swings widely, the rates in between would see only the peaks. */
-        if (analysis->bandwidth.swing_bps > WIDE_SWING * capacity && step < RATE_STEPS &&
+        if (swings_widely(&analysis->bandwidth) && step < RATE_STEPS &&
             rate > 0.7 * analysis->bandwidth.available_bps)
             continue;
         for (size_t trains = 1; trains <= most_trains; trains = 2 * trains + trains % 2) {
@@ -201,7 +202,8 @@ static void add_paced(struct train_plan *plan, const struct train_samples *sampl
     /* The queue that a train built drains at the available rate. */
     double available = isnan(known->available_bps) ? choice.rate_bps / 3 : known->available_bps;
     double drain = duration * fmin(3, 0.3 + 1.3 * fmax(0, choice.rate_bps / available - 1));
-    double spread = isnan(known->swing_bps) ? STEADY_ROUND : BURSTY_ROUND;
+    double spread = isnan(known->swing_bps) ? STEADY_ROUND : UNSTEADY_ROUND;
+    spread = swings_widely(known) ? BURSTY_ROUND : spread;
     double pause = fmax(drain, spread / (double)choice.trains - duration);
     for (size_t i = 0; i < choice.trains && packets_left(plan, samples) >= SHORTEST_TRAIN; i++)
         add_train(plan, samples, choice.count, gap, after_report(plan, pause));
@@ -225,8 +227,9 @@ static struct choice choose_survey(const struct train_plan *plan, double bits, s
     const struct bandwidth *known = &plan->analysis.bandwidth;
     double top = top_rate(&plan->analysis);
     double cross = top - known->available_bps;
-    bool at_capacity = isnan(cross) || known->swing_bps > WIDE_SWING * known->capacity_bps;
-    return shape_trains(plan, bits, top - (at_capacity ? 0 : 0.45 * cross), packets, SURVEY_TRAINS);
+    bool at_capacity = isnan(cross) || swings_widely(known);
+    return shape_trains(plan, bits, top - (at_capacity ? 0 : 0.45 * cross), packets,
+                        isnan(known->swing_bps) ? SURVEY_TRAINS : BURSTY_TRAINS);
 }
 
 /* A nearly full fast link hardly slows a train, but lone packets show how long its queue is. They
@@ -239,7 +242,7 @@ static bool add_sparse_train(struct train_plan *plan, const struct train_samples
                                  MIN(ROUND_PACKETS, packets_left(plan, samples) / 2));
     if (plan->sparse_trains >= MOST_SPARSE_TRAINS || count < 30 || analysis->batching.found ||
         analysis->capacity.noisy || analysis->rises.spoiled ||
-        analysis->bandwidth.swing_bps > WIDE_SWING * analysis->capacity.bps ||
+        swings_widely(&analysis->bandwidth) ||
         belief_second_link_chance(&analysis->belief) < SECOND_LINK_LIKELY)
         return false;
     plan->sparse_trains++;
@@ -260,8 +263,9 @@ void plan_load(struct train_plan *plan, const struct train_samples *samples)
     if (plan->rounds[STAGE_LOAD] >= 2 && !plan->sent_long_train && left >= LONG_TRAIN) {
         plan->sent_long_train = true;
         add_paced(plan, samples, choose_long_train(plan, bits));
-    } else if (informed && belief_second_link_chance(&plan->analysis.belief) > SECOND_LINK_DOUBT) {
-        add_paced(plan, samples, choose_trains(plan, bits, packets, SURVEY_TRAINS));
+    } else if (informed && !swings_widely(&plan->analysis.bandwidth) &&
+               belief_second_link_chance(&plan->analysis.belief) > SECOND_LINK_DOUBT) {
+        add_paced(plan, samples, choose_trains(plan, bits, packets, CHOSEN_TRAINS));
     } else {
         add_paced(plan, samples,
                   choose_survey(plan, bits, plan->rounds[STAGE_LOAD] ? packets : packets * 3 / 4));

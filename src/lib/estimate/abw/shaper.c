@@ -56,6 +56,20 @@ static struct tail tail_from(const struct trace *trace, size_t from)
     return tail;
 }
 
+/* A burst of other traffic slows a train too, but leaves many of its packets back to back, which an
+ * empty bucket never does. Far slower tails need no such test, since no load could cause them. */
+static bool shares_a_link(const struct trace *trace, size_t from, double packet_time)
+{
+    size_t last = trace->count - 1;
+    /* No link of that speed passed the head of this train. */
+    if (mean_arrival_gap(trace, 0, from - 1) < 0.9 * packet_time)
+        return false;
+    size_t back_to_back = 0;
+    for (size_t i = from + 1; i <= last; i++)
+        back_to_back += fabs(arrival_gap(trace, i) / packet_time - 1) < 0.1;
+    return mean_arrival_gap(trace, from, last) < 4 * packet_time && 12 * back_to_back > last - from;
+}
+
 static bool find_tail(const struct trace *trace, double capacity_bps, struct tail *tail)
 {
     size_t last = trace->count - 1;
@@ -74,7 +88,7 @@ static bool find_tail(const struct trace *trace, double capacity_bps, struct tai
         /* Without a rise in delay it was the sender that slowed down. */
         if (slow && tail->credit > 2 && unevenness < tail->credit / 5 && tail->error < 0.1 &&
             rise > 2 * tail->gap)
-            return true;
+            return !shares_a_link(trace, bend + 1, train_bits(trace->train) / capacity_bps);
     }
     /* The bucket may have been empty already. A link that is not overloaded without us passes half
      * of a train at its capacity. */

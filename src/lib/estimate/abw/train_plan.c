@@ -10,6 +10,7 @@ enum { MOST_SCOUTS = 4, MOST_SHAPER_LOOKS = 2, FEWEST_LOAD_ROUNDS = 3 };
 static const double NARROW_RANGE = 0.05;
 /* At the default budget, no paced round starts later. Slow links end by this, not by bytes. */
 static const nanos TIME_LIMIT = 3500 * MILLISECOND;
+static const nanos BURSTY_TIME_LIMIT = 5 * SECOND;
 
 void train_plan_init(struct train_plan *plan, const struct plan_limits *limits, uint64_t seed)
 {
@@ -27,7 +28,8 @@ static bool knows_enough(const struct train_plan *plan, const struct train_sampl
 {
     const struct bandwidth *result = &plan->analysis.bandwidth;
     double effort = fmax(1, (double)plan_budget_packets(plan, samples) / PLAN_DEFAULT_PACKETS);
-    double usual_time = effort * (double)TIME_LIMIT + 10 * (double)plan->limits.rtt;
+    nanos limit = swings_widely(result) ? BURSTY_TIME_LIMIT : TIME_LIMIT;
+    double usual_time = effort * (double)limit + 10 * (double)plan->limits.rtt;
     if ((double)plan->elapsed > (plan->limits.time ? (double)plan->limits.time : usual_time))
         return plan->rounds[STAGE_LOAD] > 0;
     return plan->rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS &&
