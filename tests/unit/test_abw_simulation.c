@@ -151,6 +151,13 @@ START_TEST(buckets_from_2_to_256_kb_give_the_sustained_rate)
     ck_assert_double_eq_tol(run.got.available_bps, 20e6, 1e6);
 }
 
+START_TEST(a_bucket_of_barely_one_packet_is_named)
+{
+    struct run run = run_path("rate=100M bucket=1600 peak=1G rtt=20ms", ADAPTIVE);
+    ck_assert(run.got.bucket_bytes >= 1500 && run.got.bucket_bytes <= 1600);
+    ck_assert_double_eq_tol(run.got.capacity_bps, 100e6, 2e6);
+}
+
 START_TEST(a_bucket_that_the_first_bursts_empty_is_found_too)
 {
     struct run run = run_path("rate=1M bucket=16K peak=1G queue=2s rtt=1ms", ADAPTIVE);
@@ -163,7 +170,8 @@ START_TEST(a_first_packet_that_is_always_late_is_no_bucket)
     struct abw_scenario scenario = {
         .hosts = {.send_cost = 3 * MICROSECOND, .slow_start = 60 * MICROSECOND},
         .limits = ADAPTIVE};
-    ck_assert_ptr_null(path_spec_parse(&scenario.path, "rate=1G rate=100M rtt=20ms"));
+    ck_assert_ptr_null(path_spec_parse(&scenario.path, _i ? "rate=1G rate=100M load=30% rtt=20ms"
+                                                          : "rate=1G rate=100M rtt=20ms"));
     struct run run = run_scenario(&scenario);
     ck_assert(isnan(run.got.bucket_bytes));
     ck_assert_double_eq_tol(run.got.capacity_bps, 100e6, 1e6);
@@ -243,8 +251,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_capacity_that_is_far_off_comes_with_a_range_that_holds_it, 0, 2);
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
+    tcase_add_test(tests, a_bucket_of_barely_one_packet_is_named);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
-    tcase_add_test(tests, a_first_packet_that_is_always_late_is_no_bucket);
+    tcase_add_loop_test(tests, a_first_packet_that_is_always_late_is_no_bucket, 0, 2);
     tcase_add_loop_test(tests, bursts_of_other_traffic_are_no_bucket, 0, 2);
     tcase_add_loop_test(tests, hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded, 0, 6);
     tcase_add_test(tests, jumbo_packets_are_kept_for_paths_that_need_them);

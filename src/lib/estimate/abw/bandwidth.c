@@ -1,6 +1,7 @@
 #include "estimate/abw/bandwidth.h"
 
 #include "estimate/abw/batch_capacity.h"
+#include "estimate/abw/small_bucket.h"
 
 /* Of the capacity: a wider range is reported as not settled. */
 static const double WIDEST_SETTLED_RANGE = 0.35;
@@ -42,7 +43,7 @@ void analyse_capacity(struct analysis *analysis, const struct train_samples *sam
     struct batching *batching = &analysis->batching;
     *batching = batching_detect(samples);
     analysis->capacity = capacity_estimate(samples, batching);
-    struct shaper small = shaper_detect_small(samples);
+    struct shaper small = small_bucket_detect(samples);
     bool shaped = small.verdict == SHAPER_FOUND && !batching->found;
     if (shaped)
         analysis->capacity = (struct capacity){small.sustained_bps, 0.98 * small.sustained_bps,

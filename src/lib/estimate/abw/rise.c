@@ -6,6 +6,7 @@
 
 enum { FEWEST_PACKETS = 3, LONG_PIECE = 16, WANDER_PACKETS = 4, MOST_STEPS = 1024 };
 
+static const double RESTLESS_BREAK_SHARE = 0.01;
 static const double CALM_BREAK_SHARE = 0.06;
 static const double SPOILED_BREAK_SHARE = 0.12;
 
@@ -195,6 +196,10 @@ void rises_collect(struct rises *rises, const struct train_samples *samples,
     double tolerated = SPOILED_BREAK_SHARE / (capacity->noisy ? 4 : 1);
     rises->spoiled = collector.breaks > tolerated * collector.packets;
     rises->waits = rises->spoiled ? (struct waits){0} : waits_count(samples, packet_time);
+    rises->restless =
+        collector.faults.hosts_pause && collector.breaks > RESTLESS_BREAK_SHARE * collector.packets;
+    if (rises->restless)
+        rises->waits.sparse_count = 0;
     rises->intermittent = is_intermittent(&collector);
     rises->diffusion = capped_mean(collector.steps, collector.step_count);
     /* Noise in the stamps is no wander of the queue. */

@@ -18,6 +18,7 @@ struct rises {
     double diffusion;   /* how fast the delay wanders inside a train: variance per second */
     double stamp_noise; /* seconds, on each rise */
     bool intermittent;  /* the other traffic was seen to stop and start */
+    bool restless;      /* the hosts paused often enough to lengthen the waits of sparse trains */
     bool spoiled;       /* the hosts paused so often that unseen pauses will pass for load */
     double queue_limit; /* the rise at which a queue overflowed; infinite if none did */
 };

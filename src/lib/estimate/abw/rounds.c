@@ -1,6 +1,7 @@
 #include "estimate/abw/rounds.h"
 
 #include "base/macros.h"
+#include "estimate/abw/small_bucket.h"
 
 enum {
     SCOUT_PACKETS = 4,
@@ -241,7 +242,7 @@ static bool add_sparse_train(struct train_plan *plan, const struct train_samples
     size_t count = count_between(LONGEST_SPARSE_TRAIN / gap, 0,
                                  MIN(ROUND_PACKETS, packets_left(plan, samples) / 2));
     if (plan->sparse_trains >= MOST_SPARSE_TRAINS || count < 30 || analysis->batching.found ||
-        analysis->capacity.noisy || analysis->rises.spoiled ||
+        analysis->capacity.noisy || analysis->rises.restless ||
         swings_widely(&analysis->bandwidth) ||
         belief_second_link_chance(&analysis->belief) < SECOND_LINK_LIKELY)
         return false;
@@ -284,6 +285,17 @@ void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samp
     for (; trains > 0; trains--)
         add_train(plan, samples, packets_left(plan, samples) / trains, gap,
                   after_report(plan, pause));
+}
+
+void plan_small_packets(struct train_plan *plan, const struct train_samples *samples)
+{
+    if (packets_left(plan, samples) < (size_t)SMALL_TRAINS * SMALL_TRAIN_PACKETS)
+        return;
+    double pause = fmax(BURST_SPACING, 6 * packet_time(plan, samples));
+    for (size_t i = 0; i < SMALL_TRAINS; i++)
+        add_train(plan, samples, SMALL_TRAIN_PACKETS, 0, after_report(plan, pause));
+    for (size_t i = 0; i < plan->round.count; i++)
+        plan->round.trains[i].size = MIN(SMALL_PACKET_BYTES, plan->round.trains[i].size);
 }
 
 /* The same kind of train again once the bucket has filled, but slower, so that other traffic has

@@ -11,5 +11,6 @@ void plan_pairs(struct train_plan *plan, const struct train_samples *samples);
 void plan_batches(struct train_plan *plan, const struct train_samples *samples);
 void plan_load(struct train_plan *plan, const struct train_samples *samples);
 void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samples);
+void plan_small_packets(struct train_plan *plan, const struct train_samples *samples);
 void plan_shaper(struct train_plan *plan, const struct train_samples *samples,
                  const struct shaper *shaper);

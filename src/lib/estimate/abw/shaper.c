@@ -2,13 +2,13 @@
 
 #include "estimate/quantile.h"
 
-enum { SHORTEST_TAIL = 10, BURST_PACKETS = 5, FEWEST_BURSTS = 5 };
+enum { SHORTEST_TAIL = 10 };
 
 /* How much slower a tail is than the start of its train, and than the path at its fastest. */
 static const double LEAST_SLOWDOWN = 1.3;
 static const double LEAST_SHORTFALL = 1.7;
-/* Less than this can be a receiver that was slow to wake for the first packet. */
-static const double LEAST_HEAD_START = 40e-6;
+/* Seconds. Less than this can be a receiver that was slow to wake for the scout. */
+static const double SHORTEST_SLOW_GAP = 100e-6;
 
 /* The part of a train that arrived slowly and evenly. Gaps are seconds a packet. */
 struct tail {
@@ -110,7 +110,7 @@ static bool slowed_since_scout(const struct trace *scout, const struct trace *tr
     tail->credit = 0;
     double scout_took =
         point_delay(&scout->points[scout->count - 1]) - point_delay(&trace->points[0]);
-    return tail->gap > 2.5 * LEAST_HEAD_START && tail->error < 0.1 && scout_took < tail->gap &&
+    return tail->gap > SHORTEST_SLOW_GAP && tail->error < 0.1 && scout_took < tail->gap &&
            mean_arrival_gap(scout, 0, scout->count - 1) < tail->gap / contrast;
 }
 
@@ -168,64 +168,4 @@ struct shaper shaper_detect(const struct train_samples *samples, size_t first, d
         }
     }
     return shaper;
-}
-
-/* The gap deep inside the back-to-back trains; NAN if many there are shorter, as on a shared link.
- */
-static double steady_gap(const struct train_samples *samples)
-{
-    double gaps[TRAIN_MAX_PACKETS];
-    size_t count = 0;
-    double sum = 0;
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        for (size_t i = 3; trace.train->gap == 0 && i < trace.count && count < TRAIN_MAX_PACKETS;
-             i++) {
-            gaps[count++] = arrival_gap(&trace, i);
-            sum += arrival_gap(&trace, i);
-        }
-    }
-    double median = quantile(gaps, count, 0.5);
-    return sum >= 0.97 * median * (double)count ? median : NAN;
-}
-
-/* How late a host is with the first packet after a rest. That shortens a burst just as a bucket
- * does, but only the host does it to a paced train too. */
-static double cold_start(const struct train_samples *samples)
-{
-    double lates[SAMPLES_MAX_TRAINS];
-    size_t count = 0;
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);)
-        if (trace.train->gap > 0 && trace.count > 2)
-            lates[count++] = point_delay(&trace.points[0]) - point_delay(&trace.points[2]);
-    return count > 0 ? fmax(0, quantile(lates, count, 0.5)) : 0;
-}
-
-/* A shaper's timer is often late and never early, so this goes by the quicker bursts. */
-struct shaper shaper_detect_small(const struct train_samples *samples)
-{
-    double third[SAMPLES_MAX_TRAINS]; /* from each burst's first arrival to its third... */
-    double fifth[SAMPLES_MAX_TRAINS]; /* ...and to its fifth */
-    size_t count = 0;
-    struct trace_walk walk = trace_walk(samples);
-    for (struct trace trace; trace_next(&walk, &trace);) {
-        if (trace.train->gap == 0 && trace.train->count == BURST_PACKETS &&
-            trace.count == BURST_PACKETS) {
-            third[count] = 2 * mean_arrival_gap(&trace, 0, 2);
-            fifth[count++] = 4 * mean_arrival_gap(&trace, 0, 4);
-        }
-    }
-    double gap = steady_gap(samples);
-    double early = 2 * gap - quantile(third, count, 0.15);
-    double still_early = 4 * gap - quantile(fifth, count, 0.15);
-    double spread = quantile_of_sorted(third, count, 0.4) - quantile_of_sorted(third, count, 0.15);
-    bool found = count >= FEWEST_BURSTS && early > fmax(LEAST_HEAD_START, 0.2 * gap) &&
-                 early > 2 * cold_start(samples) && fabs(still_early - early) < 0.15 * gap &&
-                 spread < 0.15 * early;
-    return (struct shaper){
-        .verdict = found ? SHAPER_FOUND : SHAPER_NONE,
-        .sustained_bps = 8 * (double)walk.size / gap,
-        .bucket_bytes = (1 + early / gap) * (double)walk.size,
-    };
 }

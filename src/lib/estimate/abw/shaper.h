@@ -21,7 +21,3 @@ struct shaper {
 
 /* From the trains that start at index `first`. */
 struct shaper shaper_detect(const struct train_samples *samples, size_t first, double capacity_bps);
-
-/* A bucket of a few packets lets the start of every short burst through early, and otherwise acts
- * as a link of the sustained rate. Gives only that rate and the size. */
-struct shaper shaper_detect_small(const struct train_samples *samples);

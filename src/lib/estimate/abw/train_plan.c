@@ -36,11 +36,20 @@ static bool knows_enough(const struct train_plan *plan, const struct train_sampl
            result->high_bps - result->low_bps < NARROW_RANGE / sqrt(effort) * result->capacity_bps;
 }
 
+/* Only where the path is idle and much slower than the hosts is the sign of one plain. */
+static bool may_hide_small_bucket(const struct analysis *analysis)
+{
+    const struct bandwidth *result = &analysis->bandwidth;
+    return isnan(result->bucket_bytes) && analysis->capacity.sharp && !result->batched &&
+           !result->hosts_paused && result->available_bps > 0.95 * result->capacity_bps &&
+           5 * result->capacity_bps < result->send_bps;
+}
+
 static enum plan_stage after_trains(struct train_plan *plan, const struct train_samples *samples,
                                     struct shaper *shaper)
 {
     struct analysis *analysis = &plan->analysis;
-    if (isnan(analysis->capacity.bps))
+    if (isnan(analysis->capacity.bps) || plan->stage == STAGE_SMALL)
         return STAGE_DONE;
     if (isnan(analysis->bandwidth.bucket_bytes))
         *shaper = shaper_detect(samples, plan->shaper_from, analysis->capacity.bps);
@@ -57,7 +66,9 @@ static enum plan_stage after_trains(struct train_plan *plan, const struct train_
         return STAGE_BATCHES;
     if (plan->stage == STAGE_BURSTS && !analysis->capacity.sharp)
         return STAGE_PAIRS;
-    return knows_enough(plan, samples) ? STAGE_DONE : STAGE_LOAD;
+    if (!knows_enough(plan, samples))
+        return STAGE_LOAD;
+    return may_hide_small_bucket(analysis) ? STAGE_SMALL : STAGE_DONE;
 }
 
 static enum plan_stage next_stage(struct train_plan *plan, const struct train_samples *samples,
@@ -106,6 +117,9 @@ static void fill_round(struct train_plan *plan, const struct train_samples *samp
         break;
     case STAGE_SHAPER:
         plan_shaper(plan, samples, shaper);
+        break;
+    case STAGE_SMALL:
+        plan_small_packets(plan, samples);
         break;
     default:
         break;

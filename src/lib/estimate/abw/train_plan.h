@@ -38,6 +38,7 @@ enum plan_stage {
     STAGE_BATCHES, /* back to back for many batches, for the capacity through batching */
     STAGE_LOAD,    /* paced trains */
     STAGE_SHAPER,  /* a second look at a train that slowed down */
+    STAGE_SMALL,   /* small packets, for a bucket that full ones do not show */
     STAGE_DONE,
 };
 

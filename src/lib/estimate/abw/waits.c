@@ -95,18 +95,22 @@ static void keep_one_clock(struct starts *starts, double packet_time)
         starts->middle += starts->points[i].sent / (double)starts->count;
 }
 
-static double spread_of(const struct trace *trace, double skew)
+static double spread_of(const struct trace *trace, double skew, double packet_time)
 {
     double delays[TRAIN_MAX_PACKETS];
-    for (size_t i = 0; i < trace->count; i++)
+    size_t count = trace->count;
+    for (size_t i = 0; i < count; i++)
         delays[i] = point_delay(&trace->points[i]) - skew * trace->points[i].sent;
-    double base = quantile(delays, trace->count, WAITS_BASE_QUANTILE);
-    /* A longer wait is a pause of a host. */
-    double cap = 3.5 * (quantile_of_sorted(delays, trace->count, 0.8) - base);
+    double base = quantile(delays, count, WAITS_BASE_QUANTILE);
+    /* A wait far beyond the usual ones is a pause of a host. */
+    double longest = fmax(10 * (quantile_of_sorted(delays, count, 0.55) - base), 4 * packet_time);
+    while (count > 1 && delays[count - 1] > base + longest)
+        count--;
+    base = quantile_of_sorted(delays, count, WAITS_BASE_QUANTILE);
     double sum = 0;
-    for (size_t i = 0; i < trace->count; i++)
-        sum += fmin(fmax(delays[i] - base, 0), cap);
-    return sum / ((1 - WAITS_BASE_QUANTILE) * (double)trace->count);
+    for (size_t i = 0; i < count; i++)
+        sum += fmax(delays[i] - base, 0);
+    return sum / ((1 - WAITS_BASE_QUANTILE) * (double)count);
 }
 
 static void add_sparse_trains(struct waits *waits, const struct train_samples *samples,
@@ -119,7 +123,7 @@ static void add_sparse_trains(struct waits *waits, const struct train_samples *s
         waits->sparse_count += (double)trace.count;
         double weight = (double)trace.count / waits->sparse_count;
         double bps = train_bits(trace.train) / nanos_to_seconds(trace.train->gap);
-        waits->spread += weight * (spread_of(&trace, skew) - waits->spread);
+        waits->spread += weight * (spread_of(&trace, skew, packet_time) - waits->spread);
         waits->sparse_bps += weight * (bps - waits->sparse_bps);
     }
 }
