@@ -33,7 +33,16 @@ START_TEST(a_host_is_blamed_only_for_what_it_did)
     json_decref(record);
 }
 
+START_TEST(a_sender_that_paused_is_not_told_to_find_a_faster_processor)
+{
+    json_t *record = json_pack("{s:{s:i, s:i}}", "forward", "offered_bps", 1000, "sent_bps", 500);
+    diagnose_udp(record, FORWARD, &(struct udp_facts){.sender_held = true});
+    ck_assert_ptr_nonnull(strstr(record_text(record, "findings.0.remedy"), "Lower --rate"));
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_sender_that_paused_is_not_told_to_find_a_faster_processor);
     tcase_add_loop_test(tests, a_host_is_blamed_only_for_what_it_did, 0, COUNT_OF(cases));
 }

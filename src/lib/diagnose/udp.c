@@ -26,7 +26,12 @@ static bool find_slow_sender(json_t *record, enum direction direction, const jso
                                rate_phrase(sent).text, sender);
     else
         return false;
-    if (facts->sender_blocked)
+    if (facts->sender_held)
+        finding_set_remedy(finding,
+                           "Lower --rate: %s paused whenever the far end could not be heard, as "
+                           "happens on a path that is far overloaded.",
+                           sender);
+    else if (facts->sender_blocked)
         finding_set_remedy(finding,
                            "The outgoing queue of %s was full: look at its link's speed, its "
                            "shaper and its txqueuelen.",

@@ -8,6 +8,7 @@ struct udp_facts {
     size_t packet_bytes, mtu_bytes; /* of IP packets */
     size_t asked_buffer_bytes;
     bool sender_blocked; /* the sending host's own queue was full at times */
+    bool sender_held;    /* it paused at times, because its peer was silent */
 };
 
 /* Reads the direction's figures from the record, and adds its findings and "lower_bound". */

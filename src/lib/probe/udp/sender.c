@@ -110,6 +110,7 @@ static void run(void *argument)
         if (now - start >= limit)
             break;
         if (atomic_load(&sender->held)) {
+            sender->sent.held = true;
             sleep_until(sender, now + HELD_TURN);
             continue;
         }

@@ -12,6 +12,7 @@ struct udp_sent {
     nanos duration;                   /* that they took, the gap after the last one included */
     uint64_t burst;                   /* the most that left together */
     bool blocked;                     /* this host's own queue was full at times */
+    bool held;                        /* by udp_sender_hold, at times */
     int error;                        /* the errno that ended it early, or 0 */
 };
 
