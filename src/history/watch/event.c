@@ -63,7 +63,7 @@ static const char *text_or(const json_t *object, const char *path, const char *o
     return text ? text : otherwise;
 }
 
-static struct phrase time_at(const json_t *object, const char *path)
+static struct phrase moment_at(const json_t *object, const char *path)
 {
     nanos time = 0;
     record_time(object, path, &time);
@@ -108,7 +108,7 @@ static void add_context(struct text *text, const json_t *detail)
 {
     const char *route = text_or(detail, "route.state", "");
     if (strcmp(route, "changed") == 0) {
-        text_add(text, " The route had changed by %s", time_at(detail, "route.time").text);
+        text_add(text, " The route had changed by %s", moment_at(detail, "route.time").text);
         add_list(text, ": ", record_get(detail, "route.hops"), add_hop_change);
     } else if (*route) {
         text_add(text, strcmp(route, "same") == 0 ? " The route is the same."
@@ -137,7 +137,7 @@ void event_describe(json_t *detail, const struct series *series, const char *met
         text_add(&text, " %s from %s to %s", observed < expected ? "fell" : "rose",
                  quantity_phrase(quantity, expected).text,
                  quantity_phrase(quantity, observed).text);
-    text_add(&text, " at %s UTC.", time_at(detail, "began").text);
+    text_add(&text, " at %s UTC.", moment_at(detail, "began").text);
     add_context(&text, detail);
     char *message = text_finish(&text);
     record_set_text(detail, "message", message);
@@ -162,7 +162,7 @@ json_t *alarm_event_new(const json_t *detail, bool is_clearing)
     snprintf(message, sizeof message, "%s %s %s UTC, after trouble since %s.",
              text_or(detail, "subject", ""),
              is_accepted ? "has not recovered, and counts as normal from" : "was back to normal by",
-             time_at(detail, "cleared").text, time_at(detail, "began").text);
+             moment_at(detail, "cleared").text, moment_at(detail, "began").text);
     record_set_text(event, "message", message);
     return event;
 }

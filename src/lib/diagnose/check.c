@@ -4,8 +4,6 @@
 #include "diagnose/hosts.h"
 #include "diagnose/tcp_path.h"
 
-#include <string.h>
-
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
 #define CONGESTED_SHARE 0.7
@@ -13,21 +11,16 @@
 #define ASYMMETRIC_FACTOR 4
 #define FULL_SHARE 0.85 /* of the capacity: headers take most of the rest */
 
-static bool text_is(const json_t *object, const char *path, const char *wanted)
-{
-    const char *text = record_text(object, path);
-    return text && strcmp(text, wanted) == 0;
-}
-
 bool finding_is(const json_t *finding, const char *code)
 {
-    return text_is(finding, "code", code);
+    return record_text_is(finding, "code", code);
 }
 
 enum direction finding_direction(const json_t *finding)
 {
     enum direction direction = FORWARD;
-    while (direction < DIRECTIONS && !text_is(finding, "direction", direction_name(direction)))
+    while (direction < DIRECTIONS &&
+           !record_text_is(finding, "direction", direction_name(direction)))
         direction++;
     return direction;
 }
@@ -48,7 +41,7 @@ bool queue_is_untested(const json_t *record, enum direction direction)
     const json_t *figures = figures_of(record, direction);
     bool overflowed_early = record_number(figures, "congestion_events") > 0 &&
                             !rtt_is_bloated(record, record_number(figures, "rtt_max_s"));
-    return text_is(figures, "limited_by", "path") && !overflowed_early &&
+    return record_text_is(figures, "limited_by", "path") && !overflowed_early &&
            !rtt_is_bloated(record, record_number(figures, "loaded_rtt_s"));
 }
 
@@ -58,7 +51,7 @@ static bool surely_has_little_room(const json_t *figures, double capacity)
 {
     double gap = record_number(figures, "throughput_bps") - record_number(figures, "available_bps");
     return record_number(figures, "available_high_bps") < capacity / 2 ||
-           (text_is(figures, "limited_by", "path") && fabs(gap) < AGREEING_SHARE * capacity);
+           (record_text_is(figures, "limited_by", "path") && fabs(gap) < AGREEING_SHARE * capacity);
 }
 
 static void find_congested(json_t *record, enum direction direction)

@@ -49,6 +49,12 @@ const char *record_text(const json_t *object, const char *path)
     return json_string_value(record_get(object, path));
 }
 
+bool record_text_is(const json_t *object, const char *path, const char *wanted)
+{
+    const char *text = record_text(object, path);
+    return text && strcmp(text, wanted) == 0;
+}
+
 bool record_flag(const json_t *object, const char *path)
 {
     return json_is_true(record_get(object, path));

@@ -70,6 +70,7 @@ double record_number(const json_t *object, const char *path);
 
 /* NULL if absent. */
 const char *record_text(const json_t *object, const char *path);
+bool record_text_is(const json_t *object, const char *path, const char *wanted);
 
 bool record_flag(const json_t *object, const char *path);
 

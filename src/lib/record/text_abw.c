@@ -22,11 +22,6 @@ static const struct metric metrics[] = {
     {"timestamps", "Who read the clock: kernel or user", METRIC_LABEL},
 };
 
-static struct phrase rate(const json_t *direction, const char *key)
-{
-    return rate_phrase(record_number(direction, key));
-}
-
 /* A range with no upper end is a lower bound. */
 static const char *at_least(const json_t *direction)
 {
@@ -43,19 +38,19 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
         text_add_row(text, "capacity", "unknown");
     else if (record_get(direction, "capacity_high_bps"))
         text_add_row(text, "capacity", "about %s (%s to %s)", rate_phrase(capacity).text,
-                     rate(direction, "capacity_low_bps").text,
-                     rate(direction, "capacity_high_bps").text);
+                     rate_at(direction, "capacity_low_bps").text,
+                     rate_at(direction, "capacity_high_bps").text);
     else
         text_add_row(text, "capacity", "%s%s",
                      record_flag(direction, "lower_bound") ? "at least " : "",
                      rate_phrase(capacity).text);
 
     if (record_get(direction, "available_high_bps"))
-        text_add_row(text, "available", "%s (%s to %s)", rate(direction, "available_bps").text,
-                     rate(direction, "available_low_bps").text,
-                     rate(direction, "available_high_bps").text);
+        text_add_row(text, "available", "%s (%s to %s)", rate_at(direction, "available_bps").text,
+                     rate_at(direction, "available_low_bps").text,
+                     rate_at(direction, "available_high_bps").text);
     else if (record_get(direction, "available_bps"))
-        text_add_row(text, "available", "at least %s", rate(direction, "available_bps").text);
+        text_add_row(text, "available", "at least %s", rate_at(direction, "available_bps").text);
     else
         text_add_row(text, "available", "unknown");
 
@@ -83,11 +78,11 @@ static void describe_briefly(struct text *text, const json_t *direction)
     }
     const char *qualifier = record_get(direction, "capacity_high_bps") ? "about " : "";
     text_add(text, "%s%s available of %s%s", at_least(direction),
-             rate(direction, "available_bps").text,
+             rate_at(direction, "available_bps").text,
              record_flag(direction, "lower_bound") ? "at least " : qualifier,
-             rate(direction, "capacity_bps").text);
+             rate_at(direction, "capacity_bps").text);
     if (record_get(direction, "average.available_bps"))
-        text_add(text, ", average %s", rate(direction, "average.available_bps").text);
+        text_add(text, ", average %s", rate_at(direction, "average.available_bps").text);
 }
 
 const struct layout layout_abw = {

@@ -34,17 +34,6 @@ struct cell {
 
 #define SAY(cell, ...) snprintf((cell)->text, sizeof((cell)->text), __VA_ARGS__)
 
-static struct phrase rate_at(const json_t *figures, const char *key)
-{
-    return rate_phrase(record_number(figures, key));
-}
-
-static bool text_is(const json_t *object, const char *path, const char *wanted)
-{
-    const char *text = record_text(object, path);
-    return text && strcmp(text, wanted) == 0;
-}
-
 static void route_cell(struct cell *cell, const json_t *figures)
 {
     size_t hops = json_array_size(record_get(figures, "hops"));
@@ -58,7 +47,7 @@ static void mtu_cell(struct cell *cell, const json_t *figures)
     if (record_get(figures, "mtu_bytes"))
         SAY(cell, "%.0f bytes%s%s", record_number(figures, "mtu_bytes"),
             record_flag(figures, "mtu_round_trip") ? " there and back" : "",
-            text_is(figures, "mtu_limited_by", "black-hole") ? ", black hole" : "");
+            record_text_is(figures, "mtu_limited_by", "black-hole") ? ", black hole" : "");
 }
 
 static void capacity_cell(struct cell *cell, const json_t *figures)
@@ -190,9 +179,9 @@ static void add_shortfall(struct text *text, const json_t *part)
 
 static void conclude(struct text *text, const json_t *record)
 {
-    if (text_is(record, "status", "error"))
+    if (record_text_is(record, "status", "error"))
         return;
-    if (!record_get(record, "findings.0") && text_is(record, "status", "ok"))
+    if (!record_get(record, "findings.0") && record_text_is(record, "status", "ok"))
         text_add(text, "no findings\n");
     const json_t *parts = record_get(record, "parts");
     for (size_t i = 0; i < json_array_size(parts); i++)

@@ -15,11 +15,6 @@ static const struct metric metrics[] = {
     {"jitter_s", "Mean change in one-way delay from one packet to the next", METRIC_AVERAGED},
 };
 
-static struct phrase time_at(const json_t *figures, const char *key)
-{
-    return time_phrase(record_number(figures, key));
-}
-
 static void add_jitter_and_loss(struct text *text, const json_t *figures)
 {
     if (record_get(figures, "jitter_s"))

@@ -58,21 +58,6 @@ static const struct metric metrics[] = {
 };
 /* clang-format on */
 
-static struct phrase rate_at(const json_t *figures, const char *key)
-{
-    return rate_phrase(record_number(figures, key));
-}
-
-static struct phrase time_at(const json_t *figures, const char *key)
-{
-    return time_phrase(record_number(figures, key));
-}
-
-static struct phrase size_at(const json_t *figures, const char *key)
-{
-    return size_phrase(record_number(figures, key));
-}
-
 static struct phrase count_at(const json_t *figures, const char *key)
 {
     struct phrase phrase = {"-"};

@@ -28,16 +28,6 @@ static const struct metric metrics[] = {
     {"length_bytes", "UDP payload of each datagram", 0},
 };
 
-static struct phrase rate_at(const json_t *figures, const char *key)
-{
-    return rate_phrase(record_number(figures, key));
-}
-
-static struct phrase time_at(const json_t *figures, const char *key)
-{
-    return time_phrase(record_number(figures, key));
-}
-
 static void add_counts(struct text *text, const json_t *figures)
 {
     bool inexact = record_flag(figures, "host_dropped_at_least");
