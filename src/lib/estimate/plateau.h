@@ -1,5 +1,5 @@
 /* When a TCP transfer has left its start-up behind, and when its rate is steady enough to stop.
- * docs/accuracy-tcp.md gives the reasons for the rules. */
+ * docs/accuracy.md gives the reasons for the rules. */
 #pragma once
 
 #include "estimate/rounds.h"
