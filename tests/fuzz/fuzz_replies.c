@@ -6,6 +6,7 @@
 
 #include "diagnose/host.h"
 #include "diagnose/tcp.h"
+#include "diagnose/tcp_path.h"
 #include "diagnose/udp.h"
 #include "estimate/abw/train_plan.h"
 #include "probe/abw/messages.h"
@@ -41,9 +42,12 @@ static void take_tcp_figures(struct client *client, struct fields *fields)
     json_t *figures = peer_figures(fields, STREAMS);
     json_object_update(figures, client->rows);
     record_set_json(client->record, "reverse", figures);
-    if (!fields->bad && record_number(figures, "bytes") > 0)
-        diagnose_tcp(client->record, REVERSE,
-                     &(struct tcp_context){"far", "near", .streams = STREAMS});
+    if (fields->bad || !(record_number(figures, "bytes") > 0))
+        return;
+    record_set(client->record, "rtt.min_s", 0.04);
+    record_set(client->record, "rtt.median_s", 0.04);
+    diagnose_tcp(client->record, REVERSE, &(struct tcp_context){"far", "near", .streams = STREAMS});
+    diagnose_tcp_path(client->record, REVERSE, STREAMS);
 }
 
 static void take_tcp_row(struct client *client, struct fields *fields)
