@@ -2,7 +2,7 @@
  * that are watched over time, so that reading a series parses no JSON. See sonde-history(1).
  *
  * Whatever returns false has set the `failure` that archive_open was given. Free the lists after a
- * failure too. A process opens one file once at a time, and uses it from one thread. */
+ * failure too. A process opens one file once at a time, and uses it from one thread at a time. */
 #pragma once
 
 #include "history/samples.h"

@@ -30,10 +30,11 @@ static void read_records(struct invocation *call, FILE *file, struct study_input
     importer->archive = input->archive = archive_open_scratch(input->name, &call->failure);
     if (input->archive) {
         import_json(importer, file, input->name);
+        int error = errno;
+        importer_flush(importer);
         if (ferror(file))
             failure_set(&call->failure, CAUSE_INPUT, "cannot read all of %s: %s", input->name,
-                        strerror(errno));
-        importer_flush(importer);
+                        strerror(error));
     }
     if (importer->added == 0)
         failure_set(&call->failure, CAUSE_INPUT, "%s holds no records", input->name);

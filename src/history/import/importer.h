@@ -1,9 +1,18 @@
-/* Records on their way into the archive, in batches: it is locked only while one is written. */
+/* Records on their way into the archive, in batches: it is locked only while one is written.
+ * A thread writes each batch while the next is read, so the archive, `failure`, `added` and `known`
+ * are the caller's only after importer_flush. */
 #pragma once
 
 #include "history/archive/entry.h"
 
-enum { BATCH_RECORDS = 2000 };
+#include <pthread.h>
+
+enum { BATCH_RECORDS = 8000 };
+
+struct batch {
+    struct entry *entries[BATCH_RECORDS];
+    size_t count, bytes;
+};
 
 /* Starts zeroed but for the first three members. */
 struct importer {
@@ -12,8 +21,10 @@ struct importer {
     const char *tool;
     int64_t added, known, refused;
 
-    struct entry *batch[BATCH_RECORDS];
-    size_t count, bytes;
+    struct batch batches[2]; /* they take turns at being filled and written */
+    size_t batches_begun;
+    pthread_t writer;
+    bool is_writing, has_failed;
 };
 
 /* Takes over `record`, which the archive must have no objection to. `text` is its JSON or NULL.
