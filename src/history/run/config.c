@@ -43,7 +43,9 @@ static bool check_heading(const struct reading *reading, const struct ini_sectio
 static bool check_list(const struct reading *reading, const struct ini_entry *entry,
                        const char *kind, const char *other_kind)
 {
-    const char *list = entry && entry->value ? entry->value : "";
+    if (!entry || !entry->value)
+        return true;
+    const char *list = entry->value;
     for (size_t length; *(list += strspn(list, " ,")); list += length) {
         length = strcspn(list, " ,");
         char name[HOST_NAME_BYTES];
