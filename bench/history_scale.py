@@ -61,7 +61,15 @@ def timed(*command: str | Path) -> tuple[float, str]:
     return seconds, f"{seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
-def measure(settings: Settings, records: Path, count: int, days: float) -> None:
+def time_next_alarms(history: Path, archive: Path, model: Any) -> str:
+    """The pass that cron runs: one new sample for each path."""
+    records = archive.with_name("round.jsonl")
+    write_records(records, model, PERIOD_S / 86400)
+    timed(history, "import", archive, records)
+    return timed(history, "alarms", archive)[1]
+
+
+def measure(settings: Settings, model: Any, records: Path, count: int, days: float) -> None:
     history, folder = settings.bin_dir / "sonde-history", records.parent
     archive = folder / "sonde.db"
     record_bytes = records.stat().st_size // count
@@ -73,7 +81,7 @@ def measure(settings: Settings, records: Path, count: int, days: float) -> None:
         f"{archive.stat().st_size / 2**20:,.0f} MB",
         f"{count / seconds:,.0f}/s, {cell}",
         timed(history, "alarms", archive)[1],
-        timed(history, "alarms", archive)[1],
+        time_next_alarms(history, archive, model),
         timed(settings.bin_dir / "sonde-report", archive, folder / "site")[1],
     )
 
@@ -85,4 +93,4 @@ def run(settings: Settings) -> None:
         if settings.only in name:
             with tempfile.TemporaryDirectory(dir=settings.output_dir) as folder:
                 records = Path(folder) / "records.jsonl"
-                measure(settings, records, write_records(records, model, days), days)
+                measure(settings, model, records, write_records(records, model, days), days)
