@@ -175,6 +175,7 @@ COVER = (
     "mtu / results / flush entries",
     "tcp -R / data / cut path",
     "tcp --bidir / data / pause server",
+    "tcp / set-up / pause server",
     "rtt / data / pause server",
     "tcp -R / data / pause client",
     "udp / throughout / strays",

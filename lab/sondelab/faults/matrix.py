@@ -98,7 +98,7 @@ FAULTS = (
         {**_LOST_SERVER, **_CHECK_GOES_ON},
         strike=lambda scene: scene.kill("server"),
         mend=Scene.start_server,
-        codes=_CLOSED,
+        codes=[*_CLOSED, "connection-refused"],
     ),
     Fault(
         "stop client",

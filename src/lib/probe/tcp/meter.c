@@ -10,7 +10,18 @@
 #define SAMPLE_GAP_PER_STREAM (250 * MICROSECOND)
 #define LONGEST_READING MILLISECOND
 
-enum { READING_TRIES = 3 };
+enum { READING_TRIES = 3, FIRST_FLIGHT_BYTES = 16 << 10 };
+
+/* A receiver that starts late finds data which took longer to come than its first row lasts. */
+static void pass_over_backlog(struct meter *meter)
+{
+    uint64_t bytes = 0;
+    for (struct metered_stream *one = meter->streams; one != meter->streams + meter->count; one++)
+        if (tcp_read(one->fd, &one->reading))
+            bytes += one->reading.bytes_received - one->tally.first.bytes_received;
+    if (bytes > FIRST_FLIGHT_BYTES * meter->count)
+        meter->interval.start.delivered = bytes;
+}
 
 struct meter *meter_new(const int *fds, size_t count, bool sends, struct failure *failure)
 {
@@ -32,6 +43,8 @@ struct meter *meter_new(const int *fds, size_t count, bool sends, struct failure
     meter->count = meter->traits.streams = count;
     if (sends)
         tcp_congestion_name(fds[0], meter->congestion);
+    else
+        pass_over_backlog(meter);
     meter->traits.ignores_loss = !strncmp(meter->congestion, "bbr", strlen("bbr"));
     return meter;
 }

@@ -68,17 +68,27 @@ static bool fit(struct paired_rows *rows, json_t *row, double total_bytes)
     return true;
 }
 
+/* A receiver that falls silent acknowledges unevenly too, so what it left untold is one row. */
+static json_t *take_senders(const struct paired_rows *rows, json_t *sent)
+{
+    json_t *row = take_first(sent);
+    for (; rows->has_paired && json_array_size(sent) > 0; json_array_remove(sent, 0))
+        intervals_join(row, json_array_get(sent, 0));
+    return row;
+}
+
 static json_t *take_unfitted(struct paired_rows *rows, bool knows_total, bool is_over)
 {
     json_t *sent = rows->waiting[ROW_OF_SENDER], *arrived = rows->waiting[ROW_OF_RECEIVER];
     is_over |= json_array_size(sent) + json_array_size(arrived) > MOST_WAITING;
     if (json_array_size(arrived) == 0)
-        return is_over && json_array_size(sent) > 0 ? take_first(sent) : NULL;
+        return is_over && json_array_size(sent) > 0 ? take_senders(rows, sent) : NULL;
     double end = end_of(arrived, 0), margin = rows->interval_s / 2;
     bool is_covered = end_of(sent, json_array_size(sent) - 1) >= end - margin;
     bool is_last = rows->planned_end_s > 0 && end >= rows->planned_end_s - margin;
     if (!is_over && !(is_covered && (knows_total || !is_last)))
         return NULL;
+    rows->has_paired = true;
     /* A short last row of the sender's belongs to the receiver's next one. */
     double next_end = end_of(arrived, 1);
     return pair(sent, arrived, fmin(end + margin, (end + next_end) / 2));

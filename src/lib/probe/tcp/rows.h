@@ -15,6 +15,7 @@ struct paired_rows {
 
     json_t *waiting[ROW_SOURCES];
     double end_s, bytes; /* of the rows given out */
+    bool has_paired;
 };
 
 /* Takes over `row`, which may be NULL. */

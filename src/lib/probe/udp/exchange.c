@@ -133,6 +133,10 @@ static void finish_sending(struct exchange *exchange)
     struct session *session = exchange->session;
     const struct udp_sent *sent = &exchange->outcomes[exchange->out].sent;
     stop_sending(exchange);
+    if (!exchange->receiver) {
+        exchange->overdue_at = 0;
+        allow_time(exchange, 0);
+    }
     errno = sent->error;
     if (sent->error)
         failure_set_errno(&session->failure, "cannot send UDP to %s", session->peer_name);
