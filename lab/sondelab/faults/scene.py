@@ -206,8 +206,8 @@ class Scene:
 
     def raise_firewall(self) -> None:
         """It forgets idle flows soon, and takes up no TCP connection in the middle."""
-        for hook in ("input", "output"):
-            self.lab.far.drop("meta l4proto tcp ct state invalid", hook=hook)
+        for hook, device in (("input", "iifname"), ("output", "oifname")):
+            self.lab.far.drop(f'{device} "to-near" meta l4proto tcp ct state invalid', hook=hook)
         timers = ("tcp_timeout_established", "udp_timeout", "udp_timeout_stream")
         settings = {"tcp_loose": 0, **dict.fromkeys(timers, IDLE_ENTRY_S)}
         self.lab.far.sysctl({f"net.netfilter.nf_conntrack_{k}": v for k, v in settings.items()})
