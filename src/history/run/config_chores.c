@@ -61,7 +61,7 @@ static bool read_prune(const struct reading *reading, const struct ini_section *
     if (!pass_options(reading, section, NULL, "every keep", argv) ||
         !section_period(reading, section, "keep", &keep))
         return false;
-    if (keep < 24 * 60 * MINUTE)
+    if (keep < MINUTE * 60 * 24)
         return FAIL_AT(
             reading, section->line,
             "[prune] needs a line such as `keep = 400d`, with a day or more (m is minutes)");
@@ -105,7 +105,7 @@ bool read_chores(const struct reading *reading)
         bool (*read)(const struct reading *, const struct ini_section *, struct words *);
     } kinds[CHORES] = {
         [CHORE_ALARMS] = {"alarms", MINUTE, read_alarms},
-        [CHORE_PRUNE] = {"prune", 24 * 60 * MINUTE, read_prune},
+        [CHORE_PRUNE] = {"prune", MINUTE * 60 * 24, read_prune},
         [CHORE_REPORT] = {"report", 30 * MINUTE, read_report},
     };
     for (size_t i = 0; i < CHORES; i++) {
