@@ -43,8 +43,24 @@ static const struct {
     {"-Z", "--zerocopy", "sonde-tcp always sends that way"},
 };
 
-const char *iperf3_hint(const char *option)
+/* Where a probe's users know a letter from abing, ping or traceroute instead. */
+static const struct {
+    const char *probe, *letter, *hint;
+} own_hints[] = {
+    {"abw", "-d", "HOST stands alone, and --bidir measures both directions"},
+    {"abw", "-b", "--pairs sets the number of pairs"},
+    {"abw", "-n", "use --count, with --every"},
+    {"rtt", "-i", "--gap sets the time between requests"},
+    {"rtt", "-w", "use --timeout"},
+    {"trace", "-n", "use --numeric"},
+    {"trace", "-m", "use --max-hops"},
+};
+
+const char *iperf3_hint(const char *probe, const char *option)
 {
+    for (size_t i = 0; i < sizeof own_hints / sizeof *own_hints; i++)
+        if (strcmp(probe, own_hints[i].probe) == 0 && strcmp(option, own_hints[i].letter) == 0)
+            return own_hints[i].hint;
     for (size_t i = 0; i < sizeof hints / sizeof *hints; i++)
         if (strcmp(option, hints[i].letter) == 0 || strcmp(option, hints[i].name) == 0)
             return hints[i].hint;

@@ -71,7 +71,8 @@ static void read_arguments(struct tool *tool, char **argv)
     struct failure *failure = &tool->frame.failure;
     struct arguments arguments = {.flags = &tool->frame.flags, .rest = argv + 1};
     for (enum argument_kind kind; (kind = arguments_next(&arguments)) != ARGUMENT_END;) {
-        const char *hint = kind == ARGUMENT_UNKNOWN ? iperf3_hint(arguments.text) : NULL;
+        const char *hint =
+            kind == ARGUMENT_UNKNOWN ? iperf3_hint(tool->probe_name, arguments.text) : NULL;
         if (hint)
             failure_set(failure, CAUSE_USAGE, "there is no %s here: %s", arguments.unknown, hint);
         else if (kind == ARGUMENT_OPERAND)

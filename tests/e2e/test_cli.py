@@ -150,3 +150,12 @@ def test_the_timeout_keeps_what_was_measured(tools, target):
     outcome = tools.probe("tcp", "-t", 60, "-b", "10M", "--timeout", 2, target)
     assert (outcome.status, outcome.record["error"]["code"]) == (5, "timeout")
     assert outcome.record["forward"]["bytes"] > 0
+
+
+@pytest.mark.parametrize(
+    ("probe", "letter", "ours"),
+    [("abw", "-b", "--pairs"), ("rtt", "-i", "--gap"), ("trace", "-n", "--numeric")],
+)
+def test_a_letter_of_the_probes_forerunner_names_its_equivalent(tools, probe, letter, ours):
+    outcome = tools.run(f"sonde-{probe}", letter)
+    assert outcome.status == 2 and ours in outcome.stderr
