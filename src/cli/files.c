@@ -69,6 +69,16 @@ static void resolve(const char *path, char real[PATH_MAX])
         snprintf(real, PATH_MAX, "%s", path);
 }
 
+size_t file_peek(const char *path, char *start, size_t size)
+{
+    int fd = file_is_replaceable(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    ssize_t length = fd >= 0 ? read(fd, start, size - 1) : 0;
+    close_fd(&fd);
+    length = length > 0 ? length : 0;
+    start[length] = '\0';
+    return (size_t)length;
+}
+
 bool file_can_replace(const char *path)
 {
     char real[PATH_MAX];

@@ -16,6 +16,10 @@ void file_end_turn(int fd);
 /* Whether file_replace would use a rename: `path` is a regular file, or nothing yet. */
 bool file_is_replaceable(const char *path);
 
+/* Reads the first bytes of a regular file, and ends them with a NUL. Returns how many there were:
+ * 0 also for what is absent, unreadable or of another kind. */
+size_t file_peek(const char *path, char *start, size_t size);
+
 /* Whether the folder lets file_replace work. */
 bool file_can_replace(const char *path);
 

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Stands in for an errno. */
-enum { OTHER_COLUMNS = -1 };
+/* These stand in for an errno. */
+enum { OTHER_COLUMNS = -1, NOT_TEXT = -2, IS_A_LOG = -3 };
 
 #define ARRAY_END "\n]\n"
 
@@ -25,6 +25,11 @@ static bool has_format(const struct output *output, const char *format)
 
 static const char *error_text(int error)
 {
+    if (error == NOT_TEXT)
+        return "it holds something other than text, and was left as it is; name a new file";
+    if (error == IS_A_LOG)
+        return "it is a log of records, which this format would replace; name a new file, or add "
+               "to it with the --format that it has";
     return error == OTHER_COLUMNS ? "its first line is not the header of these rows; it is from "
                                     "another probe or version, so name a new file"
                                   : strerror(error);
@@ -69,11 +74,28 @@ static bool suits_file(int fd, const char *probe)
     return suits;
 }
 
+/* Keeps a slip from costing a capture, an archive, the file being sent or a log. Returns 0 or the
+ * error. */
+static int check_contents(const struct output *output)
+{
+    bool replaces = has_format(output, "json") || has_format(output, "prometheus");
+    char start[4096];
+    /* A crash can leave zeros further into a log, which may still grow. */
+    size_t length = file_peek(output->path, start, replaces ? sizeof start : 32);
+    if (strlen(start) < length)
+        return NOT_TEXT;
+    bool is_log = strstr(start, "{\"schema\":1,") == start || strstr(start, "time,probe,") == start;
+    return replaces && is_log ? IS_A_LOG : 0;
+}
+
 /* Returns 0 or the error. */
 static int open_file(struct output *output, const char *probe)
 {
     bool is_plain = file_is_replaceable(output->path);
     output->fd = -1;
+    int error = check_contents(output);
+    if (error)
+        return error;
     if (has_format(output, "prometheus") && is_plain)
         return file_can_replace(output->path) ? 0 : errno;
     output->replaces_json = has_format(output, "json") && is_plain &&

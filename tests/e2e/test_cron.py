@@ -108,7 +108,9 @@ def test_a_json_file_is_always_one_whole_document(tools, bin_dir, target, gone, 
     assert [each["status"] for each in json.loads(path.read_text())] == ["error"] * 3
 
     limit = f"--fsize={path.stat().st_size + 100}"
-    done = tools.local.run(["prlimit", limit, bin_dir / "sonde-tcp", "-Jo", path, "--count=9", gone])
+    done = tools.local.run(
+        ["prlimit", limit, bin_dir / "sonde-tcp", "-Jo", path, "--count=9", gone]
+    )
     assert (done.returncode, len(json.loads(path.read_text()))) == (1, 3)
 
     dry_run = ("tcp", target, "--vary=streams=1,2", "--dry-run")
@@ -190,3 +192,22 @@ def test_the_timeout_holds_when_nobody_reads_the_output(tools, bin_dir, gone):
     job = tools.local.start(command, stderr=subprocess.DEVNULL)
     fcntl.fcntl(job.stdout, 1031, 4096)  # F_SETPIPE_SZ
     assert job.wait(timeout=30) == 5
+
+
+@pytest.mark.parametrize("form", ["json", "prometheus", "jsonl", "text"])
+def test_a_file_that_is_not_text_is_left_alone(tools, target, tmp_path, form):
+    path, content = tmp_path / "sonde.db", b"SQLite format 3\0" + bytes(100)
+    path.write_bytes(content)
+    outcome = tools.run("sonde-tcp", *SMALL, "--format", form, "-o", path, target)
+    assert outcome.status == 1 and "other than text" in outcome.stderr
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_json_does_not_replace_a_log(tools, target, tmp_path, form):
+    path = tmp_path / "log"
+    assert tools.run("sonde-tcp", *SMALL, "--format", form, "-o", path, target).status == 0
+    log = path.read_text()
+    outcome = tools.run("sonde-tcp", *SMALL, "-J", "-o", path, target)
+    assert outcome.status == 1 and "log of records" in outcome.stderr
+    assert path.read_text() == log
