@@ -11,8 +11,10 @@ static const char base_style[] =
 
 void html_open(struct text *page, const char *title, const char *style)
 {
-    text_add(page, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                   "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n");
+    text_add(page,
+             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n" HTML_MARK
+             "\n");
     html_element(page, "title", title);
     text_add(page, "<style>\n%s%s</style>\n</head>\n<body>\n", base_style, style ? style : "");
 }

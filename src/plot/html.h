@@ -3,6 +3,9 @@
 
 #include "plot/escape.h"
 
+/* Near the start of every page, which tells it from a user's own. */
+#define HTML_MARK "<meta name=\"generator\" content=\"Sonde\">"
+
 /* Up to and including <body>. `style` is further CSS of the program's own, or NULL. */
 void html_open(struct text *page, const char *title, const char *style);
 void html_close(struct text *page);

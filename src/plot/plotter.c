@@ -1,6 +1,7 @@
 #include "plot/plotter.h"
 
 #include "cli/child.h"
+#include "cli/files.h"
 #include "plot/script.h"
 
 #include <errno.h>
@@ -33,6 +34,18 @@ bool folder_put(const char *folder, const char *name, char *text, struct failure
     return ok;
 }
 
+bool folder_may_put(const char *folder, const char *name, const char *mark, struct failure *failure)
+{
+    char path[PATH_MAX];
+    char start[512];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return file_peek(path, start, sizeof start) == 0 || strstr(start, mark) ||
+           failure_set(failure, CAUSE_USAGE,
+                       "%s would be overwritten, and Sonde did not write it; move it, or draw "
+                       "elsewhere",
+                       path);
+}
+
 static void remember(struct plotter *plotter, const char *name)
 {
     char **scripts = reallocarray(plotter->scripts, plotter->count + 1, sizeof *scripts);
@@ -44,17 +57,22 @@ static void remember(struct plotter *plotter, const char *name)
         failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
 }
 
-bool plotter_takes_name(const char *name, struct failure *failure)
+bool plotter_takes_name(const char *folder, const char *name, struct failure *failure)
 {
-    return (text_is_printable(name) && !strchr(name, '/') && !strstr(name, "&#") &&
-            strlen(name) <= 240) ||
-           failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
+    if (!text_is_printable(name) || strchr(name, '/') || strstr(name, "&#") || strlen(name) > 240)
+        return failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
+    char data[NAME_MAX + 1];
+    char script[NAME_MAX + 1];
+    snprintf(data, sizeof data, "%s.dat", name);
+    snprintf(script, sizeof script, "%s.gp", name);
+    return folder_may_put(folder, data, DATA_MARK, failure) &&
+           folder_may_put(folder, script, SCRIPT_MARK, failure);
 }
 
 void plotter_add(struct plotter *plotter, const char *name, const struct plot *panels, size_t count)
 {
     struct failure *failure = &plotter->failure;
-    plotter_takes_name(name, failure);
+    plotter_takes_name(plotter->folder, name, failure);
     for (size_t i = 0; i < count; i++)
         if (plot_has_failed(&panels[i]))
             failure_set(failure, CAUSE_LOCAL, "the plot %s is too large", name);

@@ -18,8 +18,8 @@ struct plotter {
 /* "png" or "svg". */
 const char *plotter_extension(const struct plotter *plotter);
 
-/* Whether `name` will do for plotter_add. */
-bool plotter_takes_name(const char *name, struct failure *failure);
+/* Whether `name` will do for plotter_add, and its data and script replace no file of the user's. */
+bool plotter_takes_name(const char *folder, const char *name, struct failure *failure);
 
 /* Writes the data and the script of one image, whose panels stand one above the other. `name` is a
  * file name without an extension. A failure is kept for plotter_finish. */
@@ -33,3 +33,7 @@ bool plotter_finish(struct plotter *plotter, struct failure *failure);
 /* Writes `text`, which is NULL if memory ran out, as FOLDER/NAME, and frees it. A reader sees the
  * old file or the whole of the new one. */
 bool folder_put(const char *folder, const char *name, char *text, struct failure *failure);
+
+/* Whether FOLDER/NAME is absent, empty, or shows by `mark` near its start that Sonde wrote it. */
+bool folder_may_put(const char *folder, const char *name, const char *mark,
+                    struct failure *failure);

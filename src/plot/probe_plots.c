@@ -29,9 +29,9 @@ static bool locate(const char *path, struct destination *to, struct failure *fai
                            "--plot takes a file whose name ends in .png or .svg");
     to->is_svg = strcmp(dot, ".svg") == 0;
     snprintf(to->name, sizeof to->name, "%.*s", (int)(dot - name), name);
-    snprintf(to->folder, sizeof to->folder, "%.*s", slash ? (int)(name - path) : 1,
+    snprintf(to->folder, sizeof to->folder, "%.*s", slash ? (int)MAX(slash - path, 1) : 1,
              slash ? path : ".");
-    if (!plotter_takes_name(to->name, failure))
+    if (!plotter_takes_name(to->folder, to->name, failure))
         return false;
     return access(to->folder, W_OK | X_OK) == 0 ||
            failure_set_errno(failure, "cannot write to %s", path);

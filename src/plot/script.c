@@ -293,10 +293,10 @@ void drawing_write(struct drawing *drawing, const struct plot *panels, size_t co
 {
     struct text *script = &drawing->script;
     bool is_svg = strcmp(drawing->extension, "svg") == 0;
-    text_add(&drawing->data, "# x, y, and then the range of y or the value of a cell; in bit/s, "
-                             "bytes, seconds or ratios\n");
-    text_add(script, "# Run gnuplot on this file, in its folder, to draw it again.\n"
-                     "set encoding utf8\n");
+    text_add(&drawing->data,
+             DATA_MARK " or the value of a cell; in bit/s, bytes, seconds or ratios\n");
+    text_add(script, SCRIPT_MARK ", to draw it again.\n"
+                                 "set encoding utf8\n");
     text_add(script, "set terminal %s size %d,%d noenhanced background 'white' font 'sans,%d'\n",
              is_svg ? "svg dynamic" : "pngcairo", drawing->width,
              drawing->panel_height * (int)count, is_svg ? 14 : 11);

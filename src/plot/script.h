@@ -4,6 +4,10 @@
 #include "base/text.h"
 #include "plot/plot.h"
 
+/* How the files begin, which tells them from a user's own. */
+#define DATA_MARK "# x, y, and then the range of y"
+#define SCRIPT_MARK "# Run gnuplot on this file, in its folder"
+
 struct drawing {
     const char *name; /* the script reads ./NAME.dat and writes ./NAME.EXTENSION */
     const char *extension;

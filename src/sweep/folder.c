@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "cli/files.h"
+#include "plot/html.h"
+#include "plot/plotter.h"
 
 #include "record/record.h"
 
@@ -118,6 +120,12 @@ static bool join_stored(struct folder *folder, bool *has_plan, struct failure *f
     return !has_failed(failure);
 }
 
+bool folder_takes_report(const char *path, struct failure *failure)
+{
+    return folder_may_put(path, "index.html", HTML_MARK, failure) &&
+           folder_may_put(path, "summary.json", "\"format\": ", failure);
+}
+
 bool folder_adopt(struct folder *folder, struct plan *plan, struct failure *failure)
 {
     folder->plan = *plan;
@@ -125,7 +133,9 @@ bool folder_adopt(struct folder *folder, struct plan *plan, struct failure *fail
     if (!folder->path)
         return results_init(&folder->results, &folder->plan, failure);
     bool has_plan = false;
-    return join_stored(folder, &has_plan, failure) && read_results(folder, has_plan, failure);
+    return join_stored(folder, &has_plan, failure) &&
+           (has_plan || folder_takes_report(folder->path, failure)) &&
+           read_results(folder, has_plan, failure);
 }
 
 bool folder_make(const char *path, struct failure *failure)

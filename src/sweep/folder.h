@@ -40,3 +40,6 @@ bool folder_put_json(const char *path, const char *name, const json_t *value,
                      struct failure *failure);
 
 void folder_close(struct folder *folder);
+
+/* Whether a report's page and summary would replace no file of the user's there. */
+bool folder_takes_report(const char *path, struct failure *failure);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_lines(struct text *page, const char *lines)
@@ -24,6 +25,7 @@ void gallery_open(struct gallery *gallery, const char *folder, bool is_svg, cons
                   const char *words)
 {
     *gallery = (struct gallery){.plotter = {folder, .is_svg = is_svg}};
+    folder_may_put(folder, "index.html", HTML_MARK, &gallery->plotter.failure);
     html_open(&gallery->page, title, NULL);
     html_element(&gallery->page, "h1", title);
     add_lines(&gallery->page, words ? words : "");
@@ -53,7 +55,11 @@ bool gallery_close(struct gallery *gallery, const char *table, struct failure *f
 {
     add_lines(&gallery->page, table ? table : "");
     html_close(&gallery->page);
-    folder_put(gallery->plotter.folder, "index.html", text_finish(&gallery->page), failure);
+    char *page = text_finish(&gallery->page);
+    if (has_failed(&gallery->plotter.failure))
+        free(page);
+    else
+        folder_put(gallery->plotter.folder, "index.html", page, failure);
     struct failure drawing = {0};
     if (!plotter_finish(&gallery->plotter, &drawing) && drawing.cause == CAUSE_UNSUPPORTED)
         console_message("sonde-sweep", "%s", drawing.message);

@@ -16,7 +16,8 @@ bool report_sweep(struct text *text, const struct results *results, const char *
     char *advice = text_finish(&part);
     text_add(text, "%s%s", table ? table : "", advice ? advice : "");
 
-    if (folder_make(out, failure) && folder_put_json(out, "summary.json", summary, failure)) {
+    if (folder_takes_report(out, failure) && folder_make(out, failure) &&
+        folder_put_json(out, "summary.json", summary, failure)) {
         struct gallery gallery;
         gallery_open(&gallery, out, style->is_svg, plan_title(results->plan).text, advice);
         add_charts(&gallery, results);

@@ -273,3 +273,30 @@ def test_a_single_probe_draws_its_plot(tools, make_lab, tmp_path, probe, words, 
 def test_a_plot_that_cannot_be_made_is_refused_first(tools, target, tmp_path, name, status):
     outcome = tools.probe("tcp", target, "--plot", tmp_path / name)
     assert (outcome.status, outcome.record["status"]) == (status, "error")
+
+
+@pytest.mark.parametrize("name", ["big.dat", "big.gp"])
+def test_a_plot_spares_the_users_file_of_the_same_name(tools, target, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    outcome = tools.probe("tcp", target, "--plot", tmp_path / "big.svg")
+    assert outcome.status == 2 and name in outcome.record["error"]["message"]
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["index.html", "summary.json"])
+def test_a_new_sweep_spares_the_users_files(sweep, out, name):
+    out.mkdir(parents=True)
+    (out / name).write_text("mine")
+    outcome = sweep("--vary", "streams=1")
+    assert outcome.status == 2 and name in outcome.stderr
+    assert [each.read_text() for each in out.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("name", ["index.html", "throughput.dat"])
+def test_a_report_replaces_only_its_own_files(tools, out, name):
+    command = ("sonde-sweep", "--report", FIXTURE, "--out", out, "--svg")
+    assert [tools.run(*command).status for _ in range(2)] == [0, 0]
+    (out / name).write_text("mine")
+    outcome = tools.run(*command)
+    assert outcome.status == 2 and name in outcome.stderr
+    assert (out / name).read_text() == "mine"
