@@ -30,7 +30,22 @@ START_TEST(the_slowest_stage_sets_the_rate)
     json_decref(record);
 }
 
+START_TEST(a_file_that_was_read_ahead_at_once_is_no_limit)
+{
+    json_t *record = json_object();
+    json_t *figures = record_object(record, "forward");
+    record_set(figures, "throughput_bps", 19e6);
+    record_set(figures, "sender.disk_bps", 337e6);
+    record_set(figures, "sender.disk_busy_ratio", 0.97);
+    record_set(figures, "slow_start_s", 1);
+    record_set(figures, "cwnd_bytes", 1e6);
+    diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
+    ck_assert_str_eq(record_text(figures, "limited_by"), "path");
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_file_that_was_read_ahead_at_once_is_no_limit);
     tcase_add_loop_test(tests, the_slowest_stage_sets_the_rate, 0, COUNT_OF(cases));
 }

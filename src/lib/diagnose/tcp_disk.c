@@ -31,6 +31,7 @@ bool disk_bound_rates(json_t *figures)
 bool disk_is_limit(const json_t *figures)
 {
     const json_t *end = slower_end(figures);
-    return record_number(end, "disk_busy_ratio") >= BUSY ||
-           record_number(figures, "throughput_bps") >= BUSY * record_number(end, "disk_bps");
+    double used = record_number(figures, "throughput_bps") / record_number(end, "disk_bps");
+    /* A file that fits in the buffers is read in one busy spell, long before it has been sent. */
+    return used >= BUSY || (used >= 0.5 && record_number(end, "disk_busy_ratio") >= BUSY);
 }
