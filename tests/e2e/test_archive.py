@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from records import DAY, START, exported, failure, imported, record, save, trace, transfer
 
 DATA = Path(__file__).parent / "data"

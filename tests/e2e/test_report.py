@@ -9,6 +9,7 @@ import subprocess
 import time
 
 import pytest
+
 from records import DAY, HOUR, START, failure, imported, trace, transfer
 
 NOW = int(time.time())

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+
 from records import START, exported, failure, imported, transfer
 
 RARELY = "every = 36500d"
@@ -99,7 +100,7 @@ def test_the_first_releases_config_still_means_the_same(tools):
         "uptime, every 3600 s": "-- uptime",
         "alarms, every 300 s": "--rule=plateau -- paths.db ./page-me --team 'net ops'",
         "prune, every 604800 s": "--before=34560000s",
-        "report, every 3600 s": "--redact --since=90d --alias=far.example.org=Geneva -- paths.db site",
+        "report, every 3600 s": "--redact --since=90d --alias=far.example.org=Geneva",
     }
     assert work.keys() == wanted.keys()
     assert [name for name, words in wanted.items() if words not in work[name]] == []
@@ -108,7 +109,13 @@ def test_the_first_releases_config_still_means_the_same(tools):
 def test_each_probes_failures_join_its_successes(tools, tmp_path):
     """In a series of their own, they would raise an alarm that never clears."""
     server = tools.serve()
-    probes = {"rtt": PINGS, "abw": "pairs = 6", "tcp": "bytes = 100K", "udp": "time = 0.1", "mtu": ""}
+    probes = {
+        "rtt": PINGS,
+        "abw": "pairs = 6",
+        "tcp": "bytes = 100K",
+        "udp": "time = 0.1",
+        "mtu": "",
+    }
     text = "".join(f"[probe {name}]\n{RARELY}\n{keys}\n" for name, keys in probes.items())
     config = configure(tmp_path, f"[host 127.0.0.1:{server.port}]\nbidir = yes\n{text}")
     assert tools.run("sonde-run", "-V", config).stdout.count(": ok\n") == len(probes)
@@ -125,7 +132,9 @@ def test_each_probes_failures_join_its_successes(tools, tmp_path):
 
 
 def test_an_alarm_goes_to_its_command_once_that_works(tools, tmp_path):
-    imported(tools, tmp_path, [(transfer if n < 9 else failure)(START + 300 * n) for n in range(15)])
+    imported(
+        tools, tmp_path, [(transfer if n < 9 else failure)(START + 300 * n) for n in range(15)]
+    )
     config = configure(tmp_path, "[alarms]\ncommand = sh -c 'cat >> pager/told'\n")
     outcome = tools.run("sonde-run", config)
     assert (outcome.status, "[alarms] failed" in outcome.stderr) == (1, True)

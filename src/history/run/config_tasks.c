@@ -119,8 +119,8 @@ static bool add_task(const struct reading *reading, const struct ini_section *ho
         return FAIL_AT(reading, section->line,
                        "say how often, with a line such as `every = 10min`");
     return section_period(reading, section, "every", &task->every) &&
-           (section_is(section, "probe") ? read_probe : read_command)(reading, host, section,
-                                                                      task) &&
+           (host && section_is(section, "probe") ? read_probe : read_command)(reading, host,
+                                                                              section, task) &&
            (!task->argv.failed || failure_set(reading->failure, CAUSE_LOCAL, "out of memory"));
 }
 
@@ -148,17 +148,24 @@ static bool is_used(const struct config *config, const struct ini_section *secti
     return false;
 }
 
+static bool add_tasks_of(const struct reading *reading, const struct ini_section *one)
+{
+    const struct ini *ini = &reading->config->ini;
+    if (strcmp(one->kind, "command") == 0 && !is_for_hosts(one))
+        return add_task(reading, NULL, one);
+    for (size_t i = 0; i < ini->count; i++)
+        if (belong_together(one, &ini->sections[i]) && !add_task(reading, one, &ini->sections[i]))
+            return false;
+    return true;
+}
+
 bool read_tasks(const struct reading *reading)
 {
     const struct ini *ini = &reading->config->ini;
     const struct ini_section *end = ini->sections + ini->count;
-    for (const struct ini_section *one = ini->sections; one != end; one++) {
-        if (section_is(one, "command") && !is_for_hosts(one) && !add_task(reading, NULL, one))
+    for (size_t i = 0; i < ini->count; i++)
+        if (!add_tasks_of(reading, &ini->sections[i]))
             return false;
-        for (const struct ini_section *section = ini->sections; section != end; section++)
-            if (belong_together(one, section) && !add_task(reading, one, section))
-                return false;
-    }
     for (const struct ini_section *one = ini->sections; one != end; one++) {
         if (is_for_hosts(one) && !is_used(reading->config, one))
             return FAIL_AT(reading, one->line, "no [host NAME] is measured with this");
