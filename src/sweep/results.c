@@ -113,6 +113,8 @@ static void read_direction(struct cell *cell, const struct subject *subject, con
         cell->remarks |= REMARK_SMALLER_MSS;
     if (record_flag(way, "lower_bound"))
         cell->remarks |= REMARK_HOST_LIMITED;
+    else if (record_number(way, "sent_bps") < 0.99 * record_number(way, "offered_bps"))
+        cell->remarks |= REMARK_SENT_LESS;
 }
 
 static double excess(double value, double over)

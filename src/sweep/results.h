@@ -27,6 +27,7 @@ enum remark {
     REMARK_WINDOW_LIMITED = 8,
     REMARK_UNSTEADY = 16, /* the repeats differ by more than a tenth */
     REMARK_SMALLER_MSS = 32,
+    REMARK_SENT_LESS = 64, /* than was asked, though the path was the limit all the same */
 };
 
 enum cell_state { CELL_MISSING, CELL_FAILED, CELL_MEASURED };

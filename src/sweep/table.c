@@ -19,11 +19,9 @@ static void add_remarks(struct text *text, unsigned remarks)
     static const struct {
         enum remark remark;
         const char *words;
-    } names[] = {{REMARK_CLAMPED, "clamped"},
-                 {REMARK_SMALLER_MSS, "smaller-mss"},
-                 {REMARK_HOST_LIMITED, "host-limited"},
-                 {REMARK_UNSETTLED, "not-settled"},
-                 {REMARK_UNSTEADY, "unsteady"}};
+    } names[] = {{REMARK_CLAMPED, "clamped"},           {REMARK_SMALLER_MSS, "smaller-mss"},
+                 {REMARK_HOST_LIMITED, "host-limited"}, {REMARK_SENT_LESS, "sent-less"},
+                 {REMARK_UNSETTLED, "not-settled"},     {REMARK_UNSTEADY, "unsteady"}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (remarks & names[i].remark)
             text_add(text, "  %s", names[i].words);

@@ -300,3 +300,11 @@ def test_a_report_replaces_only_its_own_files(tools, out, name):
     outcome = tools.run(*command)
     assert outcome.status == 2 and name in outcome.stderr
     assert (out / name).read_text() == "mine"
+
+
+def test_a_cell_that_sent_less_than_its_rate_is_marked(tools, out):
+    shutil.copytree(FIXTURE, out)
+    records = cells(out)
+    records[0]["forward"].update(offered_bps=50e6, sent_bps=32e6, lower_bound=False)
+    (out / "cells.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    assert tools.run("sonde-sweep", "--report", out, "--svg").stdout.count("sent-less") == 1
