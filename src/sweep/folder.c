@@ -53,14 +53,26 @@ static void take_line(struct folder *folder, const char *line, size_t length)
     json_decref(record);
 }
 
+/* An editor may drop the last newline, or end lines with CR. Such text must not be cut off. */
+static bool was_cut_short(const char *line, size_t length)
+{
+    if (line[length - 1] == '\n' || memchr(line, '\r', length))
+        return false;
+    json_t *whole = json_from_text(line, length, NULL);
+    bool is_whole = whole != NULL;
+    json_decref(whole);
+    return !is_whole;
+}
+
 /* Goes on from the last whole line. */
 static bool read_cells(struct folder *folder, FILE *file, struct failure *failure)
 {
     char *line = NULL;
     size_t size = 0;
     bool ok = fseeko(file, folder->length, SEEK_SET) == 0;
-    for (ssize_t length = 0;
-         ok && (length = getline(&line, &size, file)) > 0 && line[length - 1] == '\n';) {
+    for (ssize_t length = 0; ok && (length = getline(&line, &size, file)) > 0 &&
+                             !was_cut_short(line, (size_t)length);) {
+        folder->lacks_newline = line[length - 1] != '\n';
         take_line(folder, line, (size_t)length);
         folder->length += length;
     }
@@ -199,7 +211,8 @@ bool folder_begin(struct folder *folder, struct failure *failure)
     if (!stored || !read_cells(folder, folder->cells, failure))
         return false;
     /* What follows the last whole line was cut short, and its cell is measured again. */
-    folder->is_ours = ftruncate(fd, folder->length) == 0;
+    folder->is_ours = ftruncate(fd, folder->length) == 0 &&
+                      (!folder->lacks_newline || file_write_whole(fd, "\n", 1));
     return folder->is_ours ||
            failure_set_errno(failure, "cannot write %s/" CELLS_FILE, folder->path);
 }

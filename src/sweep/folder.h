@@ -13,8 +13,9 @@ struct folder {
 
     struct plan plan;
     struct results results;
-    size_t unreadable; /* lines that were passed over */
-    off_t length;      /* of the whole lines that were read */
+    size_t unreadable;  /* lines that were passed over */
+    off_t length;       /* of the whole lines that were read */
+    bool lacks_newline; /* after the last of them */
     FILE *cells;
     bool is_ours; /* folder_begin succeeded */
 };

@@ -85,6 +85,15 @@ def test_a_killed_sweep_resumes_with_no_cell_lost_or_doubled(tools, target, out)
     assert measured(out) == [(point, repeat) for point in range(4) for repeat in (1, 2, 3)]
 
 
+def test_a_last_cell_without_its_newline_is_kept(tools, target, out):
+    command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--gap", 0)
+    assert tools.run("sonde-sweep", *command).status == 0
+    before, path = cells(out), out / "cells.jsonl"
+    path.write_text(path.read_text().rstrip())
+    assert tools.run("sonde-sweep", *command, "--repeat", 2).status == 0
+    assert (cells(out)[:2], len(cells(out))) == (before, 4)
+
+
 def test_an_interrupted_sweep_reports_and_keeps_others_out(tools, target, out):
     command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--gap", 60)
     job = tools.start("sonde-sweep", *command)
