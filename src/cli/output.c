@@ -28,7 +28,7 @@ static const char *error_text(int error)
     if (error == NOT_TEXT)
         return "it holds something other than text, and was left as it is; name a new file";
     if (error == IS_A_LOG)
-        return "it is a log of records, which this format would replace; name a new file, or add "
+        return "it is a log of records, which this format would spoil; name a new file, or add "
                "to it with the --format that it has";
     return error == OTHER_COLUMNS ? "its first line is not the header of these rows; it is from "
                                     "another probe or version, so name a new file"
@@ -85,7 +85,7 @@ static int check_contents(const struct output *output)
     if (strlen(start) < length)
         return NOT_TEXT;
     bool is_log = strstr(start, "{\"schema\":1,") == start || strstr(start, "time,probe,") == start;
-    return replaces && is_log ? IS_A_LOG : 0;
+    return (replaces || has_format(output, "text")) && is_log ? IS_A_LOG : 0;
 }
 
 /* Returns 0 or the error. */

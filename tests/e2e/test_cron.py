@@ -203,11 +203,12 @@ def test_a_file_that_is_not_text_is_left_alone(tools, target, tmp_path, form):
     assert path.read_bytes() == content
 
 
+@pytest.mark.parametrize("other", ["json", "text"])
 @pytest.mark.parametrize("form", ["jsonl", "csv"])
-def test_json_does_not_replace_a_log(tools, target, tmp_path, form):
+def test_another_format_does_not_spoil_a_log(tools, target, tmp_path, form, other):
     path = tmp_path / "log"
     assert tools.run("sonde-tcp", *SMALL, "--format", form, "-o", path, target).status == 0
     log = path.read_text()
-    outcome = tools.run("sonde-tcp", *SMALL, "-J", "-o", path, target)
+    outcome = tools.run("sonde-tcp", *SMALL, "--format", other, "-o", path, target)
     assert outcome.status == 1 and "log of records" in outcome.stderr
     assert path.read_text() == log

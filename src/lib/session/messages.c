@@ -2,12 +2,15 @@
 #include "session/internal.h"
 
 #include "base/units.h"
+#include "wire/iperf3.h"
 
 static bool fail_not_sonded(struct session *session, const char *what)
 {
+    int port = address_port(&session->peer);
     return failure_set(&session->failure, CAUSE_NOT_SONDED,
-                       "port %d on %s is open, but is not a working sonded: it %s",
-                       address_port(&session->peer), session->peer_name, what);
+                       "port %d on %s is open, but is not a working sonded: it %s%s", port,
+                       session->peer_name, what,
+                       port == IPERF3_PORT ? "; for an iperf3 server, add --iperf3" : "");
 }
 
 static bool is_stranger(const struct session *session)
