@@ -12,6 +12,7 @@ import pytest
 
 from records import DAY, START, exported, failure, imported, record, save, trace, transfer
 
+FIXTURES = Path(__file__).parent.parent / "fixtures"
 DATA = Path(__file__).parent / "data"
 FEW = [transfer(START + 60 * n, labels={"site": 'Genève "{ a\\'}) for n in range(3)]
 
@@ -202,7 +203,7 @@ def test_a_full_disk_is_named_and_the_archive_stays_usable(tools, make_lab, tmp_
 
 def test_the_first_format_still_opens(tools, tmp_path):
     """Never remake this file: it stands for the archives that users have."""
-    archive = Path(shutil.copy(DATA / "archive-format-1.db", tmp_path / "sonde.db"))
+    archive = Path(shutil.copy(FIXTURES / "archive-format-1.db", tmp_path / "sonde.db"))
     old = exported(tools, archive)
     assert [one["probe"] for one in old] == ["tcp", "rtt", "trace", "tcp"]
     imported(tools, tmp_path, [*old, transfer(START + DAY)])

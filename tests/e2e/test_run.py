@@ -83,7 +83,7 @@ def test_a_config_as_people_type_it(tools, tmp_path, encoding):
 
 def test_the_first_releases_config_still_means_the_same(tools):
     """Never change the file: it stands for the configurations that users have."""
-    config = Path(__file__).parent / "data/config-release-1.ini"
+    config = Path(__file__).parent.parent / "fixtures/config-format-1.ini"
     outcome = tools.run("sonde-run", "--check", config)
     assert (outcome.status, outcome.stderr) == (0, "")
     work = dict(line.split(": ", 1) for line in outcome.stdout.splitlines())
