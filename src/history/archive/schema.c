@@ -102,8 +102,8 @@ static bool create_tables(struct archive *archive, int64_t *format)
      * a second process, or the next after a kill, would take for another program's. */
     bool has_lock = archive_execute(archive, "BEGIN; PRAGMA auto_vacuum = INCREMENTAL");
     /* Another process may have come first. */
-    if (has_lock && read_format(archive, format) && *format == 0 && archive_execute(archive, tables) &&
-        archive_execute(archive, stamp))
+    if (has_lock && read_format(archive, format) && *format == 0 &&
+        archive_execute(archive, tables) && archive_execute(archive, stamp))
         *format = FORMAT;
     return archive_commit(archive);
 }

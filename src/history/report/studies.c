@@ -39,7 +39,8 @@ static void draw_forecast(struct drawing_board *board, const struct view *view)
     struct forecast forecast;
     if (!forecast_make(samples, FORECAST_HOURS, &forecast, &(struct failure){0}))
         return;
-    struct plot plot = {"forecast", .x = {"", .unit = PLOT_DATE}, .y = axis_of(view->shown[0])};
+    struct plot plot = {"forecast", .x = {.label = "", .unit = PLOT_DATE},
+                        .y = axis_of(view->shown[0])};
     struct plot_series *past = plot_add_series(&plot, PLOT_LINE, "measured");
     struct plot_series *band = plot_add_series(&plot, PLOT_BAND, NULL);
     struct plot_series *ahead = plot_add_series(&plot, PLOT_LINE, "forecast");

@@ -8,7 +8,7 @@
 /* For datagrams that were held back, or that the server has yet to read: it counts none after the
  * client's last word. */
 #define STRAGGLER_WAIT (50 * MILLISECOND)
-#define ENDLESS (365 * 86400 * SECOND)
+#define ENDLESS (SECOND * 86400 * 365)
 
 /* iperf3's jitter starts from 0 and moves a sixteenth of the way with each datagram. */
 enum { JITTER_SETTLES_AFTER = 64 };

@@ -7,4 +7,4 @@
 /* A client's whole measurement, on a session with no connection. */
 void udp_measure_iperf3(struct session *session, const struct udp_options *options, json_t *record);
 
-void udp_serve_iperf3(struct iperf3_test *test, const void *options);
+void udp_serve_iperf3(struct iperf3_test *test, const void *values);
