@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,12 @@ TOLERABLE_STALLED_SHARE = 0.005
 @pytest.fixture(scope="session")
 def bin_dir():
     return Path(os.environ.get("SONDE_BIN_DIR", DEFAULT_BIN_DIR)).resolve()
+
+
+@pytest.fixture(scope="session")
+def plain_build(bin_dir):
+    if re.search(r"SONDE_SANITIZE:STRING=\w", (bin_dir.parent / "CMakeCache.txt").read_text()):
+        pytest.skip("this needs the library as it is shipped, without sanitizers")
 
 
 @pytest.fixture(autouse=True)

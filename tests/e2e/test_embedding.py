@@ -12,6 +12,8 @@ import pytest
 
 from sondelab import Tools
 
+pytestmark = pytest.mark.usefixtures("plain_build")
+
 ROOT = Path(__file__).resolve().parents[2]
 FORBIDDEN = re.compile(
     r"_*(exit|Exit|quick_exit|abort|assert_fail|err|errx|warn|warnx|error|raise|signal|sigaction"
@@ -33,12 +35,6 @@ def need(*programs):
 
 def assert_measures(output, key="forward.capacity_bps"):
     assert int(re.search(rf"^{key} (\d+)$", output, re.MULTILINE)[1]) > 0
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _plain_build(bin_dir):
-    if re.search(r"SONDE_SANITIZE:STRING=\w", (bin_dir.parent / "CMakeCache.txt").read_text()):
-        pytest.skip("other programs cannot load a sanitized library")
 
 
 @pytest.fixture(scope="module")

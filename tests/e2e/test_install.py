@@ -22,7 +22,8 @@ def test_the_header_and_both_libraries_are_there(prefix):
 
 
 def test_no_tool_needs_the_build_folder(prefix):
-    libraries = subprocess.check_output(["ldd", *(prefix / "bin").iterdir()], text=True)
+    programs = [path for path in (prefix / "bin").iterdir() if path.name != "sonded-static"]
+    libraries = subprocess.check_output(["ldd", *programs], text=True)
     assert "not found" not in libraries
     assert all(str(prefix) in line for line in libraries.splitlines() if "libsonde" in line)
 

@@ -69,6 +69,7 @@ def test_released_records_are_valid_and_pass_through_an_archive_whole(tools, tmp
     assert by_id == {record["id"]: record for record in records}
 
 
+@pytest.mark.usefixtures("plain_build")
 @pinned("libsonde-*.abi")
 def test_the_library_keeps_its_binary_interface(bin_dir, file):
     if not shutil.which("abidiff"):

@@ -14,11 +14,12 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 
 PREAMBLE, SHORTEST_DATAGRAM = 16, 32
 CONTROL = 1
-PROBE, SIZE, SIZE_ACKNOWLEDGEMENT = 5, 6, 7
-PATIENCE = 20
+HELLO, ECHO, PROBE, SIZE, SIZE_ACKNOWLEDGEMENT = 1, 3, 5, 6, 7
+PATIENCE, REPEAT_AFTER = 20, 0.25
 # How many of these a server sends depends on the time that passes.
 TIMED = ("heartbeat", "tcp-interval", "udp-interval")
 
@@ -125,8 +126,10 @@ class Player:
 
     def __init__(self, port):
         self.server = ("127.0.0.1", port)
+        self.deadline = time.monotonic() + PATIENCE
         self.channels = {}
         self.datagrams = set()
+        self.questions = []  # datagrams that a client repeats, since even loopback can lose them
         self.unclaimed = []
         self.old_token = self.token = bytes(8)
         self.answers = []  # pairs of a recorded message and today's
@@ -153,7 +156,9 @@ class Player:
             text = json.dumps(step["message"]).encode()
             channel.sendall(struct.pack(">I", len(text)) + text)
         elif step["size"]:
-            channel.sendall(self.bytes_of(step))
+            channel.sendall(data := self.bytes_of(step))
+            if channel.type == socket.SOCK_DGRAM and data[1] in (HELLO, ECHO, SIZE):
+                self.questions.append((channel, data))
         else:
             with contextlib.suppress(OSError):
                 channel.shutdown(socket.SHUT_WR)
@@ -161,8 +166,15 @@ class Player:
     def listen(self, also=()):
         """Waits for anything, and takes datagrams in. Returns the streams that are readable."""
         links = [channel for name, channel in self.channels.items() if name.startswith("udp")]
-        ready = select.select([*links, *also], [], [], PATIENCE)[0]
-        assert ready, f"the server fell silent after {self.answers[-1:]} and {self.unclaimed}"
+        for _ in range(int(PATIENCE / REPEAT_AFTER)):
+            if ready := select.select([*links, *also], [], [], REPEAT_AFTER)[0]:
+                break
+            for link, data in self.questions:
+                with contextlib.suppress(ConnectionRefusedError):
+                    link.send(data)
+        assert ready and time.monotonic() < self.deadline, (
+            f"the server fell silent after {self.answers[-1:]} and {self.unclaimed}"
+        )
         for link in set(ready) & set(links):
             # A link is closed once the server's half has ended.
             with contextlib.suppress(ConnectionRefusedError):
