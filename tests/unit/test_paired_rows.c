@@ -62,8 +62,20 @@ START_TEST(the_senders_rows_stand_once_the_receiver_is_gone)
     paired_rows_free(&rows);
 }
 
+START_TEST(a_short_row_that_the_receiver_never_confirmed_is_left_out)
+{
+    struct paired_rows rows = {.interval_s = 1};
+    put(&rows, ROW_OF_RECEIVER, 0, 1, 1000);
+    put(&rows, ROW_OF_SENDER, 0, 1, 800);
+    put(&rows, ROW_OF_SENDER, 1, 1.7, 900);
+    assert_row(paired_rows_take(&rows, NAN, true), 1, 1000, 8000, 1);
+    ck_assert_ptr_null(paired_rows_take(&rows, NAN, true));
+    paired_rows_free(&rows);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_short_row_that_the_receiver_never_confirmed_is_left_out);
     tcase_add_test(tests, the_rate_is_the_receivers_and_stops_at_the_total);
     tcase_add_test(tests, a_paused_receivers_long_row_joins_the_senders);
     tcase_add_test(tests, the_senders_rows_stand_once_the_receiver_is_gone);

@@ -68,13 +68,18 @@ static bool fit(struct paired_rows *rows, json_t *row, double total_bytes)
     return true;
 }
 
-/* A receiver that falls silent acknowledges unevenly too, so what it left untold is one row. */
+/* A receiver that falls silent acknowledges unevenly too, so what it left untold is one row,
+ * or none if that is too short to even out. */
 static json_t *take_senders(const struct paired_rows *rows, json_t *sent)
 {
     json_t *row = take_first(sent);
     for (; rows->has_paired && json_array_size(sent) > 0; json_array_remove(sent, 0))
         intervals_join(row, json_array_get(sent, 0));
-    return row;
+    double length = record_number(row, "end_s") - record_number(row, "start_s");
+    if (!rows->has_paired || length >= 0.9 * rows->interval_s)
+        return row;
+    json_decref(row);
+    return NULL;
 }
 
 static json_t *take_unfitted(struct paired_rows *rows, bool knows_total, bool is_over)
