@@ -98,7 +98,7 @@ static json_t *ask_hosts(struct run *run)
                          cause == CAUSE_VERSION || cause == CAUSE_UNSUPPORTED ||
                          (cause != CAUSE_CANCELLED && !run->plan->subject->knob);
         if (code && may_go_on)
-            text_add(&run->forecast.warnings, "The far end's limits are not known: %s.\n", message);
+            text_add(&run->forecast.warnings, "The far end's limits are not known: %s\n", message);
         else if (code)
             failure_set(&run->sweep->frame.failure, cause ? cause : CAUSE_FAR_END, "%s", message);
     }
