@@ -25,7 +25,7 @@ enum {
 static const double BURST_SPACING = 0.008;
 static const double LONGEST_TRAIN = 0.25;
 static const double LONGEST_SPARSE_TRAIN = 0.4;
-static const double STEADY_ROUND = 0.16;  /* trains are spread out, to see more of the load... */
+static const double STEADY_ROUND = 0.11;  /* trains are spread out, to see more of the load... */
 static const double UNSTEADY_ROUND = 0.4; /* ...more so if it varies... */
 static const double BURSTY_ROUND = 0.7;   /* ...and most if it swings widely */
 
