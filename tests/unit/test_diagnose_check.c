@@ -62,6 +62,8 @@ static const struct {
     {"{'forward': {" BUSY ", 'throughput_bps': 70e6}}", ""},
     {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 24e6}}", "congested "},
     {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 45e6}}", ""},
+    {"{'forward': {'cross_bps': 80e6, 'available_bps': 20e6, 'throughput_bps': 24e6}}",
+     "loss-limited "},
     {"{'forward': {" MAYBE_BUSY ", 'throughput_bps': 24e6, 'limited_by': 'sender'}}", ""},
     {"{'reverse': {'capacity_bps': 10e6}}", "asymmetric "},
     {"{'reverse': {'capacity_bps': 10e6, 'capacity_lower_bound': true}}", ""},

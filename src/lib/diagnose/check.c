@@ -45,13 +45,16 @@ bool queue_is_untested(const json_t *record, enum direction direction)
            !rtt_is_bloated(record, record_number(figures, "loaded_rtt_s"));
 }
 
-/* A nearly full link gives a wide range, but a transfer that gets what was estimated confirms it.
- */
-static bool surely_has_little_room(const json_t *figures, double capacity)
+/* A nearly full link gives a wide range, but a transfer that gets what was estimated confirms it,
+ * unless loss explains that rate as well. */
+static bool surely_has_little_room(json_t *record, enum direction direction, double capacity)
 {
+    const json_t *figures = figures_of(record, direction);
     double gap = record_number(figures, "throughput_bps") - record_number(figures, "available_bps");
     return record_number(figures, "available_high_bps") < capacity / 2 ||
-           (record_text_is(figures, "limited_by", "path") && fabs(gap) < AGREEING_SHARE * capacity);
+           (record_text_is(figures, "limited_by", "path") &&
+            fabs(gap) < AGREEING_SHARE * capacity &&
+            !record_finding(record, "loss-limited", direction));
 }
 
 static void find_congested(json_t *record, enum direction direction)
@@ -61,8 +64,8 @@ static void find_congested(json_t *record, enum direction direction)
     double cross = record_number(figures, "cross_bps");
     /* Other traffic that gives way to a transfer at once does not slow it. */
     bool gave_way = record_number(figures, "throughput_bps") > capacity / 2;
-    if (gave_way ||
-        !(cross >= CONGESTED_SHARE * capacity && surely_has_little_room(figures, capacity)))
+    if (gave_way || !(cross >= CONGESTED_SHARE * capacity &&
+                      surely_has_little_room(record, direction, capacity)))
         return;
     json_t *finding = record_add_finding(
         record, "congested", direction, "Other traffic takes %s of the %s (%.0f%%) and leaves %s.",
