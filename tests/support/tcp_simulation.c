@@ -104,11 +104,17 @@ static void learn_fate(struct world *world, const struct packet *packet)
     stack_acknowledged(&sender->stack, &ack);
 }
 
+static bool is_stalled(const struct tcp_scenario *scenario, nanos now)
+{
+    return scenario->stall &&
+           now % scenario->stall_every >= scenario->stall_every - scenario->stall;
+}
+
 static void step(struct world *world)
 {
     const struct tcp_scenario *scenario = world->scenario;
     nanos end = world->now + STEP;
-    for (; world->head < world->tail; world->head++) {
+    for (; world->head < world->tail && !is_stalled(scenario, world->now); world->head++) {
         const struct packet packet = world->packets[world->head % IN_FLIGHT_MAX];
         if (packet.known_at > end)
             break;

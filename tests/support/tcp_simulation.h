@@ -9,11 +9,12 @@ struct tcp_scenario {
     struct path_spec path; /* the whole round trip is its delay */
     enum stack_kind stack;
     size_t streams;
-    bool competitor;       /* a CUBIC flow that began ten seconds earlier */
-    double early_exit;     /* see struct stack; in packets */
-    double receive_window; /* in packets; 0 for no limit */
-    nanos autotuning;      /* until then the receive window stays at its first 56 packets */
-    nanos long_test;       /* go on for this long in all; 0 to stop with the quick test */
+    bool competitor;          /* a CUBIC flow that began ten seconds earlier */
+    double early_exit;        /* see struct stack; in packets */
+    double receive_window;    /* in packets; 0 for no limit */
+    nanos autotuning;         /* until then the receive window stays at its first 56 packets */
+    nanos stall, stall_every; /* acknowledgements are held up so long, once in each period */
+    nanos long_test;          /* go on for this long in all; 0 to stop with the quick test */
 };
 
 struct tcp_outcome {

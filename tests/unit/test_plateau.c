@@ -10,7 +10,7 @@
 
 #define LONG_TEST (20 * SECOND)
 
-enum { CLEAN_PATHS = 40, BAD_PATHS = 30, SETUP_ROUND_TRIPS = 5 };
+enum { CLEAN_PATHS = 40, BAD_PATHS = 30, SETUP_ROUND_TRIPS = 5, BLOCK_ROUNDS = 4 };
 
 static double between(struct random *random, double least, double most)
 {
@@ -56,6 +56,13 @@ static struct tcp_outcome run(const char *name, size_t index, const struct tcp_s
     return outcome;
 }
 
+static double share_of_allowed_time(const struct tcp_scenario *scenario,
+                                    const struct tcp_outcome *outcome)
+{
+    double rtt = nanos_to_seconds(scenario->path.delay);
+    return (outcome->quick_s + SETUP_ROUND_TRIPS * rtt) / (1 + 25 * rtt);
+}
+
 START_TEST(reads_clean_paths_soon_and_cheaply)
 {
     struct random random = {(uint64_t)_i};
@@ -63,10 +70,9 @@ START_TEST(reads_clean_paths_soon_and_cheaply)
     for (size_t i = 0; i < CLEAN_PATHS; i++) {
         struct tcp_scenario scenario = random_path(&random, (enum stack_kind)_i, 1e9);
         struct tcp_outcome outcome = run("clean", i, &scenario);
-        double rtt = nanos_to_seconds(scenario.path.delay);
         errors[i] = fabs(outcome.quick_bps / payload_bps(&scenario.path) - 1);
         costs[i] = 8 * outcome.quick_bytes / (20 * scenario.path.hops[0].rate_bps);
-        times[i] = (outcome.quick_s + SETUP_ROUND_TRIPS * rtt) / (1 + 25 * rtt);
+        times[i] = share_of_allowed_time(&scenario, &outcome);
         ck_assert_msg(outcome.kind == PLATEAU_NONE || errors[i] <= 0.03, "path %zu: off by %.3f", i,
                       errors[i]);
     }
@@ -76,6 +82,24 @@ START_TEST(reads_clean_paths_soon_and_cheaply)
     double share = _i == STACK_RENO ? 0.75 : 1;
     ck_assert_double_le(quantile(costs, CLEAN_PATHS, share), 0.15);
     ck_assert_double_le(quantile(times, CLEAN_PATHS, share), 1);
+}
+
+/* What a stall holds up arrives right after it, and the link has been full all along. */
+START_TEST(reads_through_stalled_acknowledgements)
+{
+    struct random random = {40 + (uint64_t)_i};
+    double times[CLEAN_PATHS];
+    for (size_t i = 0; i < CLEAN_PATHS; i++) {
+        struct tcp_scenario scenario = random_path(&random, (enum stack_kind)_i, 1e9);
+        scenario.stall = (nanos)((double)scenario.path.delay * between(&random, 0.05, 0.25));
+        scenario.stall_every = (nanos)((double)scenario.path.delay * between(&random, 2, 6));
+        struct tcp_outcome outcome = run("stalls", i, &scenario);
+        double error = fabs(outcome.quick_bps / payload_bps(&scenario.path) - 1);
+        times[i] = share_of_allowed_time(&scenario, &outcome);
+        ck_assert_msg(outcome.kind == PLATEAU_NONE || error <= 0.03, "path %zu: off by %.3f", i,
+                      error);
+    }
+    ck_assert_double_le(quantile(times, CLEAN_PATHS, 1), 1);
 }
 
 START_TEST(waits_out_an_early_end_of_slow_start)
@@ -165,6 +189,39 @@ static void deliver_evenly(struct rounds *rounds, nanos until, uint64_t bytes_a_
     }
 }
 
+/* Rates as shares of the link's, for the rounds after a start-up that has begun to queue. */
+static const struct {
+    double shares[BLOCK_ROUNDS];
+    bool is_full;
+} courses[] = {
+    {{1, 0.8, 1.2, 1}, true},   /* a stall, made up for */
+    {{0.97, 1, 1, 1}, true},    /* the link fills within the first round */
+    {{0.85, 1.15, 1, 1}, true}, /* a stall in that round */
+    {{1, 0.8, 1, 1}, false},    /* what was missed stays missed */
+    {{1, 1.2, 0.8, 1}, false},  /* nothing makes acknowledgements early */
+};
+
+START_TEST(a_stall_neither_delays_nor_moves_the_result)
+{
+    const double link_bps = 500e6;
+    const nanos rtt = 100 * MILLISECOND;
+    struct rounds *rounds = calloc(1, sizeof *rounds);
+    struct flow_sample sample = {.min_rtt = rtt};
+    for (size_t i = 0; i <= BLOCK_ROUNDS; i++) {
+        double share = i ? courses[_i].shares[i - 1] : 0.5;
+        sample.time += rtt;
+        sample.delivered += (uint64_t)(share * link_bps / 8 * nanos_to_seconds(rtt));
+        sample.rtt = i > 1 ? rtt * 3 / 2 : rtt;
+        ck_assert(rounds_add(rounds, &sample));
+    }
+    struct plateau plateau = plateau_find(rounds, &(struct flow_traits){1, SIMULATED_MSS, true});
+    ck_assert_int_eq(plateau.kind, courses[_i].is_full ? PLATEAU_FULL_LINK : PLATEAU_NONE);
+    if (courses[_i].is_full)
+        ck_assert_double_eq_tol(rate_between(&rounds->at[plateau.start], &rounds->open), link_bps,
+                                0.001 * link_bps);
+    free(rounds);
+}
+
 START_TEST(a_long_test_keeps_its_start_in_fixed_memory)
 {
     static struct rounds rounds;
@@ -205,9 +262,11 @@ START_TEST(nothing_delivered_is_no_plateau)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, reads_clean_paths_soon_and_cheaply, STACK_RENO, STACK_BBR + 1);
+    tcase_add_loop_test(tests, reads_through_stalled_acknowledgements, STACK_CUBIC, STACK_BBR + 1);
     tcase_add_test(tests, waits_out_an_early_end_of_slow_start);
     tcase_add_loop_test(tests, settles_under_a_small_window, STACK_RENO, STACK_BBR + 1);
     tcase_add_loop_test(tests, agrees_with_a_long_test_or_does_not_settle, 0, COUNT_OF(troubles));
+    tcase_add_loop_test(tests, a_stall_neither_delays_nor_moves_the_result, 0, COUNT_OF(courses));
     tcase_add_test(tests, a_long_test_keeps_its_start_in_fixed_memory);
     tcase_add_loop_test(tests, the_peak_keeps_to_a_slow_link, 0, 2);
     tcase_add_test(tests, nothing_delivered_is_no_plateau);

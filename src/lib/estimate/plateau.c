@@ -11,6 +11,8 @@
 #define PACKETS_TO_SHOW_LOSS 5000
 /* Acknowledgements count whole packets, two at a time. */
 #define PACKETS_TO_RESOLVE 100
+/* A stall leaves one round this far below the mean or more, and the next as far above it. */
+#define STALL_DEPTH 0.03
 
 enum {
     BLOCKS = 4,
@@ -95,18 +97,41 @@ static struct stretch last_rounds(const struct rounds *rounds, size_t count,
     };
 }
 
+/* The point `index` rounds into the stretch. If a stall held acknowledgements up across it, the
+ * next round makes up for this one, and the count is taken as it would have been without. */
+static struct round point_in(const struct stretch *stretch, size_t index)
+{
+    const struct round *at = stretch->from + index;
+    struct round point = *at;
+    if (index == 0 || index == stretch->rounds)
+        return point;
+    double both_bps = rate_between(at - 1, at + 1);
+    if (rate_between(at - 1, at) < (1 - STALL_DEPTH) * stretch->bps &&
+        rate_between(at, at + 1) > (1 + STALL_DEPTH) * stretch->bps &&
+        fabs(both_bps / stretch->bps - 1) <= STALL_DEPTH / 2) {
+        double seconds = nanos_to_seconds(at->end.time - at[-1].end.time);
+        point.end.delivered = at[-1].end.delivered + (uint64_t)(both_bps / 8 * seconds);
+    }
+    return point;
+}
+
+static double rate_within(const struct stretch *stretch, size_t first, size_t last)
+{
+    const struct round from = point_in(stretch, first), to = point_in(stretch, last);
+    return rate_between(&from, &to);
+}
+
 /* Whether the standard error of the blocks' rates is within `tolerance` of the mean, and the two
  * halves within twice that of each other. */
 static bool is_flat(const struct stretch *stretch, size_t blocks, double tolerance)
 {
+    const size_t rounds = stretch->rounds;
     double squares = 0;
     for (size_t i = 0; i < blocks; i++) {
-        double bps = rate_between(stretch->from + stretch->rounds * i / blocks,
-                                  stretch->from + stretch->rounds * (i + 1) / blocks);
+        double bps = rate_within(stretch, rounds * i / blocks, rounds * (i + 1) / blocks);
         squares += pow(bps / stretch->bps - 1, 2);
     }
-    const struct round *middle = stretch->from + stretch->rounds / 2;
-    double drift = rate_between(middle, stretch->to) - rate_between(stretch->from, middle);
+    double drift = rate_within(stretch, rounds / 2, rounds) - rate_within(stretch, 0, rounds / 2);
     return sqrt(squares / (double)(blocks * (blocks - 1))) <= tolerance &&
            fabs(drift) <= 2 * tolerance * stretch->bps;
 }
@@ -116,7 +141,7 @@ static bool fills_link(const struct stretch *stretch, const struct flow_traits *
 {
     if (!path->deep_queue || (!traits->ignores_loss && !stretch->queued))
         return false;
-    if (stretch->seconds < fmax(0.25, 2 * nanos_to_seconds(stretch->to->end.rtt)))
+    if (stretch->seconds < fmax(0.25, 2 * mean_rtt_between(stretch->from, stretch->to)))
         return false;
     /* A slow link takes too long over that many packets, unless there is cause to suspect it. */
     bool suspect = path->early_loss && !traits->ignores_loss;
@@ -169,6 +194,16 @@ static enum plateau_kind classify(const struct stretch *stretch, const struct fl
     return has_known_mean(stretch, traits, path) ? PLATEAU_AVERAGE : PLATEAU_NONE;
 }
 
+/* The round in which the link fills is near enough to pass as flat, but would pull the mean down.
+ */
+static bool starts_short_of_full(const struct stretch *stretch, const struct background *path)
+{
+    const struct round *first = stretch->from + 1, *second = first + 1;
+    bool made_up =
+        rate_between(first, second) > (1 + STALL_DEPTH / 2) * rate_between(second, stretch->to);
+    return stretch->queued && !has_queue(first, path) && has_queue(second, path) && !made_up;
+}
+
 struct plateau plateau_find(const struct rounds *rounds, const struct flow_traits *traits)
 {
     struct background path = survey(rounds);
@@ -176,8 +211,9 @@ struct plateau plateau_find(const struct rounds *rounds, const struct flow_trait
     for (size_t count = BLOCKS; count < rounds->count; count += 1 + count / 32) {
         struct stretch stretch = last_rounds(rounds, count, traits, &path);
         enum plateau_kind kind = classify(&stretch, traits, &path);
+        bool skips = kind == PLATEAU_FULL_LINK && starts_short_of_full(&stretch, &path);
         if (kind != PLATEAU_NONE)
-            return (struct plateau){kind, rounds->count - count};
+            return (struct plateau){kind, rounds->count - count + skips};
     }
     return (struct plateau){PLATEAU_NONE, 0};
 }
