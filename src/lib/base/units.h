@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* TCP's payload in a 1500-byte IPv4 packet with timestamps. */
+enum { USUAL_SEGMENT_BYTES = 1448 };
+
 /* Each takes the whole of `text`, and gives a finite value that is not negative. */
 bool parse_count(const char *text, double *count);   /* whole; decimal, or hexadecimal after 0x */
 bool parse_number(const char *text, double *number); /* "0.5", or "50%" */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { UNSCALED_WINDOW = 65535, USUAL_SEGMENT = 1448, JUMBO_MTU = 9000 };
+enum { UNSCALED_WINDOW = 65535, JUMBO_MTU = 9000 };
 
 /* From these rates up, the work for each packet begins to matter. */
 #define FAST_BPS 1e9
@@ -128,7 +128,7 @@ static void check_stack(const struct audit *audit)
                   "sysctl -w net.ipv4.tcp_sack=1");
 
     /* Reno halves its window at a loss, and regains one segment a round trip. */
-    double recovery_s = audit->bdp / USUAL_SEGMENT / 2 * audit->rtt;
+    double recovery_s = audit->bdp / USUAL_SEGMENT_BYTES / 2 * audit->rtt;
     bool has_bbr = has_word(record_text(audit->host, "congestion_available"), "bbr");
     if (has_word(record_text(audit->host, "congestion"), "reno") && recovery_s > 10)
         prescribe(audit,
@@ -137,7 +137,7 @@ static void check_stack(const struct audit *audit)
                        time_phrase(recovery_s).text),
                   "sysctl -w net.ipv4.tcp_congestion_control=%s", has_bbr ? "bbr" : "cubic");
 
-    double threshold = number(audit, "cached.ssthresh_segments") * USUAL_SEGMENT;
+    double threshold = number(audit, "cached.ssthresh_segments") * USUAL_SEGMENT_BYTES;
     if (threshold < audit->bdp / 2 && audit->peer_address)
         prescribe(audit,
                   FIND(audit, "cached-metrics",

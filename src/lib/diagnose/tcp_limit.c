@@ -1,12 +1,12 @@
 #include "diagnose/tcp_limit.h"
 
+#include "base/units.h"
 #include "diagnose/tcp_disk.h"
 
 #include <math.h>
 
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
-#define SEGMENT_BYTES 1448
 #define BUSY 0.85       /* of a thread's time */
 #define NO_WIRE_S 15e-6 /* no round trip through network cards is this short */
 
@@ -83,7 +83,8 @@ static bool got_offered_rate(const json_t *figures, const struct tcp_context *co
 {
     double offered = context->offered_bps;
     /* At a low rate, one segment more or less is a large share. */
-    double less_a_segment = offered - 8 * SEGMENT_BYTES / record_number(figures, "measured_s");
+    double less_a_segment =
+        offered - 8 * USUAL_SEGMENT_BYTES / record_number(figures, "measured_s");
     double enough = fmax(0.8 * offered, fmin(0.95 * offered, less_a_segment));
     return offered > 0 &&
            record_number(figures, "throughput_bps") >= enough * (double)context->streams;

@@ -1,5 +1,6 @@
 #include "net/bulk.h"
 
+#include "base/units.h"
 #include "net/clock.h"
 #include "net/cpu.h"
 #include "net/disk.h"
@@ -13,7 +14,7 @@
 
 enum { THREADS_MAX = 16, CALL_BYTES = 1 << 30, MARK_BYTES_MAX = 60 << 10, REVIEWS_PER_TRIAL = 16 };
 
-enum { UNPACED_BYTES = 10 << 16, SEGMENT_BYTES = 1448 };
+enum { UNPACED_BYTES = 10 << 16 };
 
 #define RATION_TIME (5 * MILLISECOND)
 #define BATCH_TIME MILLISECOND /* what arrives in this long is worth waking a reader for */
@@ -148,7 +149,7 @@ static void send_rations(struct worker *worker, struct pollfd *fds)
             bulk->plan.rate_bps / 8 * nanos_to_seconds(now - bulk->started_at + RATION_TIME);
         if (due >= UNPACED_BYTES)
             break;
-        worker->ration = (uint64_t)ceil(due / SEGMENT_BYTES) * SEGMENT_BYTES;
+        worker->ration = (uint64_t)ceil(due / USUAL_SEGMENT_BYTES) * USUAL_SEGMENT_BYTES;
         for (size_t i = 0; i < worker->count; i++)
             fds[i].events = bulk->streams[worker->first + i].moved < worker->ration ? POLLOUT : 0;
         move_ready(worker, fds, now + RATION_TIME);
