@@ -34,7 +34,7 @@ def summary(out: Path) -> Any:
 
 
 def windows(settings: Settings) -> None:
-    words = "tcp far4 --vary streams=1..90 --vary window=256K..2M -C cubic --gap 0.3"
+    words = "tcp far4 --vary streams=1..90 --vary window=256K..2M -C cubic --rest 0.3"
     out = sweep(settings, "windows", f"rate={LINK_BPS:.0f} rtt=154ms queue=154ms", words)
     cells = [json.loads(line) for line in (out / "cells.jsonl").read_text().splitlines()]
     allowed = {}
@@ -55,7 +55,7 @@ def windows(settings: Settings) -> None:
 
 
 def rates(settings: Settings) -> None:
-    words = "udp far4 --vary rate=20M..140M+20M,90M,95M,110M -t 2 --gap 0.2"
+    words = "udp far4 --vary rate=20M..140M+20M,90M,95M,110M -t 2 --rest 0.2"
     out = sweep(settings, "rates", "rate=100M rtt=10ms queue=10ms", words)
     print_heading("Offered", "Loss by arithmetic", "Measured")
     for point in summary(out)["points"]:

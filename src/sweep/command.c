@@ -15,7 +15,7 @@ static const struct sonde_option rows[] = {
      .help = "measure every point this many times"},
     {"total-window", .type = OPTION_SWITCH, AT(total_window),
      .help = "divide the window among the streams"},
-    {"gap", .type = OPTION_TIME, AT(gap), .max = 86400, .fallback = "1s",
+    {"rest", .type = OPTION_TIME, AT(rest), .max = 86400, .fallback = "1s",
      .help = "leave the path idle this long before each cell"},
     {"max-loss", .type = OPTION_NUMBER, AT(max_loss), .max = 1, .value = "SHARE",
      .fallback = "0.1%", .help = "udp: recommend the highest rate that loses no more"},

@@ -185,7 +185,7 @@ static void add_point(struct forecast *forecast, const struct results *results, 
 }
 
 bool forecast_sweep(struct forecast *forecast, const struct results *results, const json_t *hosts,
-                    double gap_s, struct failure *failure)
+                    double rest_s, struct failure *failure)
 {
     for (size_t point = 0; point < results->points && !has_failed(failure); point++) {
         if (results->summaries[point].measured == results->plan->repeat)
@@ -195,7 +195,7 @@ bool forecast_sweep(struct forecast *forecast, const struct results *results, co
             add_point(forecast, results, point, &job, hosts, failure);
         job_free(&job);
     }
-    forecast->seconds += (double)forecast->cells * gap_s;
+    forecast->seconds += (double)forecast->cells * rest_s;
     return !has_failed(failure);
 }
 

@@ -17,7 +17,7 @@ struct forecast {
 /* `hosts` is an array of sonde-host's records, one for each far end; it may be empty. Fails if a
  * server would refuse a cell. Adds to a forecast that starts zeroed. */
 bool forecast_sweep(struct forecast *forecast, const struct results *results, const json_t *hosts,
-                    double gap_s, struct failure *failure);
+                    double rest_s, struct failure *failure);
 
 void describe_forecast(struct text *text, const struct forecast *forecast,
                        const struct results *results);

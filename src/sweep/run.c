@@ -112,7 +112,7 @@ static bool prepare(struct run *run)
     json_t *hosts = ask_hosts(run);
     run->is_ipv6 = hosts_use_ipv6(hosts);
     if (!has_failed(failure) && forecast_sweep(&run->forecast, &sweep->folder.results, hosts,
-                                               nanos_to_seconds(sweep->options->gap), failure)) {
+                                               nanos_to_seconds(sweep->options->rest), failure)) {
         struct text text = {0};
         describe_forecast(&text, &run->forecast, &sweep->folder.results);
         text_add(&text, sweep->options->dry_run ? "" : "\n");
@@ -171,7 +171,7 @@ static void run_cell(struct run *run, size_t cell)
         run_hook(run, &obstacle);
     show_progress(run, SONDE_EVENT_NONE, NULL);
     poll_until(&(struct pollfd){.fd = signals_fd(), .events = POLLIN}, 1,
-               MIN(clock_monotonic() + sweep->options->gap, sweep->frame.deadline));
+               MIN(clock_monotonic() + sweep->options->rest, sweep->frame.deadline));
     if (!may_go_on(run))
         return;
 

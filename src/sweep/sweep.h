@@ -9,7 +9,7 @@ struct sweep_options {
     struct option_list vary, pairs;
     const char *out, *before_cell;
     int64_t repeat;
-    nanos gap;
+    nanos rest;
     double max_loss;
     bool total_window, dry_run, svg, report, compare;
 };

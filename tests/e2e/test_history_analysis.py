@@ -235,7 +235,7 @@ def test_two_probes_are_paired_by_time_and_plotted(archive, tmp_path):
     for probe, share in (("abw", 1), ("tcp", 0.8)):
         rows = range(0, 40, 2 if probe == "tcp" else 1)
         archive.add([rates([row], share * (row + 10) * 1e6, probe)[0] for row in rows])
-    plot = ("--plot", tmp_path / "plots") if shutil.which("gnuplot") else ()
+    plot = ("--plot-dir", tmp_path / "plots") if shutil.which("gnuplot") else ()
     (found,) = archive.lines("compare", "abw", "tcp", *plot)
     assert (found["pairs"], found["ratio"]) == (20, pytest.approx(0.8))
     assert found["correlation"] == pytest.approx(1)

@@ -143,7 +143,7 @@ def test_the_static_server_needs_no_other_file(tools, bin_dir, tmp_path):
 
 def test_a_sweep_brings_its_far_end_or_runs_from_there(tools, site, bin_dir, tmp_path):
     def status(name, *words):
-        grid = ("--vary=streams=1,2", "-t1", "-b5M", "--gap=0", "--out", tmp_path / name)
+        grid = ("--vary=streams=1,2", "-t1", "-b5M", "--rest=0", "--out", tmp_path / name)
         return tools.run("sonde-sweep", "tcp", *grid, *site.options, *words, on=site.near).status
 
     assert status("to", "--ssh", "far") == 0

@@ -13,7 +13,7 @@ import pytest
 
 from peers import eventually
 
-SMALL = ("-n", "200K", "--gap", 0)
+SMALL = ("-n", "200K", "--rest", 0)
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "sweep-format-1"
 
 
@@ -69,7 +69,7 @@ def test_every_cell_gets_its_own_options(sweep, out):
 
 
 def test_a_killed_sweep_resumes_with_no_cell_lost_or_doubled(tools, target, out):
-    command = ("tcp", target, "--out", out, "--vary", "streams=1..8", "--repeat", 3, "--gap", 0)
+    command = ("tcp", target, "--out", out, "--vary", "streams=1..8", "--repeat", 3, "--rest", 0)
     command += ("-t", 0.1, "-b", "10M")
     for least in (2, 5):
         job = tools.start("sonde-sweep", *command)
@@ -86,7 +86,7 @@ def test_a_killed_sweep_resumes_with_no_cell_lost_or_doubled(tools, target, out)
 
 
 def test_a_last_cell_without_its_newline_is_kept(tools, target, out):
-    command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--gap", 0)
+    command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--rest", 0)
     assert tools.run("sonde-sweep", *command).status == 0
     before, path = cells(out), out / "cells.jsonl"
     path.write_text(path.read_text().rstrip())
@@ -95,7 +95,7 @@ def test_a_last_cell_without_its_newline_is_kept(tools, target, out):
 
 
 def test_an_interrupted_sweep_reports_and_keeps_others_out(tools, target, out):
-    command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--gap", 60)
+    command = ("tcp", target, "--out", out, "--vary", "streams=1,2", "-n", "1K", "--rest", 60)
     job = tools.start("sonde-sweep", *command)
     eventually((out / "sweep.json").exists, 20)
     second = tools.run("sonde-sweep", *command)
@@ -123,7 +123,7 @@ def test_a_failed_cell_is_recorded_and_tried_again(sweep, out, tmp_path):
 
 def test_a_terminal_gets_a_bar_with_the_time_left(bin_dir, target, out):
     ours, theirs = os.openpty()
-    words = ["tcp", target, "--vary=streams=1,2", "-n1K", "--gap=0", "--out", out]
+    words = ["tcp", target, "--vary=streams=1,2", "-n1K", "--rest=0", "--out", out]
     subprocess.run([bin_dir / "sonde-sweep", *words], stderr=theirs, check=True, timeout=60)
     shown = os.read(ours, 65536).decode()
     os.close(ours)
@@ -188,7 +188,7 @@ def test_a_frame_size_that_the_link_lacks_is_marked(tools, make_lab, out):
 def test_udp_gets_the_highest_rate_below_a_loss(tools, make_lab, out):
     lab = make_lab("rate=2M rtt=5ms queue=100ms")
     tools.serve(on=lab.far)
-    words = ("far", "--vary", "rate=200k,20M", "-t", 0.5, "--gap", 0.2, "--max-loss", "20%")
+    words = ("far", "--vary", "rate=200k,20M", "-t", 0.5, "--rest", 0.2, "--max-loss", "20%")
     outcome = tools.run("sonde-sweep", "udp", *words, "--out", out, "--svg", on=lab.near)
     assert outcome.status == 0, outcome.stderr
     assert summary(out)["recommendations"][0]["highest"]["values"] == {"rate": "200k"}
@@ -236,7 +236,7 @@ def pairs(tools, bin_dir, out, tmp_path):
 
     def run(*sources):
         words = [f"--pair={one},{other}" for one, other in zip(sources, targets)]
-        words += ["--vary", "streams=1,2", "-t", 1.5, "-b", "5M", "--gap", 0, "--out", out]
+        words += ["--vary", "streams=1,2", "-t", 1.5, "-b", "5M", "--rest", 0, "--out", out]
         return tools.local.run(["env", path, "sonde-sweep", "tcp", *words])
 
     return run

@@ -11,7 +11,7 @@
 
 struct compare_options {
     struct csv_options csv;
-    const char *format, *plot;
+    const char *format, *plot_dir;
     nanos within;
 };
 
@@ -19,8 +19,8 @@ static const struct sonde_option rows[] = {
     {FORMAT_ROW(struct compare_options)},
     {"within", .type = OPTION_TIME, .offset = offsetof(struct compare_options, within),
      .max = 30 * 86400, .fallback = "30min", .help = "how far apart the samples of a pair may be"},
-    {"plot", .type = OPTION_TEXT, .offset = offsetof(struct compare_options, plot),
-     .value = "FOLDER", .help = "draw a scatter plot of each comparison there"},
+    {"plot-dir", .type = OPTION_TEXT, .offset = offsetof(struct compare_options, plot_dir),
+     .value = "DIR", .help = "draw a scatter plot of each comparison there"},
     CSV_ROWS,
 };
 static const struct option_table table = OPTION_TABLE(rows, struct compare_options);
@@ -110,12 +110,12 @@ static void compare(struct comparison *comparison, const struct study sides[2])
     } else if (pairing.count > 0) {
         char name[48];
         snprintf(name, sizeof name, "compare-%zu", ++comparison->count);
-        if (options->plot)
+        if (options->plot_dir)
             add_plot(comparison, sides, &pairing, name);
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s.png", options->plot ? options->plot : "", name);
-        (is_jsonl(options->format) ? print_as_json : print_as_text)(sides, &pairing,
-                                                                    options->plot ? path : NULL);
+        snprintf(path, sizeof path, "%s/%s.png", options->plot_dir ? options->plot_dir : "", name);
+        (is_jsonl(options->format) ? print_as_json : print_as_text)(
+            sides, &pairing, options->plot_dir ? path : NULL);
     }
     free(pairing.items);
 }
@@ -247,9 +247,9 @@ static void compare_probes(struct comparison *comparison)
 static void compare_input(struct invocation *call, const struct study_input *input)
 {
     const struct compare_options *options = call->options;
-    struct comparison comparison = {call, input->archive, .plotter.folder = options->plot};
-    if (options->plot && mkdir(options->plot, 0777) != 0 && errno != EEXIST)
-        failure_set_errno(&call->failure, "cannot make the folder %s", options->plot);
+    struct comparison comparison = {call, input->archive, .plotter.folder = options->plot_dir};
+    if (options->plot_dir && mkdir(options->plot_dir, 0777) != 0 && errno != EEXIST)
+        failure_set_errno(&call->failure, "cannot make the folder %s", options->plot_dir);
     else if (input->archive)
         compare_probes(&comparison);
     else
@@ -260,7 +260,7 @@ static void compare_input(struct invocation *call, const struct study_input *inp
                     "aside; --within allows more",
                     call->operands[1], call->operands[2],
                     time_phrase(nanos_to_seconds(options->within)).text);
-    else if (options->plot)
+    else if (options->plot_dir)
         plotter_finish(&comparison.plotter, &call->failure);
 }
 
