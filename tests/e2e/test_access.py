@@ -50,6 +50,10 @@ def reload(server):
     return eventually(lambda: re.search(r".*(keys|reload).*\n", server.log[before:]))[0]
 
 
+def with_blank_seal(framed):
+    return frame(framed[4:] + bytes(32))
+
+
 def has_control_characters(text):
     return bool(re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\\u00[0189]|^sonded: forged", text, re.M))
 
@@ -126,7 +130,21 @@ def test_an_open_server_cannot_be_passed_off_as_keyed(tools, sonded, key_file):
     assert "rtt" not in sonded.log
 
 
-@pytest.mark.parametrize("trick", ["unsealed", "with-the-hello", "wrong-key", "sent-back"])
+def test_a_refusal_before_the_key_is_seen_keeps_its_cause(tools, key_file):
+    def serve(connection):
+        server = Peer(connection)
+        server.greet(True)
+        server.write(with_blank_seal(server.encode("refused", code="busy", message="no room")))
+        server.expect()
+
+    with mock_server(serve) as target:
+        outcome = tools.probe("rtt", *QUICK, "--key-file", key_file(OLD), target)
+    assert verdict(outcome) == (4, "busy") and "no room" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "trick", ["unsealed", "blank-seal", "with-the-hello", "wrong-key", "sent-back"]
+)
 def test_a_server_without_the_key_is_not_believed(tools, key_file, trick):
     def serve(connection):
         server = Peer(connection)
@@ -141,7 +159,8 @@ def test_a_server_without_the_key_is_not_believed(tools, key_file, trick):
         if trick == "wrong-key":
             hellos = struct.pack(">Q", 2) + digest(theirs) + digest(own)
             server.sealing_key = digest(hellos, bytes.fromhex(NEW))
-        server.write(frame(request) if trick == "sent-back" else server.encode("start", **start))
+        answer = frame(request) if trick == "sent-back" else server.encode("start", **start)
+        server.write(with_blank_seal(answer) if trick == "blank-seal" else answer)
         server.expect()
 
     with mock_server(serve) as target:

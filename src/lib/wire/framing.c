@@ -100,12 +100,29 @@ static bool verify(struct framing *framing, const uint8_t *text, size_t length)
     return false;
 }
 
+/* A server that has yet to see the key cannot seal its reason for turning a client away. Anyone on
+ * the path could forge that, but could as well forge the same in place of the hello. */
+static json_t *read_early_refusal(const struct framing *framing, const uint8_t *text, size_t length)
+{
+    if (!framing->is_client || framing->key_proven || length < SEAL_BYTES ||
+        !sodium_is_zero(text + length - SEAL_BYTES, SEAL_BYTES))
+        return NULL;
+    json_t *message = json_from_text((const char *)text, length - SEAL_BYTES, NULL);
+    const char *code = json_string_value(json_object_get(message, "code"));
+    if (message_is(message, "refused") && code && strcmp(code, "key") != 0)
+        return message;
+    json_decref(message);
+    return NULL;
+}
+
 static enum framing_result open_frame(struct framing *framing, const uint8_t *text, size_t length,
                                       json_t **message)
 {
     if (seal_length(framing)) {
-        if (length < SEAL_BYTES || !verify(framing, text, length - SEAL_BYTES))
-            return FRAMING_FORGED;
+        if (length < SEAL_BYTES || !verify(framing, text, length - SEAL_BYTES)) {
+            *message = read_early_refusal(framing, text, length);
+            return *message ? FRAMING_MESSAGE : FRAMING_FORGED;
+        }
         framing->key_proven = true;
         length -= SEAL_BYTES;
     }

@@ -56,7 +56,8 @@ void framing_require_key(struct framing *framing, const struct keyring *keys);
  * it is too long, too much is waiting, or memory ran out. */
 bool framing_put(struct framing *framing, const char *type, json_t *body);
 
-/* Takes the next whole message out of `in`. The caller owns it. */
+/* Takes the next whole message out of `in`. The caller owns it. With a key, the only one that can
+ * come unverified is a "refused", to a client, before any other. */
 enum framing_result framing_take(struct framing *framing, json_t **message);
 
 /* The longest message that framing_take accepts now, and whether the next one is longer. */
