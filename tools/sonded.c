@@ -31,7 +31,7 @@ static sonde_server *_Atomic reloaded_server;
 static void log_line(void *context, const char *line)
 {
     (void)context;
-    console_message(usage.tool, "%s", line);
+    console_log(usage.tool, line);
 }
 
 static void stop(void *server)

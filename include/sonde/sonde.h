@@ -162,7 +162,8 @@ SONDE_API void sonde_record_free(sonde_record *record);
 
 /* ---- The far end ---- */
 
-/* Called on the server's thread with one line, without a newline. */
+/* Called on the server's thread with one line, without a newline. No client is admitted until it
+ * returns. */
 typedef void sonde_log_function(void *context, const char *line);
 
 SONDE_API sonde_server *sonde_server_new(void);

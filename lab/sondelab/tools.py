@@ -63,7 +63,7 @@ class Server:
     """A sonded that is ready for clients."""
 
     def __init__(self, machine: Machine, command: list[object], nobody: bool) -> None:
-        # A file, because a pipe that nobody reads would stop the server once it is full.
+        # A file, because a pipe that nobody reads would lose lines once it is full.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = machine.start(command, nobody, stdout=self._log, stderr=self._log)
         self._final_log = ""

@@ -1,11 +1,15 @@
 #include "console.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+enum { SLOW_READER_MS = 250 };
 
 static int progress_width;
 static bool hides_progress;
@@ -48,4 +52,22 @@ void console_message(const char *tool, const char *format, ...)
     va_end(arguments);
     console_clear_progress();
     fprintf(stderr, "%s: %s\n", tool, message);
+}
+
+void console_log(const char *tool, const char *line)
+{
+    static unsigned long left_out;
+    struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
+    int ready = 0;
+    do {
+        ready = poll(&output, 1, left_out ? 0 : SLOW_READER_MS);
+    } while (ready < 0 && errno == EINTR);
+    if (ready == 0) {
+        left_out++;
+        return;
+    }
+    if (left_out)
+        console_message(tool, "the log was not being read: %lu left out", left_out);
+    left_out = 0;
+    console_message(tool, "%s", line);
 }

@@ -1,6 +1,8 @@
 """What a client may take, whatever it announces, and what an unproven address gets back."""
 
 import contextlib
+import fcntl
+import os
 import re
 import socket
 import struct
@@ -79,7 +81,8 @@ def test_a_tcp_test_ends_at_the_quota(tools, flags):
     server = tools.serve("--max-bytes", "2M", "--iperf3-port", 0)
     target = f"127.0.0.1:{port_for(server, flags)}"
     outcome = tools.probe("tcp", "-t", 600, "-b", "200M", *flags, target)
-    assert (outcome.status, outcome.record["status"]) == (5, "partial")
+    assert outcome.record["status"] == "partial"
+    assert_refused(outcome, "limit", "" if "--iperf3" in flags else "--max-bytes.*try again in")
     eventually(lambda: re.search("tcp broke off .*--max-bytes.*try again", server.log))
     assert tools.probe("tcp", "-t", 1, *flags, target).status == 4
     assert_refused(tools.probe("rtt", f"127.0.0.1:{server.port}"), "limit", "--max-bytes")
@@ -240,6 +243,25 @@ def test_a_flood_of_refusals_is_counted_and_not_logged(tools, sonded, target):
     logged = sonded.log.count(": refused: ")
     assert 200 <= logged < 220 and "rtt done" in sonded.log
     assert logged + sum(map(int, re.findall(r"(\d+) left out", sonded.log))) == 60 * 16
+
+
+def test_a_log_that_nobody_reads_stops_nothing(tools):
+    process = tools.start("sonded", "--bind", "127.0.0.1", "--port", 0).process
+    log = process.stderr.fileno()
+    fcntl.fcntl(log, fcntl.F_SETPIPE_SZ, 4096)
+    ready = next(line for line in process.stderr if "listening" in line)
+    port = int(re.search(r"listening on port (\d+)", ready)[1])
+    for _ in range(10):
+        client = MockClient(port)
+        client.write(client.encode("request", probe="none") * 16)
+        assert all(client.expect("refused") for _ in range(16))
+        client.close()
+    before = os.read(log, 65536).decode()
+    tools.measure("rtt", "--packets", 1, f"127.0.0.1:{port}")
+    process.terminate()
+    after = process.communicate(timeout=20)[1]
+    left_out = int(re.search(r"not being read: (\d+) left out", after)[1])
+    assert before.count(": refused: ") + left_out >= 160 and " rtt " in after
 
 
 # ---- Amplification

@@ -33,6 +33,7 @@ static const struct {
 } outcomes[] = {
     {"forward.bytes", "ok", CAUSE_NONE, SONDE_OK},
     {"forward.bytes", "partial", CAUSE_UDP_BLOCKED, SONDE_PARTIAL},
+    {"forward.bytes", "partial", CAUSE_LIMIT, SONDE_REFUSED},
     {"rtt.min_s", "error", CAUSE_UDP_BLOCKED, SONDE_UNREACHABLE},
     {"rtt.min_s", "partial", CAUSE_SILENCE, SONDE_PARTIAL},
     {"elapsed_s", "error", CAUSE_TIMEOUT, SONDE_PARTIAL},

@@ -76,11 +76,12 @@ sonde_status record_status(const json_t *record)
 {
     const char *status = record_text(record, "status");
     const char *code = record_text(record, "error.code");
-    if (status && strcmp(status, "partial") == 0)
+    enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
+    /* A caller has to back off from a limit, whether it met it before the test or within. */
+    if (status && strcmp(status, "partial") == 0 && cause != CAUSE_LIMIT)
         return SONDE_PARTIAL;
     if (!code)
         return SONDE_OK;
-    enum cause cause = cause_from_code(code);
     return cause == CAUSE_NONE ? SONDE_FAILED : cause_status(cause);
 }
 

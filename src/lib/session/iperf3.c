@@ -79,7 +79,8 @@ static bool fail_server_error(struct iperf3_test *test)
         await_bytes(test, 4, patience(test)) ? 0 : get_big_endian(incoming(test)->bytes, 4);
     const char *text = iperf3_error_text(number);
     enum cause refusal = number == IPERF3_NOT_AUTHORIZED ? CAUSE_NOT_ALLOWED : CAUSE_DECLINED;
-    return failure_set(&session->failure, test->running ? CAUSE_FAR_END : refusal,
+    enum cause other = test->running ? CAUSE_FAR_END : refusal;
+    return failure_set(&session->failure, iperf3_error_is_limit(number) ? CAUSE_LIMIT : other,
                        "the iperf3 server on %s %s the test%s%s (its error %" PRIu64 ")",
                        session->peer_name, test->running ? "ended" : "refused", text ? ": " : "",
                        text ? text : "", number);

@@ -90,7 +90,7 @@ const char *iperf3_error_text(uint64_t number)
         {IPERF3_NOT_IMPLEMENTED, "it lacks one of the options"},
         {20, "the datagram size is out of range"},
         {IPERF3_TOO_FAST, "the rate is above its limit"},
-        {37, "the test is longer than its limit"},
+        {IPERF3_PAST_TIME_LIMIT, "the test is longer than its limit"},
         {IPERF3_BAD_PARAMETERS, "it cannot use the parameters"},
         {121, "it is busy"},
         {141, "its kernel does not grant that window"},
@@ -103,6 +103,12 @@ const char *iperf3_error_text(uint64_t number)
         if (errors[i].number == number)
             return errors[i].text;
     return NULL;
+}
+
+bool iperf3_error_is_limit(uint64_t number)
+{
+    return number == IPERF3_TOO_LONG || number == IPERF3_TOO_MANY_STREAMS ||
+           number == IPERF3_TOO_FAST || number == IPERF3_PAST_TIME_LIMIT;
 }
 
 /* Either of the two answers that versions have used, in either byte order. */

@@ -39,6 +39,7 @@ enum iperf3_error {
     IPERF3_TOO_MANY_STREAMS = 6,
     IPERF3_NOT_IMPLEMENTED = 13,
     IPERF3_TOO_FAST = 27,
+    IPERF3_PAST_TIME_LIMIT = 37,
     IPERF3_BAD_PARAMETERS = 114,
     IPERF3_NOT_AUTHORIZED = 142,
 };
@@ -92,6 +93,7 @@ enum framing_result iperf3_take_object(struct byte_queue *in, size_t most, json_
 
 /* What a server's error number means; NULL if it is not known. */
 const char *iperf3_error_text(uint64_t number);
+bool iperf3_error_is_limit(uint64_t number);
 
 /* The decoders return NULL, or the first key that is missing or out of range. */
 json_t *iperf3_parameters_encode(const struct iperf3_parameters *parameters);
