@@ -19,6 +19,13 @@ NOBODY = 65534
 SEARCH_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
 
 
+def _restoring_signals() -> list[str]:
+    """A shell's `&` and nohup have these ignored, which a command would inherit."""
+    numbers = (signal.SIGINT, signal.SIGHUP)
+    ignored = any(signal.getsignal(number) == signal.SIG_IGN for number in numbers)
+    return ["env", "--default-signal=INT,HUP"] if ignored else []
+
+
 class Machine:
     """This machine, as it is. Closing it ends whatever was started on it."""
 
@@ -42,7 +49,7 @@ class Machine:
             "env": {**os.environ, "PATH": SEARCH_PATH},
             "start_new_session": True,
         }
-        words = self.prefix(nobody) + [str(word) for word in command]
+        words = _restoring_signals() + self.prefix(nobody) + [str(word) for word in command]
         child = subprocess.Popen(words, text=True, errors="replace", **{**defaults, **options})
         self._children.append(child)
         return child

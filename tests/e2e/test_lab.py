@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -159,6 +160,16 @@ def test_hosts_keep_to_themselves(make_lab):
     assert socket.gethostname() == own_name
     assert "default" not in lab.near.ip("route show table all")
     assert "hosts: files\n" in lab.near.check(["cat", "/etc/nsswitch.conf"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_commands_take_signals_that_the_lab_was_told_to_ignore(tools, number):
+    before = signal.signal(number, signal.SIG_IGN)
+    try:
+        done = tools.local.run(["sh", "-c", f"kill -{number:d} $$"])
+    finally:
+        signal.signal(number, before)
+    assert done.returncode == -number
 
 
 def test_nobody_has_no_privileges(make_lab):

@@ -190,15 +190,21 @@ class Scene:
 
     def reset(self, control: bool) -> None:
         """The far kernel aborts the control connection, known by its small MSS, or one stream."""
-        listing = self.lab.far.check(
-            ["ss", "-HOtni", "state", "established", "dst", self._near_address()]
-        )
+        listing = self._await_connections()
         for peer, mss in re.findall(r":5210 +\S+:(\d+) .* mss:(\d+)", listing):
             if (int(mss) <= 536) == control:
                 if not self.lab.far.run(["ss", "-HKtn", "dport", "=", peer]).stdout:
                     raise LabUnavailableError("this kernel cannot abort a socket")
                 return
         raise LabError(f"no connection to reset among: {listing}")
+
+    def _await_connections(self) -> str:
+        """The handshake's last packet can still be on its way when the path halts at the next."""
+        command = ["ss", "-HOtni", "state", "established", "dst", self._near_address()]
+        deadline = time.monotonic() + 5
+        while not (listing := self.lab.far.check(command)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return listing
 
     def _near_address(self) -> str:
         near = self.lab.near
