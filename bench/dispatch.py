@@ -7,9 +7,11 @@ import importlib
 import os
 import pkgutil
 import platform
+import subprocess
 from pathlib import Path
 from types import ModuleType
 
+from sondelab import LabError
 from sondelab.cli import DEFAULT_BIN_DIR
 
 from .common import Settings
@@ -52,9 +54,17 @@ def parse_arguments(benchmarks: dict[str, ModuleType]) -> argparse.Namespace:
     return arguments
 
 
+def install_peers() -> None:
+    scripts = Path(__file__).parents[1] / "scripts"
+    line = 'source "$1" && require lab test bench'
+    if subprocess.run(["bash", "-c", line, "scripts/bench", scripts / "common.sh"]).returncode:
+        raise LabError("the benchmarks' packages could not be installed")
+
+
 def main() -> int:
     benchmarks = find_benchmarks()
     arguments = parse_arguments(benchmarks)
+    install_peers()
     bin_dir = arguments.bin_dir.resolve()
     output_dir = arguments.output_dir or bin_dir.parent / "bench"
     output_dir.mkdir(parents=True, exist_ok=True)

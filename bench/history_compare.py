@@ -29,6 +29,6 @@ def run(settings: Settings) -> None:
     print_heading("x", "y", "Pairs", "Correlation", "y / x", "Plot")
     for x, y in (("abw", "tcp"), ("tcp", "flow")):
         plots = settings.output_dir / f"{x}-{y}"
-        (found,) = history(settings, text, "compare", x, y, "--plot", plots)
+        (found,) = history(settings, text, "compare", x, y, "--plot-dir", plots)
         figures = (f"{found[key]:.3f}" for key in ("correlation", "ratio"))
         print_row(x, y, found["pairs"], *figures, found["plot"])

@@ -68,6 +68,9 @@ class Sample:
     resident_kb: float  # of the client
 
 
+NO_SAMPLE = Sample(*[float("nan")] * 5)
+
+
 def machine_totals() -> tuple[float, int]:
     """Busy seconds and context switches."""
     lines = {
@@ -124,18 +127,23 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
     for _ in range(settings.runs or 5):
         for tester in TESTERS:
             if command := command_of(settings, tester, streams):
-                # A tester that refuses this many streams prints no rate, and gets no row.
+                # A tester that refuses this many streams prints no rate.
                 with contextlib.suppress(ValueError, LookupError, ZeroDivisionError):
                     one = sample(lab, tester, command)
                     samples.setdefault(tester.name, []).append(one)
     medians = {
         name: Sample(*map(median, zip(*map(astuple, runs)))) for name, runs in samples.items()
     }
-    for name, one in medians.items():
-        base = medians.get("iperf3", one)
+    for tester in TESTERS:
+        one = medians.get(tester.name)
+        if not one:
+            why = "gave no rate" if command_of(settings, tester, streams) else "not installed"
+            print_row(streams, f"`{tester.name}`", why, *[""] * 6)
+            continue
+        base = medians.get("iperf3", NO_SAMPLE)
         print_row(
             streams,
-            f"`{name}`",
+            f"`{tester.name}`",
             f"{one.bps / 1e9:.1f}",
             f"{one.bps / base.bps:.2f}",
             f"{one.cpu_s:.3f}",
