@@ -134,13 +134,13 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
     medians = {
         name: Sample(*map(median, zip(*map(astuple, runs)))) for name, runs in samples.items()
     }
+    base = medians.get("iperf3", NO_SAMPLE)
     for tester in TESTERS:
-        one = medians.get(tester.name)
-        if not one:
+        if tester.name not in medians:
             why = "gave no rate" if command_of(settings, tester, streams) else "not installed"
             print_row(streams, f"`{tester.name}`", why, *[""] * 6)
             continue
-        base = medians.get("iperf3", NO_SAMPLE)
+        one = medians[tester.name]
         print_row(
             streams,
             f"`{tester.name}`",
