@@ -89,9 +89,7 @@ static bool open_far_end(struct tool *tool)
     const struct ssh_options *ssh = tool->ssh.values;
     struct frame *frame = &tool->frame;
     if (!ssh->destination)
-        return !(ssh->remote_path || ssh->config) ||
-               failure_set(&frame->failure, CAUSE_USAGE,
-                           "--remote-path and --ssh-config need --ssh");
+        return ssh_validate(ssh, &frame->failure);
     char text[SSH_HOST_BYTES];
     int port = (int)tool->port;
     if (tool->host)

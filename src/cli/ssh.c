@@ -50,6 +50,12 @@ static const struct sonde_option rows[] = {
 
 const struct option_table ssh_table = OPTION_TABLE(rows, struct ssh_options);
 
+bool ssh_validate(const struct ssh_options *options, struct failure *failure)
+{
+    return options->destination || !(options->remote_path || options->config) ||
+           failure_set(failure, CAUSE_USAGE, "--remote-path and --ssh-config need --ssh");
+}
+
 void text_add_shell_word(struct text *text, const char *word)
 {
     bool is_at_home = strncmp(word, "~/", 2) == 0;

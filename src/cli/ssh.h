@@ -14,6 +14,9 @@ struct ssh_options {
 
 extern const struct option_table ssh_table;
 
+/* Refuses the other options without a destination, with CAUSE_USAGE. */
+bool ssh_validate(const struct ssh_options *options, struct failure *failure);
+
 enum { SSH_HOST_BYTES = 256, SSH_WORDS = 20 };
 
 /* Starts zeroed, and must not move while it is open. */

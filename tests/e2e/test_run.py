@@ -39,6 +39,9 @@ def span(record):
         (f"[host far]\n{RTT}hosts = fra\n", 4, "no [host fra]"),
         (f"[host far]\nkey-file = absent\n{RTT}", 2, "absent"),
         (f"[host far]\nipv4\nipv6 = yes\n{RTT}", 4, "contradict"),
+        (f"[host far]\nremote-path = bin/sonded\n{RTT}", 3, "need --ssh"),
+        ("[host far]\n[probe tcp]\nevery = 1h\niperf3\nkey-file = k\n", 5, "for a sonded"),
+        ("[host far]\n[probe tcp]\nevery = 1h\niperf2\nssh = far\n", 5, "for a sonded"),
         (f"[host far\n{RTT}", 1, "]"),
         (f"[hosts far]\n{RTT}", 1, "no section"),
         (RTT, 1, "no [host"),
@@ -79,6 +82,37 @@ def test_a_config_as_people_type_it(tools, tmp_path, encoding):
         "far big, every 7200 s: sonde-tcp --format=jsonl --max-wait=5s --timeout=2min"
         " '--label=room=2 #3' --target=far\n"
     )
+
+
+def test_inherited_keys_go_only_where_they_mean_something(tools, tmp_path):
+    assert tools.run("sonde-keygen", "-o", tmp_path / "k").status == 0
+    text = f"""
+        [defaults]
+        key-file = k
+        remote-path = bin/sonded
+        [host served]
+        [host login]
+        ssh = login
+        [probe tcp]
+        {RARELY}
+        [probe udp]
+        {RARELY}
+        iperf3 = yes
+    """
+    lines = tools.run("sonde-run", "--check", configure(tmp_path, text)).stdout.splitlines()
+    options = ("--key-file", "--remote-path", "--ssh")
+    assert {line.split(",")[0]: [one for one in options if one in line] for line in lines} == {
+        "served tcp": ["--key-file"],
+        "served udp": [],
+        "login tcp": ["--key-file", "--remote-path", "--ssh"],
+        "login udp": [],
+    }
+
+
+def test_a_round_names_this_machines_troubles(tools, tmp_path):
+    config = configure(tmp_path, f"[host 127.0.0.1:{tools.serve().port}]\nkey-file = absent\n{RTT}")
+    outcome = tools.run("sonde-run", config)
+    assert outcome.status == 0 and "rtt: input: " in outcome.stdout and "absent" in outcome.stdout
 
 
 def test_the_first_releases_config_still_means_the_same(tools):

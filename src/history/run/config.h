@@ -19,6 +19,7 @@ struct task {
     size_t line;
     nanos every;
     enum weight weight;
+    bool is_for_iperf; /* its server is no sonded */
     struct words argv;
 
     /* The same options, parsed. */

@@ -10,6 +10,11 @@
 /* So that nothing that hangs keeps the others from their turn for good. */
 #define DEFAULT_TIMEOUT "10min"
 
+/* Keys that are no option of the probe, those that need ssh, and those that need a sonded. */
+#define OWN_KEYS "every hosts probe target"
+#define SSH_KEYS " remote-path ssh-config"
+#define SONDED_KEYS SSH_KEYS " ssh key-file"
+
 static enum weight weight_of(const struct job *job)
 {
     const char *name = job->engine->name;
@@ -33,6 +38,38 @@ static const char *target_of(const struct ini_section *host)
     return section_text(host, "target") ? section_text(host, "target") : host->name;
 }
 
+/* What a host and the defaults say of its sonded does not keep it from having an iperf server too,
+ * and what the defaults say of ssh is for the hosts that use it. */
+static bool apply_probe_keys(const struct reading *reading, const struct ini_section *host,
+                             const struct ini_section *section, struct task *task)
+{
+    bool is_iperf3 = false, is_iperf2 = false;
+    if (!section_switch(reading, section, "iperf3", &is_iperf3) ||
+        !section_switch(reading, section, "iperf2", &is_iperf2))
+        return false;
+    task->is_for_iperf = is_iperf3 || is_iperf2;
+    struct destination own = {
+        {&task->job.sets[JOB_SETTINGS], &task->other, &task->job.sets[JOB_OWN]},
+        &task->argv,
+        OWN_KEYS,
+        "the probe's --help"};
+    struct destination of_host = own;
+    of_host.manual = NULL;
+    of_host.skipped = task->is_for_iperf ? OWN_KEYS SONDED_KEYS : OWN_KEYS;
+    struct destination of_defaults = of_host;
+    if (!task->is_for_iperf && !ini_find(host, "ssh") && !ini_find(section, "ssh") &&
+        !ini_find(reading->defaults, "ssh"))
+        of_defaults.skipped = OWN_KEYS SSH_KEYS;
+    if (!section_apply(reading, reading->defaults, &of_defaults) ||
+        !section_apply(reading, section, &own) || !section_apply(reading, host, &of_host))
+        return false;
+    const struct ini_entry *entry =
+        ini_find(section, ini_find(section, "ssh") ? "ssh" : "key-file");
+    return !task->is_for_iperf || !entry ||
+           FAIL_AT(reading, entry->line, "%s is for a sonded, and not for iperf's server",
+                   entry->key);
+}
+
 static bool read_probe(const struct reading *reading, const struct ini_section *host,
                        const struct ini_section *section, struct task *task)
 {
@@ -48,21 +85,13 @@ static bool read_probe(const struct reading *reading, const struct ini_section *
     if (!job_init(&task->job, engine) || !options_init(&task->other, &ssh_table))
         return failure_set_errno(reading->failure, "cannot start");
     begin_words(task, engine->name);
-    struct destination to = {
-        {&task->job.sets[JOB_SETTINGS], &task->other, &task->job.sets[JOB_OWN]},
-        &task->argv,
-        "every hosts probe target",
-        NULL};
-    struct destination strictly = to;
-    strictly.manual = "the probe's --help";
-    if (!section_apply(reading, reading->defaults, &to) ||
-        !section_apply(reading, section, &strictly) || !section_apply(reading, host, &to))
+    if (!apply_probe_keys(reading, host, section, task))
         return false;
     words_add(&task->argv, "--target=%s", target_of(host));
     struct failure failure = {0};
     if (!options_set_named(task->job.sets, JOB_SETS, "target", target_of(host), &failure))
         return FAIL_AT(reading, host->line, "%s", failure.message + strspn(failure.message, "-"));
-    if (!job_validate(&task->job, &failure))
+    if (!job_validate(&task->job, &failure) || !ssh_validate(task->other.values, &failure))
         return FAIL_AT(reading, section->line, "for %s: %s", host->name, failure.message);
     task->weight = weight_of(&task->job);
     return true;

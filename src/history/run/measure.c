@@ -42,12 +42,6 @@ static json_t *run_tool(const struct task *task)
     return failed_record(task, &failure);
 }
 
-static bool is_on(const struct options *options, const char *name)
-{
-    const struct sonde_option *row = option_find(options->table, name);
-    return row && options_number(options, row) > 0;
-}
-
 static bool ssh_answers(const struct ssh_options *ssh, struct failure *failure)
 {
     const char *words[SSH_WORDS + 2] = {0};
@@ -85,8 +79,7 @@ static bool sonded_answers(const struct job *job, struct failure *failure)
 static bool may_be_alive(const struct task *task, struct failure *failure)
 {
     /* Nothing says where a command goes, and iperf's servers take any connection for a test. */
-    const struct options *own = &task->job.sets[JOB_OWN];
-    if (!task->job.engine || is_on(own, "iperf3") || is_on(own, "iperf2"))
+    if (!task->job.engine || task->is_for_iperf)
         return true;
     const struct ssh_options *ssh = task->other.values;
     return ssh->destination ? ssh_answers(ssh, failure) : sonded_answers(&task->job, failure);

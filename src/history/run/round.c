@@ -84,13 +84,20 @@ static void tell(const struct task *task, const json_t *record)
         printf("ok\n");
 }
 
+/* No news of the path, so no alarm need ever bring it. */
+static bool is_own_trouble(const json_t *record)
+{
+    sonde_status status = record_status(record);
+    return status == SONDE_USAGE || status == SONDE_FAILED;
+}
+
 static void conclude(struct round *round, const struct task *task, json_t *record)
 {
     /* A shutdown says nothing about the path, and the task stays due. */
     if (signals_caught() && strcmp(record_text(record, "status"), "error") == 0)
         return;
     pthread_mutex_lock(&round->mutex);
-    if (round->is_verbose || round->is_trial)
+    if (round->is_verbose || round->is_trial || is_own_trouble(record))
         tell(task, record);
     if (round->is_trial)
         round->obstacles += record_status(record) != SONDE_OK;
