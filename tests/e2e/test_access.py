@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import struct
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mock_peers import MockClient, Peer, digest, frame, mock_server, relay
+from mock_peers import PREAMBLE, MockClient, Peer, digest, frame, mock_server, relay
 from peers import eventually
 
 OLD, NEW = "a1" * 32, "b2" * 32
@@ -130,12 +131,18 @@ def test_an_open_server_cannot_be_passed_off_as_keyed(tools, sonded, key_file):
     assert "rtt" not in sonded.log
 
 
-def test_a_refusal_before_the_key_is_seen_keeps_its_cause(tools, key_file):
+@pytest.mark.parametrize("with_the_hello", [False, True])
+def test_a_refusal_before_the_key_is_seen_keeps_its_cause(tools, key_file, with_the_hello):
     def serve(connection):
         server = Peer(connection)
-        server.greet(True)
-        server.write(with_blank_seal(server.encode("refused", code="busy", message="no room")))
-        server.expect()
+        refusal = with_blank_seal(server.encode("refused", code="busy", message="no room"))
+        if with_the_hello:
+            server.write(PREAMBLE + server.encode("hello", nonce="00", keyed=True) + refusal)
+        else:
+            server.greet(True)
+            server.read_frame()
+            server.write(refusal)
+        server.read(1 << 16)
 
     with mock_server(serve) as target:
         outcome = tools.probe("rtt", *QUICK, "--key-file", key_file(OLD), target)
@@ -151,7 +158,7 @@ def test_a_server_without_the_key_is_not_believed(tools, key_file, trick):
         start = {"token": "00" * 8, "version": "1", "kernel": "1"}
         if trick == "with-the-hello":
             hello = server.encode("hello", nonce="00", keyed=True)
-            server.write(b"SOND\x01\x01" + bytes(10) + hello + server.encode("start", **start))
+            server.write(PREAMBLE + hello + server.encode("start", **start))
             server.read(16), server.read_frame()
         else:
             own, theirs = server.greet(True)
@@ -166,6 +173,23 @@ def test_a_server_without_the_key_is_not_believed(tools, key_file, trick):
     with mock_server(serve) as target:
         outcome = tools.probe("rtt", *QUICK, "--key-file", key_file(OLD), target)
     assert verdict(outcome) == (4, "key")
+    assert "target_version" not in outcome.record
+
+
+def test_a_start_before_the_hello_ends_the_handshake(tools, key_file):
+    asked = []
+
+    def serve(connection):
+        server = Peer(connection)
+        start = server.encode("start", token="00" * 8, version="1", kernel="1")
+        server.write(PREAMBLE + start + server.encode("hello", nonce="00", keyed=True))
+        connection.shutdown(socket.SHUT_WR)
+        server.read(16)
+        asked.append(server.expect("request"))
+
+    with mock_server(serve) as target:
+        outcome = tools.probe("rtt", *QUICK, "--key-file", key_file(OLD), target)
+    assert verdict(outcome)[1] == "closed" and asked == [None]
     assert "target_version" not in outcome.record
 
 

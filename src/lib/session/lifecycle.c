@@ -22,11 +22,10 @@ static bool agree_on_key(struct session *session, const struct keyring *keys)
     if (!record_flag(hello, "keyed"))
         return failure_set(&session->failure, CAUSE_KEY,
                            "%s has no key, so it cannot prove who it is", session->peer_name);
-    /* What came along with the hello is not authenticated. */
-    control_reset_test(session->control);
-    session->control->framing.long_messages = false;
     framing_require_key(&session->control->framing, keys);
-    return true;
+    /* Whatever came along with the hello has waited for the key. */
+    session_absorb(session);
+    return !session_is_over(session);
 }
 
 bool session_connect(struct session *session, const struct keyring *keys, json_t *record)
@@ -42,6 +41,7 @@ bool session_connect(struct session *session, const struct keyring *keys, json_t
     control_init(session->control, fd, true);
     /* Without a key the request need not wait for the server's hello, which saves a round trip. */
     bool keyed = keys->count > 0;
+    session->control->framing.awaits_key = keyed;
     return session_send(session, "hello", hello_new(keyed)) &&
            (!keyed || agree_on_key(session, keys));
 }

@@ -42,6 +42,7 @@ void framing_free(struct framing *framing)
 void framing_require_key(struct framing *framing, const struct keyring *keys)
 {
     framing->candidates = *keys;
+    framing->awaits_key = false;
     if (framing->is_client)
         seal_init(&framing->seal, &keys->keys[0], &framing->hellos, true);
 }
@@ -164,7 +165,7 @@ enum framing_result framing_take(struct framing *framing, json_t **message)
         byte_queue_drop(in, PREAMBLE_BYTES);
         framing->peer_preamble_seen = true;
     }
-    if (in->length < LENGTH_BYTES)
+    if (in->length < LENGTH_BYTES || (framing->hello_seen && framing->awaits_key))
         return FRAMING_INCOMPLETE;
     size_t length = get_big_endian(in->bytes, LENGTH_BYTES);
     if (framing_is_overlong(framing))

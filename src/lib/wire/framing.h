@@ -31,6 +31,7 @@ struct framing {
     bool is_client;
     bool peer_preamble_seen;
     bool hello_sent, hello_seen; /* the first message each way */
+    bool awaits_key;             /* nothing after the hello is taken before framing_require_key */
     bool key_proven;             /* a sealed message from the peer has verified */
     bool long_messages;          /* set once a test starts */
     struct hello_digests hellos;
