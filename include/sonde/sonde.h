@@ -73,7 +73,8 @@ SONDE_API const char *sonde_option_field(const sonde_option *option, const char 
 /* NULL with errno ENOENT for an unknown name, or that of the resource that ran out. */
 SONDE_API sonde_probe *sonde_probe_new(const char *name);
 
-/* Cancels a running probe and waits for it. Accepts NULL. */
+/* Cancels a running probe and waits for it. Accepts NULL. A name lookup cannot be cancelled: one
+ * that is under way keeps its thread and descriptors until the name service returns. */
 SONDE_API void sonde_probe_free(sonde_probe *probe);
 
 /* Takes the tools' long options, without the dashes. A switch takes NULL, "true" or "false".

@@ -2,6 +2,8 @@
 
 import pytest
 
+from peers import eventually
+
 GOAL = ("--rate", "100M", "--rtt", "100ms")
 
 
@@ -62,6 +64,11 @@ def test_it_sees_what_an_earlier_connection_left(tools, make_lab):
     lab.near.sysctl({"net.ipv4.tcp_no_metrics_save": "0"})
     tools.serve(on=lab.far)
     tools.measure("tcp", "-n", "100K", "far4", on=lab.near)
-    record = tools.measure("host", "far4", on=lab.near)
-    assert record["source_host"]["cached"]["hosts"] == 1
-    assert record["source_host"]["cached"]["rtt_s"] >= 0.005
+
+    def remembered():
+        cached = tools.measure("host", "far4", on=lab.near)["source_host"]["cached"]
+        return cached if cached["hosts"] else None
+
+    # The kernel saves it once both ends have closed, which can be after the probe has exited.
+    cached = eventually(remembered)
+    assert cached["hosts"] == 1 and cached["rtt_s"] >= 0.005

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -63,6 +64,10 @@ START_TEST(descriptors_close_on_exec_and_a_cancelled_run_leaves_none)
     sonde_probe *probe = new_probe(
         "tcp", server,
         OPTIONS("time", "60", "interval", "0.1", "streams", "4", "bidir", "true", "rate", "10M"));
+    /* A name's lookup would outlive a run that is cancelled at once. */
+    char address[32];
+    snprintf(address, sizeof address, "127.0.0.1:%d", sonde_server_port(server));
+    ck_assert_int_eq(sonde_probe_set(probe, "target", address), SONDE_OK);
     sonde_probe_start(probe);
     for (sonde_event event; (event = await_event(probe, NULL)) != SONDE_EVENT_INTERVAL;)
         ck_assert_int_eq(event, SONDE_EVENT_PROGRESS);
