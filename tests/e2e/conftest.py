@@ -1,6 +1,7 @@
 """Fixtures for tests that run the built programs. SONDE_BIN_DIR says where those are."""
 
 import contextlib
+import fcntl
 import os
 import re
 from pathlib import Path
@@ -13,6 +14,7 @@ from sondelab.cli import DEFAULT_BIN_DIR
 
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
 TOLERABLE_STALLED_SHARE = 0.005
+F_SETPIPE_SZ = 1031  # fcntl names it only from Python 3.10 on
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +93,15 @@ def sonded(tools):
 def target(sonded):
     """That server, as a probe's HOST argument."""
     return f"127.0.0.1:{sonded.port}"
+
+
+@pytest.fixture
+def small_pipe():
+    """(reader, writer) of a pipe of one page. A pipe that a child has filled cannot shrink."""
+    read_end, write_end = os.pipe()
+    with open(read_end) as reader, open(write_end, "w") as writer:
+        fcntl.fcntl(writer, F_SETPIPE_SZ, 4096)
+        yield reader, writer
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -187,10 +187,9 @@ def test_the_splay_delays_the_start_and_yields_to_a_signal(tools, target, tmp_pa
     assert job.wait().status == -signal.SIGTERM
 
 
-def test_the_timeout_holds_when_nobody_reads_the_output(tools, bin_dir, gone):
+def test_the_timeout_holds_when_nobody_reads_the_output(tools, bin_dir, gone, small_pipe):
     command = [bin_dir / "sonde-tcp", "-J", "--count", 10**6, "--timeout", 1, gone]
-    job = tools.local.start(command, stderr=subprocess.DEVNULL)
-    fcntl.fcntl(job.stdout, 1031, 4096)  # F_SETPIPE_SZ
+    job = tools.local.start(command, stdout=small_pipe[1], stderr=subprocess.DEVNULL)
     assert job.wait(timeout=30) == 5
 
 

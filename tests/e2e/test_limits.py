@@ -1,7 +1,6 @@
 """What a client may take, whatever it announces, and what an unproven address gets back."""
 
 import contextlib
-import fcntl
 import os
 import re
 import socket
@@ -245,21 +244,23 @@ def test_a_flood_of_refusals_is_counted_and_not_logged(tools, sonded, target):
     assert logged + sum(map(int, re.findall(r"(\d+) left out", sonded.log))) == 60 * 16
 
 
-def test_a_log_that_nobody_reads_stops_nothing(tools):
-    process = tools.start("sonded", "--bind", "127.0.0.1", "--port", 0).process
-    log = process.stderr.fileno()
-    fcntl.fcntl(log, fcntl.F_SETPIPE_SZ, 4096)
-    ready = next(line for line in process.stderr if "listening" in line)
+def test_a_log_that_nobody_reads_stops_nothing(tools, bin_dir, small_pipe):
+    log, writer = small_pipe
+    command = [bin_dir / "sonded", "--bind", "127.0.0.1", "--port", 0]
+    process = tools.local.start(command, stderr=writer)
+    writer.close()
+    ready = next(line for line in log if "listening" in line)
     port = int(re.search(r"listening on port (\d+)", ready)[1])
     for _ in range(10):
         client = MockClient(port)
         client.write(client.encode("request", probe="none") * 16)
         assert all(client.expect("refused") for _ in range(16))
         client.close()
-    before = os.read(log, 65536).decode()
+    before = os.read(log.fileno(), 65536).decode()
     tools.measure("rtt", "--packets", 1, f"127.0.0.1:{port}")
     process.terminate()
-    after = process.communicate(timeout=20)[1]
+    process.wait(timeout=20)
+    after = log.read()
     left_out = int(re.search(r"not being read: (\d+) left out", after)[1])
     assert before.count(": refused: ") + left_out >= 160 and " rtt " in after
 
