@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "console.h"
+#include "csv_log.h"
 #include "files.h"
 #include "net/thread.h"
 
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* These stand in for an errno. */
-enum { OTHER_COLUMNS = -1, NOT_TEXT = -2, IS_A_LOG = -3 };
+enum { OTHER_LOG = -1, NOT_TEXT = -2, IS_A_LOG = -3 };
 
 #define ARRAY_END "\n]\n"
 
@@ -30,9 +31,9 @@ static const char *error_text(int error)
     if (error == IS_A_LOG)
         return "it is a log of records, which this format would spoil; name a new file, or add "
                "to it with the --format that it has";
-    return error == OTHER_COLUMNS ? "its first line is not the header of these rows; it is from "
-                                    "another probe or version, so name a new file"
-                                  : strerror(error);
+    if (error == OTHER_LOG)
+        return "it is not a CSV log of this probe, and was left as it is; name a new file";
+    return strerror(error);
 }
 
 static void note_error(struct output *output, int error)
@@ -48,18 +49,17 @@ static off_t file_size(int fd)
     return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
 }
 
-/* A spreadsheet that saved the file may have added a byte order mark, quotes or a return. */
-static bool starts_with_header(int fd, const char *csv)
+/* False if the file is empty, or may be written but not read. */
+static bool read_log_start(int fd, char start[CSV_LOG_START_BYTES])
 {
-    char line[16384];
-    ssize_t length = pread(fd, line, sizeof line - 1, 0);
-    if (length < 0)
-        return true; /* it may be written but not read */
-    line[length] = '\0';
-    const char *at = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    for (; *(at += strspn(at, "\"")) == *csv && *csv != '\n'; at++)
-        csv++;
-    return *csv == '\n' && strchr("\r\n", *at);
+    ssize_t length = file_size(fd) > 0 ? pread(fd, start, CSV_LOG_START_BYTES - 1, 0) : 0;
+    if (length <= 0)
+        return false;
+    start[length] = '\0';
+    /* Part of a header would give rows that are too short. */
+    if (length == CSV_LOG_START_BYTES - 1 && !strpbrk(start, "\r\n"))
+        *start = '\0';
+    return true;
 }
 
 static bool suits_file(int fd, const char *probe)
@@ -68,7 +68,8 @@ static bool suits_file(int fd, const char *probe)
     snprintf(json, sizeof json, "{\"schema\": 1, \"probe\": \"%s\"}", probe);
     sonde_record *blank = sonde_record_parse(json, NULL);
     char *csv = sonde_record_format(blank, "csv");
-    bool suits = !csv || file_size(fd) == 0 || starts_with_header(fd, csv);
+    char log[CSV_LOG_START_BYTES];
+    bool suits = !csv || !read_log_start(fd, log) || csv_log_takes(log, csv);
     sonde_free(csv);
     sonde_record_free(blank);
     return suits;
@@ -80,11 +81,11 @@ static int check_contents(const struct output *output)
 {
     bool replaces = has_format(output, "json") || has_format(output, "prometheus");
     char start[4096];
+    size_t length = file_peek(output->path, start, sizeof start);
     /* A crash can leave zeros further into a log, which may still grow. */
-    size_t length = file_peek(output->path, start, replaces ? sizeof start : 32);
-    if (strlen(start) < length)
+    if (strlen(start) < (replaces ? length : MIN(length, 31)))
         return NOT_TEXT;
-    bool is_log = strstr(start, "{\"schema\":1,") == start || strstr(start, "time,probe,") == start;
+    bool is_log = strstr(start, "{\"schema\":1,") == start || csv_is_log(start);
     return (replaces || has_format(output, "text")) && is_log ? IS_A_LOG : 0;
 }
 
@@ -113,7 +114,7 @@ static int open_file(struct output *output, const char *probe)
     file_begin_turn(output->fd);
     bool suits = !has_format(output, "csv") || !probe || suits_file(output->fd, probe);
     file_end_turn(output->fd);
-    return suits ? 0 : OTHER_COLUMNS;
+    return suits ? 0 : OTHER_LOG;
 }
 
 static void check_thresholds(const struct output *output, const char *probe, const char *flag,
@@ -160,20 +161,41 @@ static void rescue(const struct output *output, const char *text)
 }
 
 /* A line that a crash or an editor left open must not swallow the next. */
+static void put_on_new_line(struct output *output, const char *text)
+{
+    off_t size = output->path ? file_size(output->fd) : 0;
+    char last = '\n';
+    if (size > 0 && pread(output->fd, &last, 1, size - 1) == 1 && last != '\n')
+        put(output, "\n");
+    put(output, text);
+}
+
+/* The header is read for each record, because another job may have begun the file meanwhile. */
+static void put_csv(struct output *output, const char *csv)
+{
+    char log[CSV_LOG_START_BYTES];
+    if (!output->path || !read_log_start(output->fd, log)) {
+        bool is_stream = !output->path || !file_is_replaceable(output->path);
+        bool has_header =
+            (output->path && file_size(output->fd) > 0) || (is_stream && output->records > 0);
+        put(output, has_header ? strchr(csv, '\n') + 1 : csv);
+    } else if (csv_log_takes(log, csv)) {
+        char *rows = csv_log_rows(log, csv);
+        put_on_new_line(output, rows);
+        free(rows);
+    } else {
+        note_error(output, OTHER_LOG);
+    }
+}
+
 static void put_lines(struct output *output, const char *text)
 {
     if (output->path)
         file_begin_turn(output->fd);
-    off_t size = output->path ? file_size(output->fd) : 0;
-    bool is_csv = text && has_format(output, "csv");
-    if (is_csv && size > 0 && !starts_with_header(output->fd, text))
-        note_error(output, OTHER_COLUMNS);
-    char last = '\n';
-    if (size > 0 && pread(output->fd, &last, 1, size - 1) == 1 && last != '\n')
-        put(output, "\n");
-    bool is_stream = !output->path || !file_is_replaceable(output->path);
-    bool has_header = size > 0 || (is_stream && output->records > 0);
-    put(output, is_csv && has_header ? strchr(text, '\n') + 1 : text);
+    if (text && has_format(output, "csv"))
+        put_csv(output, text);
+    else
+        put_on_new_line(output, text);
     if (output->path)
         file_end_turn(output->fd);
     rescue(output, text);

@@ -54,14 +54,73 @@ def test_a_stream_gets_one_header_one_exposition_and_one_verdict(tools, target):
     assert output("nagios").count("\n") == 1
 
 
-def test_csv_with_other_columns_is_refused_before_any_traffic(tools, sonded, target, tmp_path):
+STRANGE_FILES = {
+    "another probe's log": lambda abw: abw,
+    "another probe's header": lambda abw: abw.splitlines()[0],
+    "another probe in columns that all have": lambda _: "time,probe,status\n2026-01-01,abw,ok\n",
+    "another table": lambda _: "time,bytes\n2026-01-01,5\n",
+    "JSON Lines": lambda _: '{"schema":1,"probe":"tcp","time":"2026-01-01"}\n',
+    "an endless header": lambda _: "time,probe" + ",bytes" * 5000 + "\n",
+}
+
+
+@pytest.mark.parametrize("kind", STRANGE_FILES)
+def test_csv_of_another_kind_is_refused_before_any_traffic(tools, sonded, target, tmp_path, kind):
     path = tmp_path / "shared.csv"
-    tools.run("sonde-abw", "--format", "csv", "-o", path)
+    path.write_text(STRANGE_FILES[kind](tools.run("sonde-abw", "--format", "csv").stdout))
     before = path.read_bytes(), sonded.log
     outcome = tools.run("sonde-tcp", "--format", "csv", "-o", path, target)
     assert outcome.status == 1
-    assert "name a new file" in outcome.stderr
+    assert "not a CSV log of this probe" in outcome.stderr
     assert (path.read_bytes(), sonded.log) == before
+
+
+HEADERS = {
+    "older": lambda names: [name for name in names if not name.startswith("rtt.")],
+    "newer": lambda names: [*names[:8], "future_bps", *names[8:], 'a "note", of\nmine'],
+    "reordered": lambda names: names[::-1],
+}
+
+
+@pytest.mark.parametrize("has_rows", [True, False])
+@pytest.mark.parametrize("kind", HEADERS)
+@pytest.mark.parametrize("tool", ["tcp", "sweep"])
+def test_csv_goes_on_in_the_columns_of_the_file(tools, target, tmp_path, tool, kind, has_rows):
+    path = tmp_path / "tcp.csv"
+    options = (*SMALL, "--bidir", '--label=site=a,"b"', "--format", "csv")
+    earlier = csv.DictReader(tools.run("sonde-tcp", *options, target).stdout.splitlines())
+    names = HEADERS[kind](earlier.fieldnames)
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, names, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(earlier if has_rows else [])
+    before = path.read_bytes()
+
+    sweep = ("tcp", "--vary=streams=1", "--repeat=1", "--out", tmp_path / "sweep")
+    words = sweep if tool == "sweep" else ()
+    assert tools.run(f"sonde-{tool}", *words, *options, "-o", path, target).status == 0
+    assert path.read_bytes().startswith(before)
+    added = rows_of(path)[2 * has_rows :]
+    assert [row["direction"] for row in added] == ["forward", "reverse"]
+    for row in added:
+        assert (row["probe"], row["bytes"], row.get("future_bps", "")) == ("tcp", "102400", "")
+        assert json.loads(row["labels"])["site"] == 'a,"b"'
+
+
+def test_csv_whose_first_row_was_cut_short_goes_on(tools, gone, tmp_path):
+    path = tmp_path / "tcp.csv"
+    path.write_text("time,probe,status\n2026-01-01,tc")
+    for _ in range(2):
+        assert tools.run("sonde-tcp", "--format", "csv", "-o", path, gone).status == 3
+    probes = [line.partition(",")[2] for line in path.read_text().splitlines()]
+    assert probes == ["probe,status", "tc", "tcp,error", "tcp,error"]
+
+
+def test_json_does_not_replace_a_reordered_csv_log(tools, gone, tmp_path):
+    path = tmp_path / "tcp.csv"
+    path.write_text('"status","probe","time"\n')
+    assert "log of records" in tools.run("sonde-tcp", "-J", "-o", path, gone).stderr
+    assert path.read_text() == '"status","probe","time"\n'
 
 
 def test_csv_that_a_spreadsheet_saved_goes_on(tools, target, tmp_path):

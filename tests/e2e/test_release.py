@@ -1,6 +1,8 @@
 """What a release pinned, in tests/fixtures/release-*, which later versions must honour."""
 
 import contextlib
+import csv
+import io
 import json
 import platform
 import re
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from formats import formatted
 from record_schema import check_record
 from wire_exchange import Player
 
@@ -67,6 +70,57 @@ def test_released_records_are_valid_and_pass_through_an_archive_whole(tools, tmp
     exported = tools.run("sonde-history", "export", "--format", "jsonl", archive).stdout
     by_id = {record["id"]: record for record in map(json.loads, exported.splitlines())}
     assert by_id == {record["id"]: record for record in records}
+
+
+def table_of(text):
+    return list(csv.DictReader(io.StringIO(text, newline=""), strict=True))
+
+
+def formatted_again(bin_dir, file, name):
+    return formatted(bin_dir, json.loads(file.with_suffix(".json").read_text()), name)
+
+
+@pytest.mark.usefixtures("plain_build")
+@pinned("formats/*.csv")
+def test_every_released_column_keeps_its_name_and_value(bin_dir, file):
+    released = table_of(file.read_text())
+    rows = table_of(formatted_again(bin_dir, file, "csv"))
+    assert released
+    assert [{name: row.get(name) for name in released[0]} for row in rows] == released
+
+
+def samples_of(exposition):
+    """Each sample's name, type, labels and value."""
+    types = dict(re.findall(r"^# TYPE (\S+) (\S+)$", exposition, re.MULTILINE))
+    lines = [line for line in exposition.splitlines() if not line.startswith("#")]
+    return [
+        (name, types[name], set(re.findall(r'\w+="(?:[^"\\]|\\.)*"', labels)), float(value))
+        for name, labels, value in (re.fullmatch(r"(\w+)(.*) (\S+)", one).groups() for one in lines)
+    ]
+
+
+@pytest.mark.usefixtures("plain_build")
+@pinned("formats/*.prom")
+def test_every_released_metric_keeps_its_name_labels_and_value(bin_dir, file):
+    released = samples_of(file.read_text())
+    samples = samples_of(formatted_again(bin_dir, file, "prometheus"))
+    assert released
+    for name, kind, labels, value in released:
+        found = [(one[1], one[3]) for one in samples if one[0] == name and labels <= one[2]]
+        assert found == [(kind, value)], (name, labels)
+
+
+@pinned("formats/*.csv")
+def test_a_released_log_goes_on_in_its_own_columns(tools, tmp_path, file):
+    released = table_of(file.read_text())
+    probe = released[0]["probe"]
+    log = Path(shutil.copy(file, tmp_path))
+    # A mistake in the call is a record too, and needs no traffic.
+    tools.run(f"sonde-{probe}", "--format=csv", "-o", log, "--no-such-flag")
+    *earlier, added = table_of(log.read_text())
+    assert earlier == released
+    assert list(added) == list(released[0])
+    assert (added["probe"], added["status"], added["error.code"]) == (probe, "error", "usage")
 
 
 @pytest.mark.usefixtures("plain_build")
