@@ -2,12 +2,19 @@
 #pragma once
 
 #include "model/cross_traffic.h"
+#include "model/grants.h"
+#include "model/wifi.h"
 
 struct hop {
     struct hop_spec spec;
     struct cross_traffic cross;
-    double drained_at;     /* when all that was admitted has been paid for at the hop's rate */
-    double last_departure; /* differs from `drained_at` only behind a token bucket */
+    double memory;         /* how far back single packets of cross traffic still shape the queue */
+    double drained_at;     /* a wire: when all that was admitted has been paid for at its rate */
+    double last_departure; /* on a wire, differs from `drained_at` only behind a token bucket */
+    union {
+        struct wifi wifi;
+        struct grant_queue grants;
+    };
 };
 
 /* The cross traffic has been flowing for long at `now`. */
@@ -16,5 +23,10 @@ void hop_init(struct hop *hop, const struct hop_spec *spec, uint64_t seed, doubl
 /* Queues the cross traffic that arrives up to `now`. */
 void hop_advance(struct hop *hop, double now);
 
-/* Returns when the packet has left the hop, or NAN if the queue was full. */
+/* Returns when the packet has left the hop, or NAN if the queue was full. A Wi-Fi hop returns
+ * INFINITY for a packet that it took, which is then in its open aggregate. */
 double hop_forward(struct hop *hop, double arrival, size_t length);
+
+/* When a packet leaves whose grant or aggregate ended at `ready`: those that come together follow
+ * each other at the peak rate. */
+double hop_hand_on(struct hop *hop, double ready, size_t length);

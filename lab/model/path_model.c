@@ -2,6 +2,8 @@
 
 #include "base/macros.h"
 
+#include <assert.h>
+
 void path_model_init(struct path_model *path, const struct path_spec *spec, nanos now)
 {
     *path = (struct path_model){
@@ -16,27 +18,9 @@ void path_model_init(struct path_model *path, const struct path_spec *spec, nano
         hop_init(&path->hops[i], &spec->hops[i], random_next(&path->random), 0);
 }
 
-void path_model_advance(struct path_model *path, nanos now)
-{
-    for (size_t i = 0; i < path->spec.hop_count; i++)
-        hop_advance(&path->hops[i], nanos_to_seconds(now - path->origin));
-}
-
 static bool happens(struct path_model *path, double probability)
 {
     return probability > 0 && random_uniform(&path->random) < probability;
-}
-
-/* Returns NEVER if a queue was full. */
-static nanos cross_hops(struct path_model *path, nanos now, size_t length)
-{
-    double time = nanos_to_seconds(now - path->origin);
-    for (size_t i = 0; i < path->spec.hop_count; i++) {
-        time = hop_forward(&path->hops[i], time, length);
-        if (isnan(time))
-            return NEVER;
-    }
-    return path->origin + nanos_from_seconds(time);
 }
 
 static nanos propagate(struct path_model *path, nanos departure)
@@ -81,16 +65,111 @@ static struct path_delivery drop(uint64_t *counter)
     return (struct path_delivery){0};
 }
 
-struct path_delivery path_model_send(struct path_model *path, nanos now, size_t length)
+static struct path_delivery leave_last_hop(struct path_model *path, double time, size_t length)
+{
+    if (isnan(time))
+        return drop(&path->counters.overflowed);
+    nanos departure = path->origin + nanos_from_seconds(time);
+    return deliver(path, coalesce(path, propagate(path, departure)), length);
+}
+
+/* Once their aggregate has closed, takes the pending packets over the rest of the path. */
+static void settle(struct path_model *path)
+{
+    struct hop *radio = &path->hops[path->wifi_hop];
+    if (!path->pending_count || radio->wifi.watched)
+        return;
+    for (size_t k = 0; k < path->pending_count; k++) {
+        size_t length = path->pending[k].length;
+        double time = hop_hand_on(radio, radio->wifi.watched_end, length);
+        for (size_t i = path->wifi_hop + 1; i < path->spec.hop_count && !isnan(time); i++)
+            time = hop_forward(&path->hops[i], time, length);
+        *path->pending[k].delivery = leave_last_hop(path, time, length);
+    }
+    path->pending_count = 0;
+}
+
+static struct path_delivery cross_hops(struct path_model *path, nanos now, size_t length,
+                                       struct path_delivery *later)
+{
+    double time = nanos_to_seconds(now - path->origin);
+    for (size_t i = 0; i < path->spec.hop_count && !isnan(time); i++) {
+        time = hop_forward(&path->hops[i], time, length);
+        settle(path);
+        if (isinf(time)) {
+            path->wifi_hop = i;
+            path->hops[i].wifi.watched = true;
+            path->pending[path->pending_count].delivery = later;
+            path->pending[path->pending_count++].length = length;
+            return (struct path_delivery){.pending = true};
+        }
+    }
+    return leave_last_hop(path, time, length);
+}
+
+void path_model_offer(struct path_model *path, nanos now, size_t length,
+                      struct path_delivery *delivery)
 {
     path->counters.packets++;
     path->counters.bytes += length;
     if (path->spec.mtu && length > path->spec.mtu)
-        return drop(&path->counters.too_big);
-    if (happens(path, path->spec.loss))
-        return drop(&path->counters.lost);
-    nanos departure = cross_hops(path, now, length);
-    if (departure == NEVER)
-        return drop(&path->counters.overflowed);
-    return deliver(path, coalesce(path, propagate(path, departure)), length);
+        *delivery = drop(&path->counters.too_big);
+    else if (happens(path, path->spec.loss))
+        *delivery = drop(&path->counters.lost);
+    else
+        *delivery = cross_hops(path, now, length, delivery);
+}
+
+struct path_delivery path_model_send(struct path_model *path, nanos now, size_t length)
+{
+    struct path_delivery delivery;
+    path_model_offer(path, now, length, &delivery);
+    assert(!delivery.pending);
+    path_model_flush(path); /* without assertions, too, no pointer to `delivery` may stay */
+    return delivery;
+}
+
+void path_model_advance(struct path_model *path, nanos now)
+{
+    for (size_t i = 0; i < path->spec.hop_count; i++) {
+        hop_advance(&path->hops[i], nanos_to_seconds(now - path->origin));
+        settle(path);
+    }
+}
+
+nanos path_model_settles_at(const struct path_model *path)
+{
+    if (!path->pending_count)
+        return NEVER;
+    return path->origin + nanos_from_seconds(path->hops[path->wifi_hop].wifi.start) + 1;
+}
+
+void path_model_flush(struct path_model *path)
+{
+    if (!path->pending_count)
+        return;
+    struct hop *radio = &path->hops[path->wifi_hop];
+    hop_advance(radio, nextafter(radio->wifi.start, INFINITY));
+    settle(path);
+}
+
+double path_model_carriable_bytes(const struct path_model *path, size_t hop, nanos from, nanos to)
+{
+    const struct hop *link = &path->hops[hop];
+    if (link->spec.link != LINK_GRANTS)
+        return hop_capacity_bps(&link->spec) * nanos_to_seconds(to - from) / 8;
+    return grants_bytes_between(&link->grants, &link->spec, nanos_to_seconds(from - path->origin),
+                                nanos_to_seconds(to - path->origin));
+}
+
+double path_model_available_bps(const struct path_model *path, nanos from, nanos to)
+{
+    double least = INFINITY;
+    for (size_t i = 0; i < path->spec.hop_count; i++) {
+        const struct hop_spec *hop = &path->hops[i].spec;
+        double bps =
+            8 * path_model_carriable_bytes(path, i, from, to) / nanos_to_seconds(to - from);
+        least = fmin(least, bps - hop_load(hop) * hop_capacity_bps(hop));
+    }
+    return fmax(least, 0);
 }
