@@ -11,8 +11,8 @@ void datagram_encode(uint8_t bytes[DATAGRAM_HEADER_BYTES], const struct datagram
     put_big_endian(bytes + 2, 2, datagram->stream);
     put_big_endian(bytes + 4, 4, datagram->tag);
     put_big_endian(bytes + 8, 8, datagram->token);
-    put_big_endian(bytes + 16, 8, datagram->sequence);
-    put_big_endian(bytes + 24, 8, (uint64_t)datagram->time);
+    put_big_endian(bytes + DATAGRAM_SEQUENCE_AT, 8, datagram->sequence);
+    put_big_endian(bytes + DATAGRAM_TIME_AT, 8, (uint64_t)datagram->time);
 }
 
 bool datagram_decode(const uint8_t *bytes, size_t length, struct datagram *datagram)
@@ -23,7 +23,7 @@ bool datagram_decode(const uint8_t *bytes, size_t length, struct datagram *datag
                                   .stream = (uint16_t)get_big_endian(bytes + 2, 2),
                                   .tag = (uint32_t)get_big_endian(bytes + 4, 4),
                                   .token = get_big_endian(bytes + 8, 8),
-                                  .sequence = get_big_endian(bytes + 16, 8),
-                                  .time = (nanos)get_big_endian(bytes + 24, 8)};
+                                  .sequence = get_big_endian(bytes + DATAGRAM_SEQUENCE_AT, 8),
+                                  .time = (nanos)get_big_endian(bytes + DATAGRAM_TIME_AT, 8)};
     return true;
 }

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 enum { DATAGRAM_HEADER_BYTES = 32, DATAGRAM_ECHO_BYTES = DATAGRAM_HEADER_BYTES + 8 };
+enum { DATAGRAM_SEQUENCE_AT = 16, DATAGRAM_TIME_AT = 24 }; /* 8 bytes each */
 
 enum datagram_kind {
     DATAGRAM_HELLO = 1,

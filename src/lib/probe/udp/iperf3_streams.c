@@ -32,7 +32,7 @@ static void lay_out(struct iperf3_streams *streams, enum direction direction,
     *plan = *outline;
     plan->length = (size_t)test->parameters.length;
     plan->codec = (struct udp_codec){IPERF3_HEADER_BYTES, write_header, read_header,
-                                     &test->parameters.long_counters};
+                                     .context = &test->parameters.long_counters};
     for (size_t i = 0; i < plan->streams; i++)
         plan->fds[i] = test->fds[iperf3_first_stream(test, direction) + i];
 }

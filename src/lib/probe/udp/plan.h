@@ -11,6 +11,9 @@ struct udp_codec {
     /* `mark->stream` comes in as that of the socket. False for a stray. */
     bool (*read)(const void *context, const uint8_t *header, struct udp_mark *mark);
     const void *context; /* is read from other threads, and outlives them */
+
+    /* As in struct udp_trim, for a protocol whose bursts carry one send time; else both 0. */
+    size_t sequence_at, time_at;
 };
 
 struct udp_plan {

@@ -4,7 +4,7 @@
 #include "net/receive.h"
 #include "net/socket.h"
 #include "net/thread.h"
-#include "net/udp_batch.h"
+#include "net/udp_trim.h"
 
 #include <stdlib.h>
 
@@ -12,13 +12,19 @@
  * datagrams a second, that would otherwise strain the host. */
 #define COALESCING_FREQUENCY 100e3
 #define IDLE_TURN (50 * MILLISECOND)
+/* Waking the reader for each buffer costs the processor that delivers it up to a quarter of its
+ * time. Trimmed buffers can wait instead, since they have the kernel's timestamps and take no room.
+ * Longer pauses gain no more. */
+#define READING_PAUSE (100 * MICROSECOND)
 
 struct udp_receiver {
     struct udp_plan plan;
     struct udp_reader *reader;
     pthread_t thread;
     int stop_bell;
-    bool running, coalesces;
+    struct udp_trim trim;
+    bool running, coalesces, trims;
+    nanos whole_at; /* when the latest buffer that was not trimmed arrived */
 
     pthread_mutex_t lock; /* for the next three */
     uint64_t untaken_bytes;
@@ -33,12 +39,18 @@ static void count_buffer(struct udp_receiver *receiver, size_t stream,
                          const struct udp_buffer *buffer)
 {
     const struct udp_plan *plan = &receiver->plan;
-    receiver->untaken_bytes += buffer->length;
+    size_t run = receiver->trims ? udp_trimmed_count(&receiver->trim, buffer) : 0;
+    receiver->untaken_bytes += run ? run * plan->length : buffer->length;
+    if (!run)
+        receiver->whole_at = buffer->arrival;
     if (buffer->segment != plan->length)
         return;
-    for (size_t at = 0; at + plan->length <= buffer->length; at += plan->length) {
+    size_t headers = run ? 1 : buffer->length / plan->length;
+    for (size_t i = 0; i < headers; i++) {
         struct udp_mark mark = {.stream = stream};
-        if (plan->codec.read(plan->codec.context, buffer->bytes + at, &mark))
+        if (!plan->codec.read(plan->codec.context, buffer->bytes + i * plan->length, &mark))
+            continue;
+        for (size_t left = MAX(run, 1); left > 0; left--, mark.sequence++)
             udp_tally_add(receiver->tally, &mark, buffer->arrival);
     }
 }
@@ -68,7 +80,8 @@ static void run(void *argument)
 
     /* What arrived before the stop is still read, but a flood cannot keep it going. */
     for (nanos stopped_at = NEVER, until = 0; until < stopped_at;) {
-        until = clock_monotonic();
+        nanos began = clock_monotonic();
+        until = began;
         poll_until(fds, streams + 1, until + IDLE_TURN);
         if (fds[streams].revents)
             stopped_at = MIN(stopped_at, until);
@@ -79,6 +92,8 @@ static void run(void *argument)
         pthread_mutex_lock(&receiver->lock);
         receiver->read_until = until;
         pthread_mutex_unlock(&receiver->lock);
+        if (receiver->trims && until == began && began - receiver->whole_at > IDLE_TURN)
+            poll_until(&fds[streams], 1, clock_monotonic() + READING_PAUSE);
     }
 }
 
@@ -102,9 +117,13 @@ struct udp_receiver *udp_receiver_start(const struct udp_plan *plan, struct fail
     receiver->read_until = clock_monotonic();
     pthread_mutex_init(&receiver->lock, NULL);
     bool is_fast = plan->offload && udp_plan_frequency(plan) >= COALESCING_FREQUENCY;
+    receiver->trim = (struct udp_trim){plan->length, plan->codec.header_bytes,
+                                       plan->codec.sequence_at, plan->codec.time_at};
     for (size_t i = 0; i < plan->streams; i++) {
         receive_ask_stamps(plan->fds[i]);
         receiver->coalesces |= is_fast && udp_ask_coalescing(plan->fds[i]);
+        receiver->trims |= receiver->coalesces && plan->codec.sequence_at &&
+                           udp_trim_attach(plan->fds[i], &receiver->trim);
         receiver->drop_readings[i] = udp_socket_drops(plan->fds[i]);
     }
     receiver->reader = udp_reader_new(plan->codec.header_bytes, receiver->coalesces);

@@ -18,6 +18,7 @@
 
 /* An error that ICMP left fails one send, so only a run of them is the route's own. */
 enum { ERRORS_IN_A_ROW = 16 };
+enum { CACHE_LINE = 64 };
 
 struct udp_sender {
     struct udp_plan plan;
@@ -32,7 +33,7 @@ struct udp_sender {
     nanos spin, backoff;
     unsigned errors;
     bool segments;
-    uint8_t payloads[];
+    _Alignas(CACHE_LINE) uint8_t payloads[]; /* the kernel copies faster from there */
 };
 
 static void sleep_until(struct udp_sender *sender, nanos time)
@@ -144,12 +145,13 @@ struct udp_sender *udp_sender_start(const struct udp_plan *plan, struct failure 
     double frequency = udp_plan_frequency(plan);
     size_t burst = (size_t)fmin(fmax(frequency * nanos_to_seconds(BURST_TIME), 1),
                                 (double)udp_batch_limit(plan->length));
-    struct udp_sender *sender = calloc(1, sizeof *sender + burst * plan->length);
+    size_t lines = (burst * plan->length + CACHE_LINE - 1) / CACHE_LINE;
+    struct udp_sender *sender = aligned_alloc(CACHE_LINE, sizeof *sender + lines * CACHE_LINE);
     if (!sender) {
         failure_set_errno(failure, "cannot start sending");
         return NULL;
     }
-    sender->plan = *plan;
+    *sender = (struct udp_sender){.plan = *plan};
     sender->count = udp_plan_count(plan);
     sender->burst = burst;
     sender->spin = spin_time((double)burst / frequency);

@@ -52,8 +52,12 @@ bool udp_set_up(struct session *session, const struct udp_options *options, stru
             continue;
         struct udp_plan *plan = &setup->plans[direction];
         *plan = udp_plan_from(options, default_length(session, &setup->mtus[direction]));
-        plan->codec =
-            (struct udp_codec){DATAGRAM_HEADER_BYTES, write_header, read_header, &session->token};
+        plan->codec = (struct udp_codec){DATAGRAM_HEADER_BYTES,
+                                         write_header,
+                                         read_header,
+                                         &session->token,
+                                         .sequence_at = DATAGRAM_SEQUENCE_AT + sizeof(uint32_t),
+                                         .time_at = DATAGRAM_TIME_AT + sizeof(uint32_t)};
         for (size_t i = 0; i < plan->streams; i++)
             plan->fds[i] = links_fd(session, LINK_UDP, link++);
     }
