@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sondelab import Lab, Tools
+from sondelab import Lab, LabError, Tools
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,28 @@ def served_lab(settings: Settings, *arguments: Any, **options: Any) -> Iterator[
         tools = cleanup.enter_context(contextlib.closing(Tools(settings.bin_dir)))
         tools.serve(on=lab.far)
         yield lab, tools
+
+
+@dataclass(frozen=True)
+class Iperf3:
+    program: str
+    name: str  # with its version
+    port: int
+
+
+def second_iperf3() -> Iperf3 | None:
+    """The one that SONDE_IPERF3 names, to run beside the installed one: 3.21 or later."""
+    named = os.environ.get("SONDE_IPERF3")
+    if not named:
+        return None
+    program = shutil.which(named)
+    if not program:
+        raise LabError(f"SONDE_IPERF3 names {named}, which is not a program")
+    usage = subprocess.run([program, "--help"], capture_output=True, text=True, check=False)
+    if "--gsro" not in usage.stdout + usage.stderr:
+        raise LabError(f"SONDE_IPERF3 names {named}, which is not iperf3 3.21 or later")
+    version = subprocess.check_output([program, "--version"], text=True).split()[1]
+    return Iperf3(program, f"iperf3 {version}", 5202)
 
 
 def print_row(*cells: object) -> None:

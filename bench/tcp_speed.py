@@ -15,7 +15,7 @@ from statistics import median
 
 from sondelab import Lab
 
-from .common import Settings, print_heading, print_row, served_lab
+from .common import Iperf3, Settings, print_heading, print_row, second_iperf3, served_lab
 
 SECONDS = 2
 TICKS_A_SECOND = 100  # of /proc/stat, on every architecture that Debian has
@@ -45,6 +45,7 @@ class Tester:
     name: str
     arguments: str  # the number of streams follows
     read_bps: Callable[[str], float]
+    program: str = ""  # if it is not the first word of the name
 
 
 TESTERS = (
@@ -55,6 +56,15 @@ TESTERS = (
     Tester("nuttcp", f"-fparse -T {SECONDS} -N", nuttcp_bps),
     Tester("sonde-tcp", f"-J far4 -t {SECONDS} -P", sonde_bps),
 )
+
+
+def testers_of(iperf3: Iperf3) -> list[Tester]:
+    """As it comes, and then with every flag that makes it faster."""
+    common = f"-J -c far4 -p {iperf3.port} -t {SECONDS} -P"
+    return [
+        Tester(f"{iperf3.name} {flags}".strip(), f"{flags} {common}", iperf3_bps, iperf3.program)
+        for flags in ("", "-Z --skip-rx-copy -l 1M")
+    ]
 
 
 @dataclass(frozen=True)
@@ -116,16 +126,18 @@ def sample(lab: Lab, tester: Tester, command: list[object]) -> Sample:
 
 
 def command_of(settings: Settings, tester: Tester, streams: int) -> list[object] | None:
-    program, *flags = tester.name.split()
+    program, *flags = [tester.program] if tester.program else tester.name.split()
     found = shutil.which(program, path=settings.bin_dir) or shutil.which(program)
     host = ["far4"] if program == "nuttcp" else []
     return [found, *flags, *tester.arguments.split(), streams, *host] if found else None
 
 
-def compare(settings: Settings, lab: Lab, streams: int) -> None:
+def compare(settings: Settings, lab: Lab, streams: int, second: Iperf3 | None) -> None:
+    newest = testers_of(second) if second else []
+    testers = [*TESTERS[:-1], *newest, TESTERS[-1]]
     samples: dict[str, list[Sample]] = {}
     for _ in range(settings.runs or 5):
-        for tester in TESTERS:
+        for tester in testers:
             if command := command_of(settings, tester, streams):
                 # A tester that refuses this many streams prints no rate.
                 with contextlib.suppress(ValueError, LookupError, ZeroDivisionError):
@@ -135,10 +147,11 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
         name: Sample(*map(median, zip(*map(astuple, runs)))) for name, runs in samples.items()
     }
     base = medians.get("iperf3", NO_SAMPLE)
-    for tester in TESTERS:
+    best = max((medians[one.name].bps for one in newest if one.name in medians), default=None)
+    for tester in testers:
         if tester.name not in medians:
             why = "gave no rate" if command_of(settings, tester, streams) else "not installed"
-            print_row(streams, f"`{tester.name}`", why, *[""] * 6)
+            print_row(streams, f"`{tester.name}`", why, *[""] * 7)
             continue
         one = medians[tester.name]
         print_row(
@@ -146,6 +159,7 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
             f"`{tester.name}`",
             f"{one.bps / 1e9:.1f}",
             f"{one.bps / base.bps:.2f}",
+            f"{one.bps / best:.2f}" if best else "",
             f"{one.cpu_s:.3f}",
             f"{one.cpu_s / base.cpu_s:.2f}",
             f"{one.system_calls:.0f}",
@@ -155,9 +169,10 @@ def compare(settings: Settings, lab: Lab, streams: int) -> None:
 
 
 def run(settings: Settings) -> None:
+    second = second_iperf3()
     print_heading(
-        "Streams", "Tester", "Gbit/s", "To iperf3", "CPU s/GB", "To iperf3", "System calls/GB",
-        "Context switches/GB", "Resident MB",
+        "Streams", "Tester", "Gbit/s", "To iperf3", "To the newest", "CPU s/GB", "To iperf3",
+        "System calls/GB", "Context switches/GB", "Resident MB",
     )  # fmt: skip
     with served_lab(settings) as (lab, _):
         # Not every tester can choose a stack, so the route does.
@@ -165,7 +180,9 @@ def run(settings: Settings) -> None:
         for server in map(str.split, SERVERS):
             if shutil.which(server[0]):
                 lab.far.start(server, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        if second:
+            lab.far.start([second.program, "-s", "-p", second.port], stdout=subprocess.DEVNULL)
         time.sleep(0.5)
         for streams in (1, 8, 128):
             if f"{streams} streams".startswith(settings.only):
-                compare(settings, lab, streams)
+                compare(settings, lab, streams, second)

@@ -1,0 +1,2 @@
+add_executable(bench-udp-loop udp_loop.c)
+target_link_libraries(bench-udp-loop PRIVATE sonde_internal)
