@@ -4,8 +4,8 @@ add_library(lab_model STATIC ${model})
 target_include_directories(lab_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lab_model PUBLIC sonde_internal)
 
-add_library(lab_emulator STATIC emulator/control.c emulator/lane.c emulator/port.c
-  emulator/snare.c)
+add_library(lab_emulator STATIC emulator/control.c emulator/lane.c emulator/packet.c
+  emulator/port.c emulator/snare.c)
 target_link_libraries(lab_emulator PUBLIC lab_model)
 add_executable(lab-emulator emulator/main.c)
 target_link_libraries(lab-emulator PRIVATE lab_emulator)

@@ -27,6 +27,11 @@ static void change_path(struct lane *lane, const char *text)
         print_json(json_pack("{s:s+%}", "error", "bad path setting ", bad, strcspn(bad, " ,")));
         return;
     }
+    if (!port_set_offload(lane->from, spec.offload)) {
+        print_json(
+            json_pack("{s:s,s:b}", "error", "offload=on needs Linux 6.2", "unavailable", true));
+        return;
+    }
     lane_set_path(lane, &spec);
     print_json(json_pack("{s:o,s:o,s:f}", "capacity_bps", rate_or_null(path_capacity_bps(&spec)),
                          "available_bps", rate_or_null(path_available_bps(&spec)), "delay_s",

@@ -1,5 +1,8 @@
 #include "emulator/port.h"
 
+#include "base/macros.h"
+#include "emulator/checksum.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +14,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+/* Linux 6.2 has them, but Debian 12's headers do not. */
+#ifndef TUN_F_USO4
+#define TUN_F_USO4 0x20
+#define TUN_F_USO6 0x40
+#endif
 
 struct datagram {
     struct iphdr ip;
@@ -31,7 +41,7 @@ static bool enter_namespace(const char *path)
 
 static bool open_tun(struct port *port, const char *device)
 {
-    struct ifreq request = {.ifr_flags = IFF_TUN | IFF_NO_PI};
+    struct ifreq request = {.ifr_flags = IFF_TUN | IFF_NO_PI | IFF_VNET_HDR};
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", device);
     port->tun = open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC);
     return port->tun >= 0 && ioctl(port->tun, TUNSETIFF, &request) == 0;
@@ -61,15 +71,24 @@ const char *port_open(struct port *port, const char *namespace_path, const char 
     return inet_pton(AF_INET, address, &port->sink_address.sin_addr) == 1 ? NULL : address;
 }
 
-static uint16_t header_checksum(const struct iphdr *header)
+bool port_set_offload(const struct port *port, bool offload)
 {
-    uint16_t words[sizeof *header / 2];
-    memcpy(words, header, sizeof words);
-    uint32_t sum = 0;
-    for (size_t i = 0; i < sizeof words / 2; i++)
-        sum += words[i];
-    sum = (sum & 0xffff) + (sum >> 16);
-    return (uint16_t) ~(sum + (sum >> 16));
+    const unsigned long all = TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6 | TUN_F_USO4 | TUN_F_USO6;
+    return ioctl(port->tun, TUNSETOFFLOAD, offload ? all : 0) == 0;
+}
+
+size_t port_read(const struct port *port, struct port_frame *frame)
+{
+    ssize_t length = read(port->tun, frame, sizeof *frame);
+    return length > (ssize_t)sizeof frame->offload ? (size_t)length - sizeof frame->offload : 0;
+}
+
+bool port_write(const struct port *port, const struct packet_slice *slice)
+{
+    const struct iovec parts[] = {{(void *)&slice->offload, sizeof slice->offload},
+                                  {(void *)slice->headers, slice->header_length},
+                                  {(void *)slice->rest, slice->rest_length}};
+    return writev(port->tun, parts, COUNT_OF(parts)) >= 0;
 }
 
 void port_warm_up(const struct port *port, const struct port *peer)
@@ -86,7 +105,9 @@ void port_warm_up(const struct port *port, const struct port *peer)
                 .dest = port->sink_address.sin_port,
                 .len = htons(sizeof datagram - sizeof datagram.ip)},
     };
-    datagram.ip.check = header_checksum(&datagram.ip);
-    if (write(port->tun, &datagram, sizeof datagram) > 0)
+    datagram.ip.check = (uint16_t)~checksum_add(0, &datagram.ip, sizeof datagram.ip);
+    const struct packet_slice slice = {.rest = (unsigned char *)&datagram,
+                                       .rest_length = sizeof datagram};
+    if (port_write(port, &slice))
         recv(port->sink, &datagram, sizeof datagram, 0);
 }

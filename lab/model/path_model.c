@@ -39,7 +39,8 @@ static nanos coalesce(struct path_model *path, nanos arrival)
         return arrival;
     if (arrival > path->batch_end)
         path->batch_end = arrival + path->spec.batch;
-    path->last_delivery = MAX(path->batch_end, path->last_delivery + path->spec.batch_gap);
+    nanos gap = path->spec.offload ? 0 : path->spec.batch_gap;
+    path->last_delivery = MAX(path->batch_end, path->last_delivery + gap);
     return path->last_delivery;
 }
 

@@ -97,6 +97,12 @@ static bool parse_count(const char *text, size_t most, size_t *count)
     return true;
 }
 
+static bool parse_switch(const char *text, bool *is_on)
+{
+    *is_on = strcmp(text, "on") == 0;
+    return *is_on || strcmp(text, "off") == 0;
+}
+
 static bool parse_seed(const char *text, uint64_t *seed)
 {
     char *end;
@@ -262,6 +268,8 @@ static bool set_path(struct path_spec *spec, const char *name, const char *value
         return parse_time(value, &spec->batch);
     if (strcmp(name, "batch-gap") == 0)
         return parse_time(value, &spec->batch_gap);
+    if (strcmp(name, "offload") == 0)
+        return parse_switch(value, &spec->offload);
     if (strcmp(name, "seed") == 0)
         return parse_seed(value, &spec->seed);
     return spec->hop_count > 0 && set_hop(&spec->hops[spec->hop_count - 1], name, value);

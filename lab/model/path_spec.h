@@ -10,7 +10,7 @@
  *     cross:   cross (constant, poisson, bursty, blocks, window), load, on, duty, flows, block,
  *              window, cross-rtt
  *     path:    delay or rtt, jitter, loss, duplicate, reorder, reorder-by, mtu, batch, batch-gap,
- *              seed
+ *              offload (on, off), seed
  *
  * Rates are bits of IP packets a second (k, M, G), times are seconds (us, ms, s), shares are
  * ratios or percentages, and sizes are bytes (K and M are binary).
@@ -91,6 +91,7 @@ struct path_spec {
     size_t mtu;       /* longer packets vanish; 0 for no limit */
     nanos batch;      /* an arrival is held this long, and those behind it come with it... */
     nanos batch_gap;  /* ...this far apart */
+    bool offload;     /* segmentation offload, and GRO: a batch arrives at one instant */
     uint64_t seed;
 };
 

@@ -44,6 +44,8 @@ class Counters:
     failed: int
     most_late_ns: int
     snared: int
+    offloaded: int
+    coalesced: int
 
 
 @dataclass(frozen=True)
@@ -122,5 +124,5 @@ class Emulator:
             raise kind(f"the emulator ended: {reason}")
         answer = json.loads(line)
         if "error" in answer:
-            raise LabError(answer["error"])
+            raise (LabUnavailableError if "unavailable" in answer else LabError)(answer["error"])
         return answer

@@ -98,6 +98,128 @@ def test_a_path_can_be_cut_and_mended(make_lab):
     assert lab.path.counters().packets == 2
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        "rate=50M wifi=30% frames=8 load=20%",
+        "rate=10M grant=2ms",
+        "rate=10M vary=0.5 stall=20ms stall-gap=20ms",
+        "rate=10M cross=blocks load=30%",
+        "rate=10M cross=window window=64K",
+    ],
+)
+def test_each_kind_of_link_carries_everything_in_order(make_lab, link):
+    lab = make_lab(f"{link} queue=2s")
+    assert carry(lab, [100] * 100)[0] == list(range(100))
+    assert lab.path.counters().delivered_packets == 100
+
+
+def test_a_recording_gives_the_path_its_rate(make_lab, tmp_path):
+    (tmp_path / "link").write_text("1\n1\n4\n")
+    lab = make_lab(f"trace={tmp_path / 'link'} trace-start=2ms queue=1s")
+    assert lab.path.truth["forward"].capacity_bps == pytest.approx(9e6)
+    assert carry(lab, [100] * 100)[0] == list(range(100))
+
+
+def test_packets_that_wait_for_the_air_survive_a_change_of_path(make_lab):
+    lab = make_lab("rate=50M wifi=90% hold=300ms queue=100s")
+    send(lab.near, "far4", [10] * 3)
+    lab.path.cut()
+    counters = lab.path.settle()
+    assert (counters.delivered_packets, counters.failed) == (3, 0)
+
+
+# Sends 30 datagrams in one call: 29 of 1000 bytes and one of 500, each filled with its number.
+BURST_SENDER = """
+import socket, sys
+UDP_SEGMENT = 103
+family, kind, _, _, address = socket.getaddrinfo(sys.argv[1], 7000, type=socket.SOCK_DGRAM)[0]
+sender = socket.socket(family, kind)
+sender.setsockopt(socket.IPPROTO_UDP, UDP_SEGMENT, 1000)
+sender.sendto(b"".join(bytes([number]) * 1000 for number in range(30))[:-500], address)
+"""
+BURST = [bytes([number]) * 1000 for number in range(29)] + [bytes([29]) * 500]
+
+# Prints what each read gave, until an empty datagram comes.
+BURST_RECEIVER = """
+import socket, sys
+UDP_GRO = 104
+receiver = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)
+receiver.setsockopt(socket.IPPROTO_UDP, UDP_GRO, int(sys.argv[1]))
+receiver.bind(("::", 7000))
+print(flush=True)
+while data := receiver.recv(65536):
+    print(data.hex())
+"""
+
+
+def carry_burst(lab, target="far4", gro=True):
+    receiver = lab.far.start([sys.executable, "-c", BURST_RECEIVER, int(gro)])
+    receiver.stdout.readline()
+    lab.near.check([sys.executable, "-c", BURST_SENDER, target])
+    lab.path.settle()
+    send(lab.far, "127.0.0.1", [0])
+    return [bytes.fromhex(line) for line in receiver.communicate(timeout=20)[0].split()]
+
+
+@pytest.mark.parametrize(("target", "headers"), [("far4", 28), ("far6", 48)])
+def test_the_model_carries_each_offloaded_segment(make_lab, target, headers):
+    lab = make_lab("rate=100M offload=on mtu=1100")
+    assert carry_burst(lab, target) == BURST
+    counters = lab.path.counters()
+    assert (counters.packets, counters.offloaded, counters.coalesced) == (30, 30, 0)
+    assert counters.bytes == 29500 + 30 * headers
+
+
+@pytest.mark.parametrize("target", ["far4", "far6"])
+def test_a_batch_of_segments_arrives_as_one_packet(make_lab, target):
+    lab = make_lab("rate=100M offload=on batch=800us")  # 10 segments take 750 us, and 11 take 830
+    batches = [b"".join(BURST[first : first + 10]) for first in (0, 10, 20)]
+    assert carry_burst(lab, target) == batches
+    assert lab.path.counters().coalesced == 30
+    assert carry_burst(lab, target, gro=False) == BURST
+
+
+def test_segments_are_lost_singly(make_lab):
+    lab = make_lab("rate=1G wifi=0 frames=8 offload=on batch=1ms loss=30%")
+    arrived = carry_burst(lab, gro=False)
+    assert arrived == [segment for segment in BURST if segment in arrived]
+    assert 0 < 30 - len(arrived) == lab.path.counters().lost < 30
+
+
+def test_offload_follows_the_path(make_lab):
+    lab = make_lab("offload=on")
+    assert carry_burst(lab) == [b"".join(BURST)]
+    lab.path.set_path("batch=1ms")
+    assert carry_burst(lab) == BURST
+    assert lab.path.counters().offloaded == 30
+
+
+STREAM_SENDER = """
+import random, socket, sys
+socket.create_connection((sys.argv[1], 7001), timeout=20).sendall(random.Random(1).randbytes(10**6))
+"""
+
+STREAM_CHECKER = """
+import random, socket
+listener = socket.create_server(("::", 7001), family=socket.AF_INET6, dualstack_ipv6=True)
+print(flush=True)
+print(listener.accept()[0].makefile("rb").read() == random.Random(1).randbytes(10**6))
+"""
+
+
+@pytest.mark.parametrize("target", ["far4", "far6"])
+def test_offloaded_tcp_arrives_intact(make_lab, target):
+    lab = make_lab("rate=1G offload=on batch=50us loss=1%", "", routers=1)
+    checker = lab.far.start([sys.executable, "-c", STREAM_CHECKER])
+    checker.stdout.readline()
+    lab.near.check([sys.executable, "-c", STREAM_SENDER, target])
+    assert checker.communicate(timeout=60)[0] == "True\n"
+    counters = lab.path.counters()
+    assert counters.offloaded > 0 and counters.coalesced > 0 and counters.lost > 0
+    assert counters.failed == 0
+
+
 def test_a_bad_spec_is_named(make_lab):
     with pytest.raises(LabError, match=r"bad path setting los=1%$"):
         make_lab("rate=1M los=1% rtt=1ms")

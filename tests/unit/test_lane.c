@@ -12,7 +12,7 @@ struct sender {
 static void *send_late(void *argument)
 {
     struct sender *sender = argument;
-    const unsigned char packet[40] = {0x45};
+    const unsigned char packet[50] = {[sizeof(struct virtio_net_hdr)] = 0x45};
     usleep(50000);
     sender->sent_at = lane_now();
     return write(sender->fd, packet, sizeof packet) < 0 ? NULL : sender;

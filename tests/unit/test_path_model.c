@@ -36,7 +36,7 @@ START_TEST(a_spec_gives_its_truth)
 
 static const char *const BAD_SPECS[] = {
     "rate=0",   "rate=fast", "rate=nan", "rate",   "load=1%", "loss=101%",
-    "delay=-1", "delay=1M",  "speed=1",  "seed=x", "mtu=",
+    "delay=-1", "delay=1M",  "speed=1",  "seed=x", "mtu=",    "offload=1",
 };
 
 START_TEST(a_bad_setting_is_pointed_out)
@@ -101,6 +101,14 @@ START_TEST(arrivals_come_in_batches)
 {
     struct path_model path = path_from("rate=1G batch=30us");
     const nanos expected_us[] = {42, 43, 44, 78, 79, 80};
+    for (size_t i = 0; i < COUNT_OF(expected_us); i++)
+        ck_assert_int_eq(arrival(&path, 0), expected_us[i] * MICROSECOND);
+}
+
+START_TEST(with_offload_a_batch_arrives_at_one_instant)
+{
+    struct path_model path = path_from("rate=1G batch=30us offload=on");
+    const nanos expected_us[] = {42, 42, 42, 78, 78, 78};
     for (size_t i = 0; i < COUNT_OF(expected_us); i++)
         ck_assert_int_eq(arrival(&path, 0), expected_us[i] * MICROSECOND);
 }
@@ -361,6 +369,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_queue_is_as_busy_after_a_long_pause);
     tcase_add_test(tests, a_bucket_passes_its_burst_at_wire_speed);
     tcase_add_test(tests, arrivals_come_in_batches);
+    tcase_add_test(tests, with_offload_a_batch_arrives_at_one_instant);
     tcase_add_test(tests, the_mtu_is_exact);
     tcase_add_test(tests, impairments_come_at_their_rates_and_are_counted);
     tcase_add_test(tests, the_seed_alone_decides);
