@@ -21,6 +21,15 @@ class Settings:
     runs: int | None  # for each case; None leaves it to the benchmark
     only: str  # run just the cases whose name contains this
     data_dir: Path | None = None  # public data; see docs/analysis.md
+    dump: bool = False  # save each packet's times, where a benchmark can
+
+
+def require_packages(*purposes: str) -> None:
+    """Installs what is missing of those rows of scripts/packages.txt."""
+    common = Path(__file__).parents[1] / "scripts" / "common.sh"
+    line = 'source "$1" && require "${@:2}"'
+    if subprocess.run(["bash", "-c", line, "scripts/bench", common, *purposes]).returncode:
+        raise LabError("the benchmarks' packages could not be installed")
 
 
 @contextlib.contextmanager

@@ -7,14 +7,12 @@ import importlib
 import os
 import pkgutil
 import platform
-import subprocess
 from pathlib import Path
 from types import ModuleType
 
-from sondelab import LabError
 from sondelab.cli import DEFAULT_BIN_DIR
 
-from .common import Settings
+from .common import Settings, require_packages
 
 
 def find_benchmarks() -> dict[str, ModuleType]:
@@ -43,6 +41,7 @@ def parse_arguments(benchmarks: dict[str, ModuleType]) -> argparse.Namespace:
     add("--bin-dir", type=Path, default=DEFAULT_BIN_DIR, metavar="DIR", help="default: build/bin")
     add("--output-dir", type=Path, metavar="DIR", help="for plots (default: build/bench)")
     add("--data", type=Path, metavar="DIR", help="public data sets (see docs/analysis.md)")
+    add("--dump", action="store_true", help="abw-witness: save each packet's times as CSV")
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in benchmarks:
@@ -54,21 +53,16 @@ def parse_arguments(benchmarks: dict[str, ModuleType]) -> argparse.Namespace:
     return arguments
 
 
-def install_peers() -> None:
-    scripts = Path(__file__).parents[1] / "scripts"
-    line = 'source "$1" && require lab test bench'
-    if subprocess.run(["bash", "-c", line, "scripts/bench", scripts / "common.sh"]).returncode:
-        raise LabError("the benchmarks' packages could not be installed")
-
-
 def main() -> int:
     benchmarks = find_benchmarks()
     arguments = parse_arguments(benchmarks)
-    install_peers()
+    require_packages("lab", "test", "bench")
     bin_dir = arguments.bin_dir.resolve()
     output_dir = arguments.output_dir or bin_dir.parent / "bench"
     output_dir.mkdir(parents=True, exist_ok=True)
-    settings = Settings(bin_dir, output_dir, arguments.runs, arguments.only, arguments.data)
+    settings = Settings(
+        bin_dir, output_dir, arguments.runs, arguments.only, arguments.data, arguments.dump
+    )
     print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} processors")
     for name in arguments.names or benchmarks:
         print(f"\n## {name}\n\n{summary(benchmarks[name])}\n", flush=True)

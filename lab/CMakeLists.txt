@@ -15,3 +15,8 @@ add_library(lab_simulation STATIC simulation/abw_families.c simulation/abw_run.c
 target_link_libraries(lab_simulation PUBLIC lab_model)
 add_executable(lab-simulate-abw simulation/abw_main.c)
 target_link_libraries(lab-simulate-abw PRIVATE lab_simulation)
+
+# The witness's only contact with the planner. bench/abw_witness.py builds the rest, against ns-3.
+add_library(lab_witness_planner STATIC witness/planner.c)
+target_include_directories(lab_witness_planner PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lab_witness_planner PRIVATE sonde_internal)
