@@ -2,6 +2,9 @@
 
 #include "base/macros.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static double between(struct random *random, double low, double high)
@@ -168,31 +171,144 @@ static void shaped(struct abw_scenario *scenario, struct random *random)
     shaper->queue = MAX(shaper->queue, nanos_from_seconds(20 * 12000 / shaper->rate_bps));
 }
 
-static void fast(struct abw_scenario *scenario, struct random *random, size_t packet_size)
+static void parse_path(struct abw_scenario *scenario, const char *format, ...) PRINTF_LIKE(2);
+
+/* Keeps the seed and the delay that every family draws. */
+static void parse_path(struct abw_scenario *scenario, const char *format, ...)
 {
-    static const double rates[] = {10e9, 25e9, 40e9, 100e9};
-    double rate = rates[random_next(random) % COUNT_OF(rates)];
-    scenario->path.hop_count = 2;
-    scenario->path.hops[0] = hop(rate, 0);
-    scenario->path.hops[1] = hop(rate, between(random, 0, 0.7));
-    /* Short queues keep the cross traffic cheap to simulate. */
-    scenario->path.hops[1].queue = 100 * MICROSECOND + nanos_from_seconds(8 * 600e3 / rate);
-    scenario->path.batch = time_between(random, 15e-6, 60e-6);
-    scenario->path.batch_gap = time_between(random, 0.2e-6, 0.4e-6);
-    scenario->hosts.send_cost = time_between(random, 1.3e-6, 2.5e-6) + (nanos)packet_size / 10;
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct path_spec drawn = scenario->path;
+    if (path_spec_parse(&scenario->path, text))
+        abort();
+    scenario->path.seed = drawn.seed;
+    scenario->path.delay = drawn.delay;
+}
+
+/* The costs of a send are those that `scripts/bench abw-speed` measures. */
+static void offloading_hosts(struct abw_scenario *scenario, struct random *random)
+{
+    scenario->limits.offload = true;
+    scenario->hosts.send_cost = time_between(random, 1.5e-6, 3e-6);
+    scenario->hosts.segment_cost = time_between(random, 40e-9, 60e-9);
     scenario->hosts.stamp_jitter = 100;
-    scenario->limits.packet_size = packet_size;
-    scenario->limits.start_small = true;
 }
 
-static void fast_1500(struct abw_scenario *scenario, struct random *random)
+/* The sender's own link is as fast as the narrow one, or the next speed up. */
+static void set_fast(struct abw_scenario *scenario, struct random *random, size_t speed)
 {
-    fast(scenario, random, 1500);
+    static const double rates[] = {2.5e9, 5e9, 10e9, 25e9, 40e9, 100e9, 100e9};
+    double load = random_next(random) % 5 ? between(random, 0.05, 0.8) : 0;
+    parse_path(scenario, "rate=%g rate=%g load=%g batch=%g batch-gap=0",
+               rates[speed + random_next(random) % 2], rates[speed], load,
+               log_between(random, 15e-6, 60e-6));
+    offloading_hosts(scenario, random);
 }
 
-static void fast_9000(struct abw_scenario *scenario, struct random *random)
+static void fast(struct abw_scenario *scenario, struct random *random)
 {
-    fast(scenario, random, 9000);
+    set_fast(scenario, random, random_next(random) % 4);
+}
+
+static void fast_40(struct abw_scenario *scenario, struct random *random)
+{
+    set_fast(scenario, random, 4);
+}
+
+static void fast_100(struct abw_scenario *scenario, struct random *random)
+{
+    set_fast(scenario, random, 5);
+}
+
+/* Without offload, jumbo packets carry one thread up to about 25 Gbit/s. */
+static void jumbo(struct abw_scenario *scenario, struct random *random)
+{
+    set_fast(scenario, random, 1 + random_next(random) % 2);
+    scenario->path.batch_gap = time_between(random, 0.2e-6, 0.4e-6);
+    scenario->limits = (struct plan_limits){.packet_size = 9000, .start_small = true};
+}
+
+/* A sender without offload, a receiver that is short of processor time, or a tiny socket buffer. */
+static void slow_hosts(struct abw_scenario *scenario, struct random *random)
+{
+    set_fast(scenario, random, 2 + random_next(random) % 3);
+    scenario->path.hops[1].cross.load /= 4;
+    uint64_t fault = random_next(random) % 3;
+    scenario->limits.offload = fault != 0;
+    if (fault == 1)
+        scenario->hosts.receive_cost = time_between(random, 1.8e-6, 4e-6);
+    if (fault == 2)
+        scenario->hosts.socket_bytes = (size_t)between(random, 30e3, 60e3);
+}
+
+static void batched_pairs(struct abw_scenario *scenario, struct random *random)
+{
+    if (random_next(random) % 2) {
+        fast(scenario, random);
+    } else {
+        batched(scenario, random);
+        scenario->limits.offload = true;
+    }
+    scenario->limits.pairs = 20;
+}
+
+static void wifi(struct abw_scenario *scenario, struct random *random)
+{
+    double neighbour = random_next(random) % 2 ? between(random, 0.1, 0.5) : 0;
+    parse_path(scenario, "rate=1G rate=%g wifi=%g hold=%g frames=%d queue=200ms",
+               log_between(random, 50e6, 870e6), neighbour, between(random, 1e-3, 3e-3),
+               random_next(random) % 2 ? 64 : 32);
+    scenario->limits.offload = true;
+}
+
+static void wifi_behind_wire(struct abw_scenario *scenario, struct random *random)
+{
+    parse_path(scenario, "rate=1G rate=%g load=%g queue=100ms rate=%g wifi=%g hold=%g",
+               log_between(random, 15e6, 100e6), between(random, 0, 0.5),
+               log_between(random, 400e6, 870e6), between(random, 0.2, 0.6),
+               between(random, 1e-3, 3e-3));
+    scenario->limits.offload = true;
+}
+
+/* A cable upstream: half of them also have the subscriber's rate in a token bucket. */
+static void grants(struct abw_scenario *scenario, struct random *random)
+{
+    double rate = log_between(random, 5e6, 50e6);
+    double period = between(random, 1.5e-3, 4e-3);
+    if (random_next(random) % 2)
+        parse_path(scenario, "rate=1G rate=%g grant=%g queue=200ms", rate, period);
+    else
+        parse_path(scenario, "rate=1G rate=%g queue=200ms rate=%g bucket=%.0f queue=200ms batch=%g",
+                   rate * between(random, 1.4, 3), rate, log_between(random, 8e3, 64e3), period);
+    scenario->limits.offload = true;
+}
+
+static void cellular(struct abw_scenario *scenario, struct random *random)
+{
+    parse_path(scenario, "rate=1G rate=%g queue=1s grant=%g vary=%g vary-time=%g stall=%g",
+               log_between(random, 3e6, 100e6), log_between(random, 1e-3, 8e-3),
+               between(random, 0.15, 0.6), log_between(random, 0.03, 1),
+               random_next(random) % 3 ? 0 : between(random, 0.1, 1));
+    scenario->limits.offload = true;
+}
+
+static void blocks(struct abw_scenario *scenario, struct random *random)
+{
+    parse_path(scenario, "rate=1G rate=%g load=%g cross=blocks flows=%d peak=1G queue=200ms",
+               log_between(random, 30e6, 300e6), between(random, 0.15, 0.7),
+               1 + (int)(random_next(random) % 6));
+}
+
+/* From a fifth of the link to a standing queue. */
+static void windows(struct abw_scenario *scenario, struct random *random)
+{
+    double rate = log_between(random, 30e6, 300e6);
+    double rtt = between(random, 0.015, 0.05);
+    parse_path(scenario, "rate=1G rate=%g cross=window cross-rtt=%g window=%.0f queue=100ms", rate,
+               rtt, rate / 8 * rtt * between(random, 0.2, 1.4));
 }
 
 static void pairs(struct abw_scenario *scenario, struct random *random)
@@ -219,9 +335,19 @@ static const struct abw_family families[] = {
     {"paused", paused},
     {"noisy-stamps", noisy_stamps},
     {"shaped", shaped},
-    {"fast-1500", fast_1500},
-    {"fast-9000", fast_9000},
+    {"fast", fast},
+    {"40G", fast_40},
+    {"100G", fast_100},
+    {"jumbo", jumbo},
+    {"slow-hosts", slow_hosts},
+    {"wifi", wifi},
+    {"wifi-behind-wire", wifi_behind_wire},
+    {"grants", grants},
+    {"cellular", cellular},
+    {"blocks", blocks},
+    {"windows", windows},
     {"pairs", pairs},
+    {"batched-pairs", batched_pairs},
 };
 
 const struct abw_family *abw_family_at(size_t index)

@@ -19,8 +19,13 @@ struct simulation {
     struct pauses sender, virtual_switch, receiver;
     nanos last_arrival;
     nanos receiver_free; /* when it can stamp the next packet, after being late */
+    nanos longest_delay;
     struct train_plan plan;
     struct train_samples samples;
+    /* Of the round in hand. */
+    struct path_delivery deliveries[ROUND_MAX_PACKETS];
+    struct packet_times times[ROUND_MAX_PACKETS];
+    nanos entries[ROUND_MAX_PACKETS];
 };
 
 static nanos jitter(struct simulation *sim)
@@ -55,24 +60,64 @@ static nanos stamp_arrival(struct simulation *sim, nanos arrival)
     if (arrival >= sim->last_arrival)
         stamped = MAX(stamped, sim->receiver_free);
     sim->last_arrival = MAX(arrival, sim->last_arrival);
-    if (stamped > arrival)
-        sim->receiver_free = stamped + sim->hosts->send_cost / 2;
-    return stamped + llround((double)stamped * sim->hosts->skew) + sim->receiver_offset;
+    if (stamped > arrival || sim->hosts->receive_cost)
+        sim->receiver_free = stamped + (sim->hosts->receive_cost ? sim->hosts->receive_cost
+                                                                 : sim->hosts->send_cost / 2);
+    return stamped + llround((double)stamped * sim->hosts->skew);
 }
 
-static struct packet_times send_packet(struct simulation *sim, size_t size)
+static void send_packet(struct simulation *sim, size_t size, size_t index)
 {
-    struct packet_times times = {sim->now + sim->sender_offset, NO_TIME};
-    nanos entry = after_pause(sim, &sim->virtual_switch, sim->now);
+    sim->times[index] = (struct packet_times){sim->now, NO_TIME};
+    nanos entry = sim->entries[index] = after_pause(sim, &sim->virtual_switch, sim->now);
     struct hop *hops = sim->path.hops;
     double past_first_hop = fmax(nanos_to_seconds(entry), hops[0].drained_at) +
                             8 * (double)size / hops[0].spec.rate_bps;
     sources_feed(&sim->sources, &hops[1], past_first_hop);
-    struct path_delivery delivery = path_model_send(&sim->path, entry, size);
-    if (delivery.count)
-        times.arrived = stamp_arrival(sim, delivery.times[0]);
-    sim->now += sim->hosts->send_cost + jitter(sim) / 4;
-    return times;
+    path_model_offer(&sim->path, entry, size, &sim->deliveries[index]);
+}
+
+static void send_round(struct simulation *sim, const struct train_round *round)
+{
+    size_t sent = 0;
+    for (const struct train *train = round->trains; train < round->trains + round->count; train++) {
+        nanos due = sim->now + MAX(train->pause, MILLISECOND);
+        for (size_t k = 0, burst = 0; k < train->count; k += burst) {
+            sim->now = after_pause(sim, &sim->sender, MAX(sim->now, due));
+            due = train_next_due(train, due, sim->now);
+            burst = MIN(train->burst, train->count - k);
+            for (size_t i = 0; i < burst; i++)
+                send_packet(sim, train->size, sent++);
+            sim->now += sim->hosts->send_cost + sim->hosts->segment_cost * (nanos)(burst - 1) +
+                        jitter(sim) / 4;
+        }
+    }
+    path_model_flush(&sim->path);
+}
+
+/* With UDP_GRO the packets of one batch share the first one's timestamp, up to 64 KB of them. */
+static void receive_train(struct simulation *sim, struct train *train, size_t first, bool coalesces)
+{
+    nanos batch_gap = MAX(sim->path.spec.batch_gap, sim->hosts->receive_cost);
+    nanos previous = NO_TIME;
+    nanos shared = 0;
+    size_t merged = 0;
+    for (size_t i = first; i < first + train->count; i++) {
+        if (!sim->deliveries[i].count)
+            continue;
+        nanos arrival = sim->deliveries[i].times[0];
+        sim->longest_delay = MAX(sim->longest_delay, arrival - sim->entries[i]);
+        nanos stamp = stamp_arrival(sim, arrival);
+        bool joins = coalesces && sim->path.spec.batch && previous != NO_TIME &&
+                     stamp - previous <= batch_gap + 1 && merged < burst_limit(train->size);
+        merged = joins ? merged + 1 : 1;
+        shared = joins ? shared : stamp;
+        previous = stamp;
+        if (sim->hosts->socket_bytes && (i - first) * train->size > sim->hosts->socket_bytes)
+            train->socket_dropped = true;
+        else
+            sim->times[i].arrived = shared;
+    }
 }
 
 static void step_a_clock(struct simulation *sim)
@@ -81,7 +126,7 @@ static void step_a_clock(struct simulation *sim)
     *offset += random_next(&sim->random) % 2 ? sim->hosts->clock_step : -sim->hosts->clock_step;
 }
 
-/* Jitter delays a stamp, but not past the next packet's. */
+/* Jitter delays a timestamp, but not past the next one. */
 static void add_jitter(struct simulation *sim, struct packet_times *times, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -95,24 +140,22 @@ static void add_jitter(struct simulation *sim, struct packet_times *times, size_
     }
 }
 
-static void run_round(struct simulation *sim, const struct round *round)
+static void run_round(struct simulation *sim, struct train_round round)
 {
-    struct packet_times times[ROUND_MAX_PACKETS];
-    size_t sent = 0;
-    size_t step_at = random_next(&sim->random) % (3 * round_packets(round));
-    for (size_t i = 0; i < round->count; i++) {
-        const struct train *train = &round->trains[i];
-        nanos due = sim->now + train->pause;
-        for (size_t k = 0; k < train->count; k++, sent++) {
-            if (sent == step_at)
-                step_a_clock(sim);
-            sim->now = after_pause(sim, &sim->sender, MAX(sim->now, due));
-            due = train_next_due(train, due, sim->now);
-            times[sent] = send_packet(sim, train->size);
-        }
+    send_round(sim, &round);
+    size_t count = 0;
+    for (size_t i = 0; i < round.count; count += round.trains[i++].count)
+        receive_train(sim, &round.trains[i], count, round_has_bursts(&round));
+    add_jitter(sim, sim->times, count);
+    size_t step_at = random_next(&sim->random) % (3 * count + 1);
+    for (size_t i = 0; i < count; i++) {
+        if (i == step_at)
+            step_a_clock(sim);
+        sim->times[i].sent += sim->sender_offset;
+        if (sim->times[i].arrived != NO_TIME)
+            sim->times[i].arrived += sim->receiver_offset;
     }
-    add_jitter(sim, times, sent);
-    samples_add(&sim->samples, round, times);
+    samples_add(&sim->samples, &round, sim->times);
     sim->now = MAX(sim->now + sim->path.spec.delay, sim->last_arrival) + sim->path.spec.delay;
 }
 
@@ -137,15 +180,22 @@ struct abw_outcome abw_simulate(const struct abw_scenario *scenario)
     limits.rtt = 2 * scenario->path.delay;
     train_plan_init(&sim->plan, &limits, random_next(&sim->random));
     while (train_plan_next(&sim->plan, &sim->samples))
-        run_round(sim, &sim->plan.round);
+        run_round(sim, sim->plan.round);
 
     struct abw_outcome outcome = {
         .bandwidth = sim->plan.analysis.bandwidth,
+        .true_capacity = path_capacity_bps(&scenario->path),
+        .true_available = path_available_bps(&scenario->path),
         .bytes = sim->samples.bytes,
         .packets = sim->samples.packet_count,
-        .packet_size = samples_packet_size(&sim->samples),
+        .packet_size = sim->samples.packet_size,
         .seconds = nanos_to_seconds(sim->now),
+        .longest_queue = nanos_to_seconds(sim->longest_delay - path.delay),
     };
+    for (size_t i = 0; i < path.hop_count; i++)
+        if (path.hops[i].grants.vary > 0 || path.hops[i].grants.recording)
+            outcome.true_capacity = outcome.true_available =
+                path_model_available_bps(&sim->path, 0, sim->now);
     free(sim);
     return outcome;
 }

@@ -6,13 +6,16 @@
 #include "simulation/on_off_sources.h"
 
 struct host_spec {
-    nanos send_cost;    /* of one packet */
-    nanos stamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
-    nanos cold_start;   /* the receiver is this late for a packet after a millisecond without any */
-    nanos slow_start;   /* and this late on top of that, every time */
-    nanos wake_time;    /* the receiver sleeps when idle, and takes about this long to wake */
-    double skew;        /* the receiver's clock runs fast by this share */
-    nanos clock_step;   /* of either clock, either way, inside a train of every third round */
+    nanos send_cost;     /* of one call */
+    nanos segment_cost;  /* of each further packet in an offloaded burst */
+    nanos receive_cost;  /* of one packet, before it gets its timestamp */
+    size_t socket_bytes; /* the receiver's socket drops what a train brings beyond this; 0: none */
+    nanos stamp_jitter;  /* mean of an exponential error on each timestamp, at both ends */
+    nanos cold_start; /* the receiver is this late for a packet after a millisecond without any */
+    nanos slow_start; /* and this late on top of that, every time */
+    nanos wake_time;  /* the receiver sleeps when idle, and takes about this long to wake */
+    double skew;      /* the receiver's clock runs fast by this share */
+    nanos clock_step; /* of either clock, either way, inside a train of every third round */
     /* The sender, a virtual switch behind it and the receiver each pause at random. */
     nanos pause;        /* mean length */
     double pause_share; /* of the time */
@@ -27,8 +30,10 @@ struct abw_scenario {
 
 struct abw_outcome {
     struct bandwidth bandwidth;
+    double true_capacity, true_available; /* where the link's rate varies, while the run lasted */
     size_t bytes, packets, packet_size;
     double seconds;
+    double longest_queue; /* seconds by which the delay grew at most */
 };
 
 /* Everything random follows from the path's seed. Aborts if memory runs out. */

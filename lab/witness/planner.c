@@ -52,7 +52,7 @@ static nanos offset_in_train(const struct train *train, size_t index)
 
 static void list_packets(struct planner *planner)
 {
-    const struct round *round = &planner->plan.round;
+    const struct train_round *round = &planner->plan.round;
     nanos start = 0;
     for (size_t i = 0; i < round->count; i++) {
         const struct train *train = &round->trains[i];
@@ -92,7 +92,7 @@ void planner_print_result(const struct planner *planner, double seconds)
                                     .direction = FORWARD,
                                     .sender = "near",
                                     .receiver = "far",
-                                    .packet_size = samples_packet_size(&planner->samples),
+                                    .packet_size = planner->samples.packet_size,
                                     .finished = true};
     diagnose_abw(record, &facts);
     json_dumpf(record, stdout, JSON_COMPACT);

@@ -31,7 +31,7 @@ struct client {
     struct intervals intervals;
     json_t *rows; /* holds "intervals" */
     struct udp_outcome outcome;
-    struct round round; /* the last that was asked for */
+    struct train_round round; /* the last that was asked for */
     struct train_samples *samples;
 };
 
@@ -94,7 +94,7 @@ static void take_round(struct client *client, struct fields *fields)
 /* The server's times are arrivals of packets that left on time. */
 static void take_times(struct client *client, struct fields *fields)
 {
-    const struct round *round = &client->round;
+    const struct train_round *round = &client->round;
     struct round_times arrived;
     times_from_message(fields, round_packets(round), &arrived);
     if (fields->bad || round->count == 0)

@@ -15,8 +15,8 @@ static json_t *parse(const char *text)
 
 START_TEST(a_round_survives_the_wire)
 {
-    struct round round = {{{5, 1500, 0, 0}, {200, 9000, 12345, SECOND}}, 2};
-    struct round read;
+    struct train_round round = {{{5, 1500, 0, 0}, {200, 9000, 12345, SECOND}}, 2};
+    struct train_round read;
     json_t *message = round_to_message(&round, REVERSE);
     struct fields fields = {message, NULL};
     ck_assert_int_eq(round_from_message(&fields, &read), REVERSE);
@@ -58,7 +58,7 @@ START_TEST(a_round_out_of_range_is_refused)
 {
     json_t *message = parse(bad_rounds[_i]);
     struct fields fields = {message, NULL};
-    struct round round;
+    struct train_round round;
     round_from_message(&fields, &round);
     ck_assert_ptr_nonnull(fields.bad);
     json_decref(message);
@@ -100,7 +100,7 @@ START_TEST(whatever_the_times_the_plan_ends_and_asks_only_for_valid_rounds)
     while (train_plan_next(plan, samples)) {
         json_t *message = round_to_message(&plan->round, FORWARD);
         struct fields fields = {message, NULL};
-        struct round round;
+        struct train_round round;
         round_from_message(&fields, &round);
         ck_assert_msg(!fields.bad, "case %d: bad %s", _i, fields.bad);
         json_decref(message);

@@ -70,7 +70,7 @@ static const struct plan_limits PAIRS = {.packet_size = 1500, .pairs = 20};
 static unsigned findings(const struct bandwidth *got)
 {
     return (got->batched ? BATCHED : 0U) | (got->bucket_bytes > 0 ? SHAPER : 0U) |
-           (got->host_limited ? HOST_LIMITED : 0U);
+           (got->limit ? HOST_LIMITED : 0U);
 }
 
 START_TEST(each_family_is_measured_within_its_tolerance)
@@ -113,7 +113,7 @@ START_TEST(a_fast_path_is_measured_or_given_a_true_lower_bound)
         bool measured = run.got.capacity_bps > 0.75 * run.capacity &&
                         run.got.capacity_bps < 1.15 * run.capacity &&
                         fabs(run.got.available_bps - run.available) < 0.1 * run.capacity;
-        ck_assert_msg(run.got.batched && (run.got.host_limited ? bounded : measured),
+        ck_assert_msg(run.got.batched && (run.got.limit ? bounded : measured),
                       "%s, seed %" PRIu64 ": %g of %g for %g of %g", family, seed,
                       run.got.available_bps, run.got.capacity_bps, run.available, run.capacity);
     }
@@ -125,10 +125,10 @@ START_TEST(a_capacity_that_is_far_off_comes_with_a_range_that_holds_it)
     for (uint64_t seed = 1; seed <= 24; seed++) {
         struct run run = run_member(family, seed);
         bool near = fabs(run.got.capacity_bps / run.capacity - 1) < 0.15;
-        bool admitted = run.got.capacity_doubtful &&
+        bool admitted = run.got.capacity_uncertain &&
                         run.got.capacity_low_bps < 1.05 * run.capacity &&
                         run.got.capacity_high_bps > 0.95 * run.capacity;
-        bool bounded = run.got.host_limited && run.got.capacity_bps < run.capacity;
+        bool bounded = run.got.limit && run.got.capacity_bps < run.capacity;
         ck_assert_msg(near || admitted || bounded, "%s, seed %" PRIu64 ": %g for %g", family, seed,
                       run.got.capacity_bps, run.capacity);
     }
@@ -137,7 +137,7 @@ START_TEST(a_capacity_that_is_far_off_comes_with_a_range_that_holds_it)
 START_TEST(a_slow_sender_gives_its_own_rate_as_a_lower_bound)
 {
     struct run run = run_path("rate=100G rtt=2ms", ADAPTIVE);
-    ck_assert(run.got.host_limited && run.got.unsaturated);
+    ck_assert(run.got.limit && run.got.unsaturated);
     ck_assert_double_eq_tol(run.got.capacity_bps, 4e9, 0.1e9);
 }
 

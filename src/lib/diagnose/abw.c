@@ -1,28 +1,44 @@
 #include "diagnose/abw.h"
 
+#include "base/text.h"
 #include "base/units.h"
+
+#include <stdlib.h>
 
 static void note_batching(json_t *record, const struct abw_facts *facts)
 {
     const struct bandwidth *result = facts->result;
-    if (isnan(result->capacity_bps)) {
-        json_t *finding = record_add_finding(
-            record, "batched-arrivals", facts->direction,
-            "Packets reach %s in batches (interrupt coalescing or GRO), which hides the gaps "
-            "between so few.",
-            facts->receiver);
-        finding_set_remedy(finding, "Run without --pairs: longer trains measure through batches.");
-        return;
-    }
     json_t *finding = record_add_finding(
         record, "batched-arrivals", facts->direction,
-        "Packets reach %s in batches, one every %s (interrupt coalescing or GRO). The figures "
-        "come from whole batches, and the capacity is less exact than usual.",
-        facts->receiver, time_phrase(result->batch_period).text);
-    finding_set_remedy(finding,
-                       "For a sharper capacity, run ethtool -C DEVICE adaptive-rx off rx-usecs 0 "
-                       "on %s while measuring.",
-                       facts->receiver);
+        "Packets reach %s in batches%s%s (interrupt coalescing or GRO). The figures come from "
+        "whole batches, and the capacity is less exact than usual.",
+        facts->receiver, isfinite(result->step) ? ", one every " : "",
+        isfinite(result->step) ? time_phrase(result->step).text : "");
+    if (result->capacity_uncertain)
+        finding_set_remedy(finding,
+                           "For a sharper capacity, allow a larger --budget, or run ethtool -C "
+                           "DEVICE adaptive-rx off rx-usecs 0 on %s while measuring.",
+                           facts->receiver);
+}
+
+static void note_variable_rate(json_t *record, const struct abw_facts *facts)
+{
+    const struct bandwidth *result = facts->result;
+    struct text how = {0};
+    if (isfinite(result->step))
+        text_add(&how, " It delivers packets in steps about %s apart.",
+                 time_phrase(result->step).text);
+    if (isfinite(result->variation_bps))
+        text_add(&how, " Its rate varied with a standard deviation of %s.",
+                 rate_phrase(result->variation_bps).text);
+    char *details = text_finish(&how);
+    record_add_finding(
+        record, "variable-rate", facts->direction,
+        "The slowest link has no fixed packet rate, as on Wi-Fi, cellular, satellite "
+        "or cable.%s The figures are averages over the run, and other users of a "
+        "shared channel lower the capacity instead of showing as cross traffic.",
+        details ? details : "");
+    free(details);
 }
 
 static void note_shaper(json_t *record, const struct abw_facts *facts)
@@ -41,25 +57,48 @@ static void note_shaper(json_t *record, const struct abw_facts *facts)
                            bucket.text, rate_phrase(result->peak_bps).text, sustained.text);
 }
 
-static void note_host_limit(json_t *record, const struct abw_facts *facts)
+static void advise_faster_sender(json_t *finding, const struct abw_facts *facts)
 {
-    json_t *finding = record_add_finding(
-        record, "host-limited", facts->direction,
-        "Packets of %zu bytes arrived as fast as %s could send them, so the capacity is at least "
-        "%s%s.",
-        facts->packet_size, facts->sender, rate_phrase(facts->result->capacity_bps).text,
-        facts->result->unsaturated ? ", and the available bandwidth is a lower bound too" : "");
-    finding_set_remedy(
-        finding, "%s",
-        facts->packet_size <= 1500
-            ? "Use sonde-tcp. Where the path passes jumbo packets, those reach higher too."
-            : "Use sonde-tcp, which can fill a faster path.");
+    if (facts->old_server)
+        finding_set_remedy(finding,
+                           "The far end's sonded is too old for segmentation offload, so packets "
+                           "went one at a time. Upgrade it, or use sonde-tcp.");
+    else if (facts->lacks_offload)
+        finding_set_remedy(
+            finding,
+            "Packets went one at a time, because %s lacks UDP segmentation offload, "
+            "which needs Linux 5.0 and a device with checksum offload. Use sonde-tcp.",
+            facts->lacks_offload);
+    else
+        finding_set_remedy(finding, "Use sonde-tcp with several streams, which can fill a faster "
+                                    "path. With --pairs, run without it first.");
 }
 
-static void advise_calmer_hosts(json_t *finding, const struct abw_facts *facts)
+static void note_host_limit(json_t *record, const struct abw_facts *facts)
 {
-    finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
-                       facts->receiver);
+    const struct bandwidth *result = facts->result;
+    static const char *const evidence[][2] = {
+        [LIMIT_SENDER] = {"The sender,", "could not send faster than the path carried its packets"},
+        [LIMIT_RECEIVER] = {"The receiver,",
+                            "or a software router before it, took small packets no "
+                            "faster than large ones, as no link would"},
+        [LIMIT_SOCKET] = {"The receiver,", "dropped packets because its socket buffer was full"},
+    };
+    const char *host = result->limit == LIMIT_SENDER ? facts->sender : facts->receiver;
+    json_t *finding = record_add_finding(
+        record, "host-limited", facts->direction, "%s %s, %s. So the capacity is at least %s%s.",
+        evidence[result->limit][0], host, evidence[result->limit][1],
+        rate_phrase(result->capacity_bps).text,
+        result->unsaturated ? ", and the available bandwidth is a lower bound too" : "");
+    record_set_text(finding, "host", host);
+    if (result->limit == LIMIT_SOCKET)
+        finding_set_remedy(finding, "Run sysctl -w net.core.rmem_max=33554432 on %s.", host);
+    else if (result->limit == LIMIT_SENDER || facts->old_server || facts->lacks_offload)
+        advise_faster_sender(finding, facts);
+    else
+        finding_set_remedy(
+            finding, "Run ethtool -K DEVICE gro on at %s, or use sonde-tcp with several streams.",
+            host);
 }
 
 static void note_uncertain_capacity(json_t *record, const struct abw_facts *facts)
@@ -67,14 +106,10 @@ static void note_uncertain_capacity(json_t *record, const struct abw_facts *fact
     const struct bandwidth *result = facts->result;
     json_t *finding = record_add_finding(
         record, "capacity-uncertain", facts->direction,
-        "%s, so the capacity may be anything from %s to %s.",
-        result->noisy_stamps ? "The arrival times are too uneven to show single gaps"
-                             : "Too few packets passed undisturbed",
+        "Too few packets passed undisturbed, so the capacity may be anything from %s to %s.",
         rate_phrase(result->capacity_low_bps).text, rate_phrase(result->capacity_high_bps).text);
-    if (result->noisy_stamps)
-        advise_calmer_hosts(finding, facts);
-    else
-        finding_set_remedy(finding, "Measure again when the path is less loaded.");
+    finding_set_remedy(finding,
+                       "Allow a larger --budget, or measure again when the path is less loaded.");
 }
 
 static void note_unsettled(json_t *record, const struct abw_facts *facts)
@@ -87,18 +122,19 @@ static void note_unsettled(json_t *record, const struct abw_facts *facts)
             "The hosts paused too often to tell their pauses from other traffic, which leaves the "
             "available bandwidth open between %s and %s.",
             rate_phrase(result->low_bps).text, rate_phrase(result->high_bps).text);
-        advise_calmer_hosts(finding, facts);
+        finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
+                           facts->receiver);
         return;
     }
     if (isnan(result->available_bps))
         finding = record_add_finding(record, "not-settled", facts->direction,
                                      "Loss or pauses spoiled every paced train, so the available "
                                      "bandwidth is not known.");
-    else if (isfinite(result->swing_bps))
-        finding = record_add_finding(
-            record, "not-settled", facts->direction,
-            "The load comes in bursts: what is free swings by about %s from train to train.",
-            rate_phrase(result->swing_bps).text);
+    else if (isfinite(result->variation_bps) && !result->variable_rate)
+        finding = record_add_finding(record, "not-settled", facts->direction,
+                                     "The load comes in bursts: the available bandwidth varies by "
+                                     "about %s from train to train.",
+                                     rate_phrase(result->variation_bps).text);
     else
         finding = record_add_finding(
             record, "not-settled", facts->direction,
@@ -113,11 +149,13 @@ void diagnose_abw(json_t *record, const struct abw_facts *facts)
     const struct bandwidth *result = facts->result;
     if (result->batched)
         note_batching(record, facts);
+    if (result->variable_rate)
+        note_variable_rate(record, facts);
     if (isfinite(result->bucket_bytes))
         note_shaper(record, facts);
-    if (result->host_limited)
+    if (result->limit)
         note_host_limit(record, facts);
-    if (result->capacity_doubtful)
+    if (result->capacity_uncertain)
         note_uncertain_capacity(record, facts);
     bool tried = facts->finished || isfinite(result->available_bps);
     if (!result->settled && tried && isfinite(result->capacity_bps))

@@ -10,3 +10,5 @@ double quantile_of_sorted(const double *sorted, size_t count, double share);
 
 /* The same for any sample, which is left sorted. */
 double quantile(double *values, size_t count, double share);
+
+#define NORMAL_95TH_PERCENTILE 1.645

@@ -4,6 +4,7 @@
 #include "net/socket.h"
 
 #include <errno.h>
+#include <netinet/udp.h>
 #include <string.h>
 
 /* An ICMP error is reported once and then cleared, so a few tries get past any real run of them. */
@@ -40,6 +41,10 @@ static void read_control(const struct cmsghdr *control, struct arrival *arrival)
         memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
         arrival->time = nanos_from_timespec(stamp);
         arrival->source = STAMP_KERNEL;
+    } else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO) {
+        int segment = 0;
+        memcpy(&segment, CMSG_DATA(control), sizeof segment);
+        arrival->segment = (size_t)segment;
     } else if (control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO) {
         struct in_pktinfo info;
         memcpy(&info, CMSG_DATA(control), sizeof info);

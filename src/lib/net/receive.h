@@ -14,7 +14,8 @@ const char *stamp_source_name(enum stamp_source source);
 struct arrival {
     nanos time; /* on the wall clock */
     enum stamp_source source;
-    size_t length; /* of the whole datagram, even if the buffer was shorter */
+    size_t length;  /* of the whole datagram, even if the buffer was shorter */
+    size_t segment; /* of each of the datagrams that UDP_GRO put together; else 0 */
     union address from;
     union address to; /* without a port, and only after receive_ask_destination */
 };

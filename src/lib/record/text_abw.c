@@ -20,6 +20,7 @@ static const struct metric metrics[] = {
     {"bytes", "IP bytes of the probe packets sent", 0},
     {"packet_bytes", "IP size of the probe packets", 0},
     {"timestamps", "Who read the clock: kernel or user", METRIC_LABEL},
+    {"offload", "Whether trains went in offloaded bursts: on, off or unavailable", METRIC_LABEL},
 };
 
 /* A range with no upper end is a lower bound. */
@@ -28,6 +29,13 @@ static const char *at_least(const json_t *direction)
     bool open =
         record_get(direction, "available_bps") && !record_get(direction, "available_high_bps");
     return open ? "at least " : "";
+}
+
+static const char *offload_words(const json_t *direction)
+{
+    if (record_text_is(direction, "offload", "unavailable"))
+        return " (offload is unavailable)";
+    return record_text_is(direction, "offload", "on") ? " in offloaded bursts" : "";
 }
 
 static void describe(struct text *text, const json_t *record, const json_t *direction)
@@ -64,8 +72,8 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
 
     double sent = record_number(direction, "sent");
     if (isfinite(sent))
-        text_add_row(text, "probes", "%.0f packets of %.0f bytes, %s in all, %.0f lost", sent,
-                     record_number(direction, "packet_bytes"),
+        text_add_row(text, "probes", "%.0f packets of up to %.0f bytes%s, %s in all, %.0f lost",
+                     sent, record_number(direction, "packet_bytes"), offload_words(direction),
                      size_phrase(record_number(direction, "bytes")).text,
                      sent - record_number(direction, "received"));
 }

@@ -1,69 +1,201 @@
 #include "estimate/abw/dispersion.h"
 
+#include "base/macros.h"
+#include "estimate/abw/fitted.h"
 #include "estimate/quantile.h"
 
-enum { SHORTEST_TRAIN = 12, MOST_TRAINS = 16 };
+/* In batches of two, every other packet is held. Loose timing leaves some of those alone. */
+static const double BATCHED_SHARE = 1.0 / 3;
 
-static double lateness(const struct trace *trace, size_t i, double gap)
+struct steps {
+    double count, time, packets;
+};
+
+/* What one train showed. */
+struct passage {
+    struct steps backlogged, inner, all; /* the first of these that is most of it gives its rate */
+    double step, slot_share, send_gap;
+    double gaps, held;
+};
+
+static void add_step(struct steps *steps, const struct curve *curve, size_t i)
 {
-    return trace->points[i].arrived - gap * (double)i;
+    steps->count++;
+    steps->time += arrival_gap(curve, i);
+    steps->packets += delivered_between(curve, i - 1, i);
 }
 
-static size_t most_punctual(const struct trace *trace, size_t from, size_t end, double gap)
+static void add_steps(struct steps *sum, const struct steps *more)
 {
-    size_t best = from;
-    for (size_t i = from; i < end; i++)
-        if (lateness(trace, i, gap) < lateness(trace, best, gap))
-            best = i;
-    return best;
+    sum->count += more->count;
+    sum->time += more->time;
+    sum->packets += more->packets;
 }
 
-/* A stamp can be late but never early, so this goes by the least late one near each end. */
-static double pace(const struct trace *trace)
+/* A full socket buffer holds the later sends back to the path's pace, which is no fault of the
+ * sender, so this is the median of the quicker half. */
+static double best_send_gap(const struct curve *curve)
 {
-    size_t count = trace->count;
-    double gap = mean_arrival_gap(trace, 0, count - 1);
-    for (int pass = 0; pass < 2; pass++)
-        gap = mean_arrival_gap(trace, most_punctual(trace, 0, count / 3, gap),
-                               most_punctual(trace, count - count / 3, count, gap));
-    return gap;
+    double gaps[TRAIN_MAX_PACKETS];
+    size_t count = 0;
+    for (size_t i = 1, from = 0; i < curve->count; i++) {
+        if (curve->points[i].sent > curve->points[from].sent) {
+            gaps[count++] = mean_send_gap(curve, from, i);
+            from = i;
+        }
+    }
+    return quantile(gaps, count, 0.25);
 }
 
-static double jitter(const struct trace *trace, double gap)
+static struct passage read_passage(struct curve *curve, double mean_gap)
 {
-    double late[TRAIN_MAX_PACKETS];
-    for (size_t i = 0; i < trace->count; i++)
-        late[i] = lateness(trace, i, gap);
-    double median = quantile(late, trace->count, 0.5);
-    return median - late[0];
+    struct passage passage = {.send_gap = best_send_gap(curve), .gaps = (double)curve->count - 1};
+    /* No path keeps delivering packets faster than they were sent. */
+    curve_keep_steps(curve, fmax(mean_gap, passage.send_gap));
+    passage.held = passage.gaps + 1 - (double)curve->count;
+    double times[TRAIN_MAX_PACKETS];
+    size_t count = 0;
+    for (size_t i = 1; i < curve->count; i++) {
+        times[count++] = arrival_gap(curve, i);
+        add_step(&passage.all, curve, i);
+        /* A second busy link can close one gap, but seldom two in a row. */
+        if (arrival_gap(curve, i) > LONGEST_COALESCING && delivered_between(curve, i - 1, i) > 2)
+            passage.slot_share += arrival_gap(curve, i);
+        if (i + 1 < curve->count)
+            add_step(&passage.inner, curve, i);
+        if (step_is_backlogged(curve, i))
+            add_step(&passage.backlogged, curve, i);
+    }
+    sort_ascending(times, count);
+    double shorter = 0;
+    for (size_t i = 0; i < count; shorter += times[i++])
+        if (shorter <= passage.all.time / 2)
+            passage.step = times[i];
+    passage.slot_share /= fmax(passage.all.time, LONGEST_COALESCING);
+    return passage;
 }
 
-static bool is_clumped(const struct trace *trace)
+/* Of an even number, the lower of the two in the middle: a pause only ever adds time. */
+static double lower_median(double *values, size_t count)
 {
-    double mean = mean_arrival_gap(trace, 0, trace->count - 1);
-    double stopped = 0;
-    for (size_t i = 1; i + 1 < trace->count; i++)
-        if (arrival_gap(trace, i) > mean && arrival_gap(trace, i + 1) < mean / 2)
-            stopped += arrival_gap(trace, i);
-    return stopped > 0.45 * mean * (double)trace->count;
+    sort_ascending(values, count);
+    return count ? values[(count - 1) / 2] : NAN;
+}
+
+/* Whether small packets, which could have come more often, came at the pace of the large ones. */
+static bool is_packet_rate_limited(const struct train_samples *samples,
+                                   const struct dispersion *large)
+{
+    double gaps[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_SMALL));
+         curve_next(&walk, &curve);) {
+        if (!(best_send_gap(&curve) * fitted.least_spreading < large->gap))
+            continue;
+        curve_keep_steps(&curve, mean_arrival_gap(&curve, 0, curve.count - 1));
+        gaps[count++] = curve.count > 2 ? mean_arrival_gap(&curve, 0, curve.count - 2) : 0;
+    }
+    return quantile(gaps, count, 0.25) * fitted.least_spreading > large->gap;
+}
+
+/* Returns whether the receiver's socket cut any train short. */
+static bool find_longest(const struct train_samples *samples, struct dispersion *dispersion)
+{
+    bool cut = false;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_CAPACITY));
+         curve_next(&walk, &curve);) {
+        dispersion->longest = MAX(dispersion->longest, curve.count);
+        dispersion->offloaded |= curve.train->burst > 1;
+        cut |= curve.train->socket_dropped && curve.count < curve.train->count;
+    }
+    return cut;
+}
+
+/* A sender's first trains are short and slow, so only those near the longest count. */
+static bool next_long_train(struct curve_walk *walk, struct curve *curve,
+                            const struct dispersion *dispersion)
+{
+    while (curve_next(walk, curve))
+        if (4 * curve->count > dispersion->longest &&
+            (curve->train->burst > 1) == dispersion->offloaded)
+            return true;
+    return false;
+}
+
+static double usual_mean_gap(const struct train_samples *samples,
+                             const struct dispersion *dispersion)
+{
+    double gaps[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_CAPACITY));
+         next_long_train(&walk, &curve, dispersion);)
+        gaps[count++] = mean_arrival_gap(&curve, 0, curve.count - 1);
+    return lower_median(gaps, count);
+}
+
+static struct passage read_passages(const struct train_samples *samples,
+                                    const struct dispersion *dispersion)
+{
+    double mean_gap = usual_mean_gap(samples, dispersion);
+    struct passage sum = {.gaps = 0};
+    double steps[SAMPLES_MAX_TRAINS];
+    double slot_shares[SAMPLES_MAX_TRAINS];
+    double send_gaps[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_CAPACITY));
+         next_long_train(&walk, &curve, dispersion); count++) {
+        bool paused = mean_arrival_gap(&curve, 0, curve.count - 1) > fitted.paused_train * mean_gap;
+        struct passage one = read_passage(&curve, mean_gap);
+        steps[count] = one.step;
+        slot_shares[count] = one.slot_share;
+        send_gaps[count] = fmax(one.send_gap, 0);
+        if (paused)
+            continue;
+        add_steps(&sum.backlogged, &one.backlogged);
+        add_steps(&sum.inner, &one.inner);
+        add_steps(&sum.all, &one.all);
+        sum.gaps += one.gaps;
+        sum.held += one.held;
+    }
+    sum.step = lower_median(steps, count);
+    sum.slot_share = lower_median(slot_shares, count);
+    sum.send_gap = lower_median(send_gaps, count);
+    return sum;
 }
 
 struct dispersion dispersion_measure(const struct train_samples *samples)
 {
-    double gaps[MOST_TRAINS];
-    double jitters[MOST_TRAINS];
-    size_t count = 0;
-    size_t clumped = 0;
-    struct trace trace;
-    struct trace_walk walk = trace_walk(samples);
-    while (count < MOST_TRAINS && trace_next(&walk, &trace)) {
-        if (trace.train->gap != 0 || trace.count < SHORTEST_TRAIN)
-            continue;
-        gaps[count] = pace(&trace);
-        jitters[count] = jitter(&trace, gaps[count]);
-        count += gaps[count] > 0;
-        clumped += is_clumped(&trace);
+    struct dispersion result = {.gap = NAN, .send_gap = NAN};
+    bool cut = find_longest(samples, &result);
+    struct passage sum = read_passages(samples, &result);
+    struct steps steps = 2 * sum.backlogged.packets > sum.inner.packets ? sum.backlogged
+                         : sum.inner.count > 0                          ? sum.inner
+                                                                        : sum.all;
+    double gap = fmax(steps.time / steps.packets, sum.send_gap);
+    if (!(gap > 0))
+        return result;
+    result.gap = gap;
+    result.send_gap = sum.send_gap;
+    result.span = steps.time;
+    result.steps = (size_t)steps.count;
+    result.step = sum.step;
+    result.slot_share = sum.slot_share;
+    result.held_share = sum.held / sum.gaps;
+    result.batched = result.held_share > BATCHED_SHARE &&
+                     (sum.all.count == 0 || sum.step > gap + 2 * MOST_STRETCH * TIMESTAMP_NOISE);
+    if (gap < fitted.least_spreading * result.send_gap)
+        result.limit = LIMIT_SENDER;
+    else if (is_packet_rate_limited(samples, &result))
+        result.limit = LIMIT_RECEIVER;
+    if (cut && (result.limit || sum.backlogged.count < ENOUGH_STEPS)) {
+        result.limit = LIMIT_SOCKET;
+        /* So short a train may have come in one batch, which took any time to fill. */
+        if (sum.inner.count < ENOUGH_STEPS)
+            result.gap = fmax(gap, LONGEST_COALESCING / (double)result.longest);
     }
-    return (struct dispersion){count, quantile(gaps, count, 0.5), quantile(jitters, count, 0.5),
-                               2 * clumped > count};
+    return result;
 }

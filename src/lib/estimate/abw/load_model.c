@@ -1,161 +1,229 @@
 #include "estimate/abw/load_model.h"
 
-#include "base/macros.h"
+#include "estimate/abw/fitted.h"
 
-enum { FACTORS_PER_LOG = 8 }; /* few enough that their product stays in range */
-
-static const double OUTLIER_WEIGHT = 0.004;
-static const double NORMAL_DENSITY_AT_0 = 0.3989422804;
-
-static const double WAITS_WEIGHT = 0.7; /* since neighbouring trains meet the same bursts */
-static const double UNEXPLAINED_WAITS_WEIGHT = 0.01;
-static const double HOST_WAIT_SPREAD = 4e-6; /* seconds */
-/* One short train sees less than the whole spread of a queue's waits. From random simulated paths.
- */
-static const double SPREAD_SEEN = 0.85;
-static const double SPREAD_DOUBT = 0.07;
+/* The sender is one of three places that can pause, with a virtual switch and the receiver. */
+static const double PAUSING_PLACES = 3;
+/* Waits that keep to no rule may have any mean from 10 us to 10 ms: this many factors of e. */
+static const double MEAN_WAIT_RANGE = 7;
+/* Trains that agree this closely share one evaluation of the model, which is most of the cost. */
+static const double ALIKE_SHARE = 0.01;
 
 static double square(double value)
 {
     return value * value;
 }
 
-/* The mean of the positive part of a normal variable, less the positive part of its mean. */
-static double rectification(double mean, double deviation)
+static double normal_density(double z)
 {
-    double z = fabs(mean) / deviation;
-    if (z > 4)
-        return 0;
-    return deviation * (NORMAL_DENSITY_AT_0 * exp(-z * z / 2) - z * erfc(z / M_SQRT2) / 2);
+    return exp(-z * z / 2) / sqrt(2 * M_PI);
 }
 
-/* What reflection adds to that, for a motion that starts at 0 and ends with this mean and
- * deviation if left free. */
-static double reflection(double mean, double deviation)
+static double normal_below(double z)
 {
-    double z = fmax(fabs(mean) / deviation, 1e-3);
-    return deviation * (z > 4 ? 1 : erf(z / M_SQRT2)) / (2 * z);
+    return erfc(-z / M_SQRT2) / 2;
 }
 
-static struct expected_rise at_link(const struct load *load, const struct link_load *link,
-                                    double rate_bps, double duration)
+static double utilisation(const struct link_load *link)
+{
+    return 1 - link->available_bps / link->capacity_bps;
+}
+
+static bool has_tight_link(const struct load *load)
+{
+    return load->tight.available_bps < load->narrow.available_bps;
+}
+
+/* The variance that Poisson arrivals add to a link's queue in a second. */
+static double poisson_diffusion(const struct link_load *link)
+{
+    return utilisation(link) * CROSS_PACKET_BITS / link->capacity_bps;
+}
+
+static double path_poisson_diffusion(const struct load *load)
+{
+    return poisson_diffusion(&load->narrow) +
+           (has_tight_link(load) ? poisson_diffusion(&load->tight) : 0);
+}
+
+/* That of Poisson arrivals, as far as the measurement allows. */
+static double path_diffusion(const struct load *load, const struct wander *measured)
+{
+    return fmin(fmax(path_poisson_diffusion(load), measured->diffusion - measured->error),
+                measured->diffusion + measured->error);
+}
+
+/* Of the maximum of a Brownian motion that ends at `z` on average, with a variance of 1. That is
+ * also where a reflected one ends which started empty. */
+static struct moments maximum_of_walk(double z)
+{
+    const double far = 4; /* beyond this the normal tails are nothing */
+    if (fabs(z) > far)
+        return z > 0 ? (struct moments){z + 1 / (2 * z), 1}
+                     : (struct moments){-1 / (2 * z), 1 / (4 * z * z)};
+    z = copysign(fmax(fabs(z), 1e-3), z);
+    double below = normal_below(z);
+    double density = normal_density(z);
+    double mean = z * below + density + (2 * below - 1) / (2 * z);
+    double second = (z * z + 2) * below + (z + 1 / z) * density - (2 * below - 1) / (2 * z * z);
+    return (struct moments){mean, second - mean * mean};
+}
+
+static struct moments at_link(const struct link_load *link, double diffusion, double variation_bps,
+                              double rate_bps, double duration)
 {
     double capacity = link->capacity_bps;
-    double available = link->available_bps;
-    double drift = (rate_bps - available) / capacity * duration;
-    double wander = sqrt(load->diffusion * duration) + 1e-9;
-    double deviation = sqrt(square(wander) + square(load->swing_bps / capacity * duration));
-
-    /* The queue that the first packet found, on average. */
-    double standing = load->diffusion * capacity / (2 * fmax(available, 0.1 * capacity));
-    double head_start = standing * fmin(1, fmax(available, 0.1 * capacity) / rate_bps);
-    double from_idling = rectification(drift, deviation) + reflection(drift, wander) - head_start;
-    /* A train at the capacity leaves the link no time to idle. */
-    double room = sqrt(fmin(1, fmax(0, capacity - rate_bps) / fmax(capacity - available, 1)));
-
-    /* Fits the deviation of a reflected motion, as a share of that of a free one. */
-    double z = drift / deviation + 0.2;
-    double share = 1 - room * 0.45 * (1 - z / sqrt(z * z + 2.5));
-    return (struct expected_rise){
-        .mean = fmax(drift, 0) + room * fmax(from_idling, 0),
-        .variance = square(share * deviation) + room * square(fmin(standing, wander)),
+    double drift = (rate_bps - link->available_bps) / capacity * duration;
+    double walk = sqrt(diffusion * duration) + 1e-9;
+    double varying = variation_bps / capacity * duration;
+    double deviation = hypot(walk, varying);
+    /* A train at the capacity leaves the link no time to idle, so nothing is reflected. */
+    double room =
+        sqrt(fmin(1, fmax(0, capacity - rate_bps) / fmax(capacity - link->available_bps, 1)));
+    if (room == 0)
+        return (struct moments){drift, square(deviation)};
+    /* A load that differs between trains is a random drift, which is only cut off at zero. */
+    double z = drift / deviation;
+    struct moments unit = maximum_of_walk(z);
+    double cut = z * normal_below(z) + normal_density(z);
+    double reflected = deviation * (cut + (unit.mean - cut) * square(walk / deviation));
+    /* The mean queue that the first packet found (Pollaczek and Khinchine), which keeps the link
+     * from idling for as long. */
+    double standing = fmin(diffusion * capacity / (2 * link->available_bps + 1), walk);
+    double idling = reflected - fmax(drift, 0) - standing * fmin(1, link->available_bps / rate_bps);
+    return (struct moments){
+        .mean = fmax(drift, 0) + room * fmax(idling, 0),
+        .variance = square(deviation) * (1 - room * (1 - unit.variance)) + room * square(standing),
     };
 }
 
-struct expected_rise load_expected_rise(const struct load *load, double rate_bps, double duration)
+struct moments load_expected_growth(const struct load *load, const struct evidence *evidence,
+                                    double rate_bps, double duration)
 {
-    struct expected_rise narrow = at_link(load, &load->narrow, rate_bps, duration);
-    if (load->tight.available_bps >= load->narrow.available_bps)
-        return narrow;
-    /* Each link slows the train for the next, so the rises do not add up. */
-    struct expected_rise tight = at_link(load, &load->tight, rate_bps, duration);
-    return (struct expected_rise){fmax(narrow.mean, tight.mean),
-                                  fmax(narrow.variance, tight.variance)};
+    double bits = rate_bps * duration;
+    double diffusion = path_diffusion(load, &evidence->trends.wander);
+    double entering = fmax(duration, bits / load->entry_bps);
+    bool second = has_tight_link(load);
+    double share = second ? poisson_diffusion(&load->narrow) / path_poisson_diffusion(load) : 1;
+    struct moments growth = at_link(&load->narrow, share * diffusion,
+                                    second ? 0 : load->variation_bps, bits / entering, entering);
+    growth.mean += entering - duration;
+    if (!second)
+        return growth;
+    double leaving = duration + growth.mean;
+    struct moments more = at_link(&load->tight, (1 - share) * diffusion, load->variation_bps,
+                                  bits / leaving, leaving);
+    return (struct moments){growth.mean + more.mean, growth.variance + more.variance};
 }
 
-/* The chance that a lone packet waits less than `least_wait` at this link. */
-static double passing_chance(const struct link_load *link, double least_wait)
+static bool alike(const struct trend *one, const struct trend *other)
 {
-    double busy = 1 - link->available_bps / link->capacity_bps;
-    double mean_wait = CROSS_PACKET_BITS / (2 * fmax(link->available_bps, 1));
-    return 1 - busy * exp(-least_wait / mean_wait);
+    return fabs(one->rate_bps - other->rate_bps) < ALIKE_SHARE / 4 * one->rate_bps &&
+           fabs(one->duration - other->duration) < ALIKE_SHARE * one->duration;
 }
 
-static double waits_log_likelihood(const struct load *load, const struct waits *waits)
+static double trends_log_likelihood(const struct load *load, const struct evidence *evidence)
 {
-    double chance = passing_chance(&load->narrow, waits->least_wait);
-    if (load->tight.available_bps < load->narrow.available_bps)
-        chance *= passing_chance(&load->tight, waits->least_wait);
-    /* Noisy hosts and links that do not matter add waits, so only a share of those that should pass
-     * are seen to. Too few waits are therefore stronger evidence than too many. */
-    static const struct {
-        double share, weight;
-    } noises[] = {{1, 0.55}, {0.7, 0.3}, {0.45, 0.15}};
-    double count = waits->waited + waits->passed;
-    double seen = fmin(fmax(waits->passed / fmax(count, 1), 0.02), 0.98);
-    double likelihood = seen < chance ? UNEXPLAINED_WAITS_WEIGHT : UNEXPLAINED_WAITS_WEIGHT / 10;
-    for (size_t i = 0; i < COUNT_OF(noises); i++) {
-        double expected = fmin(fmax(noises[i].share * chance, 0.02), 0.98);
-        double divergence =
-            seen * log(seen / expected) + (1 - seen) * log((1 - seen) / (1 - expected));
-        likelihood += noises[i].weight * exp(-WAITS_WEIGHT * count * divergence);
-    }
-    return log(likelihood);
-}
-
-/* As `spread` in struct waits. */
-static double wait_spread(const struct link_load *link, double probe_bps)
-{
-    double busy = 1 - link->available_bps / link->capacity_bps;
-    double free_bps = fmax(link->available_bps - probe_bps, 0.2 * link->available_bps + 1);
-    return SPREAD_SEEN * CROSS_PACKET_BITS / (2 * free_bps) *
-           fmin(1, busy / (1 - WAITS_BASE_QUANTILE));
-}
-
-/* Random arrivals wait in inverse proportion to what is free, however fast the link. Traffic in
- * bursts, or evenly spaced, keeps to no such rule, and then the waits say nothing. */
-static double spread_log_likelihood(const struct load *load, const struct waits *waits)
-{
-    if (waits->sparse_count == 0)
-        return 0;
-    double expected = wait_spread(&load->narrow, waits->sparse_bps);
-    if (load->tight.available_bps < load->narrow.available_bps)
-        expected = hypot(expected, wait_spread(&load->tight, waits->sparse_bps));
-    double variance = 1.8 / waits->sparse_count + square(SPREAD_DOUBT);
-    double miss = log((waits->spread + HOST_WAIT_SPREAD / 2) /
-                      (hypot(expected, HOST_WAIT_SPREAD) + HOST_WAIT_SPREAD / 2));
-    variance += square(HOST_WAIT_SPREAD / (waits->spread + HOST_WAIT_SPREAD));
-    bool steady = load->swing_bps < 0.1 * load->narrow.capacity_bps;
-    return log((steady ? exp(-miss * miss / (2 * variance)) : 0) + (steady ? 0.02 : 0.1));
-}
-
-/* The trains of one round are nearly the same, and the model is most of the cost of a fit. */
-static bool alike(const struct rise *one, const struct rise *other)
-{
-    return fabs(one->rate_bps - other->rate_bps) < 0.002 * one->rate_bps &&
-           fabs(one->duration - other->duration) < 0.005 * one->duration;
-}
-
-double load_log_likelihood(const struct load *load, const struct rises *rises)
-{
-    double sum =
-        waits_log_likelihood(load, &rises->waits) + spread_log_likelihood(load, &rises->waits);
-    double product = 1;
-    const struct rise *modelled = NULL;
-    struct expected_rise expected = {0};
-    for (size_t i = 0; i < rises->count; i++) {
-        const struct rise *seen = &rises->items[i];
+    double sum = 0;
+    const struct trend *modelled = NULL;
+    struct moments expected = {0};
+    for (size_t i = 0; i < evidence->trends.count; i++) {
+        const struct trend *seen = &evidence->trends.items[i];
         if (!modelled || !alike(seen, modelled)) {
             modelled = seen;
-            expected = load_expected_rise(load, seen->rate_bps, seen->duration);
+            expected = load_expected_growth(load, evidence, seen->rate_bps, seen->duration);
         }
-        double variance = expected.variance + square(rises->stamp_noise) + square(seen->doubt);
-        double z2 = square(seen->rise - expected.mean) / variance;
-        product *= (exp(-z2 / 2) + OUTLIER_WEIGHT / (1 + z2 / 4)) / sqrt(variance);
-        if (i % FACTORS_PER_LOG == FACTORS_PER_LOG - 1) {
-            sum += log(product);
-            product = 1;
-        }
+        double variance = expected.variance + square(seen->error);
+        double z2 = square(seen->growth - expected.mean) / variance;
+        sum += log((exp(-z2 / 2) + fitted.outlier_weight / (1 + z2 / 4)) / sqrt(variance));
     }
-    return sum + log(product);
+    return sum;
+}
+
+/* The mean wait of a lone packet among Poisson arrivals, if it has to wait. */
+static double poisson_wait(const struct link_load *link, double probe_bps)
+{
+    return CROSS_PACKET_BITS / (2 * fmax(link->available_bps - probe_bps, probe_bps));
+}
+
+/* The chance that a lone packet waits less than the threshold at this link. */
+static double idle_chance(const struct link_load *link, const struct waits *waits, double wait)
+{
+    return 1 - utilisation(link) * exp(-waits->threshold / wait);
+}
+
+/* Hosts, and links that do not matter, add short waits of their own, and pauses add long ones. So
+ * either as many packets passed idle as the load allows, or some of the brief waits were not its.
+ */
+static double idle_likelihood(double expected, const struct evidence *evidence)
+{
+    const struct waits *waits = &evidence->waits;
+    /* The arcsine of the root of a share has the same variance at every share. */
+    double error = 1 / (2 * sqrt(waits->effective));
+    double angle = asin(sqrt(expected));
+    double least = asin(sqrt(waits->idle_share));
+    double pauses = PAUSING_PLACES * evidence->trends.pause_share;
+    double most = fmax(asin(sqrt(fmin(1, waits->brief_share + pauses))), least + error);
+    double between = normal_below((angle - least) / error) - normal_below((angle - most) / error);
+    double quiet = pauses > fitted.calm_pause_share ? 0 : fitted.quiet_hosts_chance;
+    return quiet * normal_density((angle - least) / error) / error +
+           (1 - quiet) * between / (most - least) + fitted.outlier_weight;
+}
+
+/* Poisson arrivals wait in inverse proportion to what is available, however fast the link. Traffic
+ * in bursts, or evenly spaced, keeps to no such rule, and then only the idle share tells. */
+static double waits_log_likelihood(const struct load *load, const struct evidence *evidence)
+{
+    const struct waits *waits = &evidence->waits;
+    if (waits->count == 0)
+        return 0;
+    const struct link_load *links[] = {&load->narrow, &load->tight};
+    double seen_wait = waits->mean / fmax(1 - waits->idle_share, 1 / waits->count);
+    double poisson_idle = 1;
+    double other_idle = 1;
+    double mean = fitted.host_wait / 2;
+    for (int i = 0; i < 1 + has_tight_link(load); i++) {
+        double wait = poisson_wait(links[i], waits->probe_bps);
+        poisson_idle *= idle_chance(links[i], waits, wait);
+        other_idle *= idle_chance(links[i], waits, fmax(wait, seen_wait));
+        mean += utilisation(links[i]) * wait;
+    }
+    /* Exponential waits in a share u of the packets have a relative variance of 2/u - 1. */
+    double error = sqrt((2 / fmax(1 - poisson_idle, 1 / waits->count) - 1) / waits->effective +
+                        square(fitted.mean_wait_error) + square(fitted.host_wait / 2 / mean));
+    double by_mean = normal_density(log(fmax(waits->mean, 1e-9) / mean) / error) / error;
+    double chance = load->variation_bps > 0 ? 0 : fitted.poisson_chance;
+    return log(chance * by_mean * idle_likelihood(poisson_idle, evidence) +
+               (1 - chance) / MEAN_WAIT_RANGE * idle_likelihood(other_idle, evidence));
+}
+
+/* Cross traffic gets into a back-to-back train only while that is entering the narrow link, so the
+ * train wanders the less, the faster it enters. Where no gap shows the capacity, this does. */
+static double entry_log_likelihood(const struct load *load, const struct evidence *evidence)
+{
+    const struct wander *seen = &evidence->back_to_back;
+    if (!evidence->capacity.unresolved || isinf(seen->error))
+        return 0;
+    double expected = path_diffusion(load, &evidence->trends.wander) * evidence->capacity.bps /
+                      fmin(load->entry_bps, evidence->send_bps);
+    double error = hypot(seen->error, fitted.diffusion_error * expected) + 1e-12;
+    return log((exp(-square((seen->diffusion - expected) / error) / 2) + fitted.outlier_weight) /
+               error);
+}
+
+double evidence_train_weight(const struct evidence *evidence)
+{
+    const struct waits *waits = &evidence->waits;
+    /* Pollaczek and Khinchine again, which holds for bursts of any size. */
+    double by_waits = 2 * waits->mean * waits->idle_share;
+    double by_trains = evidence->trends.wander.diffusion + evidence->trends.wander.error;
+    bool bursts = 1 - waits->brief_share > PAUSING_PLACES * evidence->trends.pause_share &&
+                  waits->mean > (1 - waits->idle_share) * evidence->dispersion.gap;
+    return waits->count > 0 && bursts ? fmin(1, fitted.burst_margin * by_trains / by_waits) : 1;
+}
+
+double load_log_likelihood(const struct load *load, const struct evidence *evidence)
+{
+    return evidence_train_weight(evidence) * trends_log_likelihood(load, evidence) +
+           waits_log_likelihood(load, evidence) + entry_log_likelihood(load, evidence);
 }

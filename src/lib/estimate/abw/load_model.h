@@ -1,30 +1,50 @@
-/* The rise in delay that a train should meet on a path of given load.
+/* What trains should meet on a path of first-in, first-out links with a given load.
  *
- * A train sent at R into a link of capacity C with A free makes its queue drift by (R - A) / C
- * seconds a second, while the other traffic makes it wander; and it cannot fall below empty. That
- * is a reflected Brownian motion, whose mean and spread are known. So trains near A, where the
- * queue only sometimes grows, are evidence as well as those far above it. */
+ * A train sent at R into a link of capacity C with A available makes its queue drift by (R - A) / C
+ * seconds a second, while the cross traffic makes it wander; and it cannot fall below empty. That
+ * is a reflected Brownian motion, whose mean and variance are known (Harrison, Brownian Motion and
+ * Stochastic Flow Systems, 1985). So trains near A, where the queue only sometimes grows, are
+ * evidence as well as those far above it. */
 #pragma once
 
-#include "estimate/abw/rise.h"
+#include "estimate/abw/trend.h"
+#include "estimate/abw/waits.h"
+
+/* The mean size of the packet that a bit of cross traffic is in: on the Internet, nearly full. */
+#define CROSS_PACKET_BITS (8 * 1400.0)
 
 struct link_load {
     double capacity_bps, available_bps;
 };
 
-/* One guess at the path. */
+/* One hypothesis about the path. */
 struct load {
-    struct link_load narrow;
-    struct link_load tight; /* the same as `narrow`, or a faster link with less free */
-    double diffusion;       /* as in struct rises */
-    double swing_bps;       /* standard deviation of the free rate, from one train to the next */
+    double entry_bps;        /* the fastest that a train can reach the narrow link */
+    struct link_load narrow; /* the link of least capacity */
+    struct link_load tight;  /* the same, or a faster link with less available */
+    double variation_bps;    /* standard deviation of what is available, from train to train */
 };
 
-struct expected_rise {
+struct evidence {
+    struct dispersion dispersion;
+    struct capacity capacity;
+    struct wander back_to_back; /* a second of it is a second at the dispersion rate */
+    struct trends trends;
+    struct waits waits;
+    double send_bps;
+};
+
+struct moments {
     double mean, variance;
 };
 
-struct expected_rise load_expected_rise(const struct load *load, double rate_bps, double duration);
+/* Of the delay over a paced train, without the errors of measuring it. */
+struct moments load_expected_growth(const struct load *load, const struct evidence *evidence,
+                                    double rate_bps, double duration);
+
+/* From 0 to 1. Lone packets that wait long show bursts of cross traffic that are too rare for short
+ * trains to have met their share of, and those then count for this much. */
+double evidence_train_weight(const struct evidence *evidence);
 
 /* Up to a constant. Any one train may be an outlier. */
-double load_log_likelihood(const struct load *load, const struct rises *rises);
+double load_log_likelihood(const struct load *load, const struct evidence *evidence);

@@ -1,190 +1,251 @@
+/* The numbers here share out time and traffic. They change how exact the figures are, and the
+ * stated range follows by itself, so none of them is a claim about the path. */
 #include "estimate/abw/rounds.h"
 
 #include "base/macros.h"
-#include "estimate/abw/small_bucket.h"
 
 enum {
-    SCOUT_PACKETS = 4,
-    BURST_PACKETS = 5,
-    BURSTS = 14,
-    FEWEST_BURSTS = 5,
-    SPACED_PACKETS = 8,  /* --pairs: four pairs end to end, which gives seven gaps */
-    SHORTEST_TRAIN = 10, /* paced */
-    ROUND_PACKETS = 112,
-    LONG_TRAIN = 216, /* outlasts a bucket of 256 KB */
-    BATCHES_PER_TRAIN = 6,
-    RATE_STEPS = 24,
-    CHOSEN_TRAINS = 6, /* at most, in a round */
-    SURVEY_TRAINS = 8,
-    BURSTY_TRAINS = 11,
-    SPARSE_SPACING = 20, /* packet times */
-    MOST_SPARSE_TRAINS = 2,
+    FIRST_TRAIN = 8, /* 100 ms of queue at 1 Mbit/s */
+    RAMP_FACTOR = 4,
+    GAP_TRAIN = 5, /* packets: a queue grows little under so few */
+    GAP_TRAINS = 12,
+    LIGHT_GAP_TRAIN = 4,   /* --pairs: two pairs end to end, which gives three gaps... */
+    LIGHT_PACED_TRAIN = 8, /* ...and four, which gives seven */
+    SHORTEST_TRAIN = 10,
+    LOAD_ROUNDS = 4, /* in which the budget is spent */
+    MOST_TRAINS = 8, /* paced, in a round */
+    RATE_STEPS = 16,
+    BUCKET_TRAIN = 216, /* outlasts a bucket of 256 KB at up to a fifth of the train's rate */
+    SMALL_PACKET = 400, /* bytes: several fit the smallest bucket, which holds one large packet */
+    SMALL_TRAIN = 16,
+    SMALL_TRAINS = 4,
+    SPARSE_TRAIN = 96,
+    SHORTEST_SPARSE_TRAIN = 24,
+    SPARSE_SPACING = 4, /* packet times, in which the queue that one packet found mostly goes */
+    BACKLOG_TRAINS = 12,
 };
 
 /* Seconds. */
-static const double BURST_SPACING = 0.008;
+static const double QUEUE_TARGET = 0.06; /* leaves room under 100 ms for a link that slows down */
 static const double LONGEST_TRAIN = 0.25;
-static const double LONGEST_SPARSE_TRAIN = 0.4;
-static const double STEADY_ROUND = 0.11;  /* trains are spread out, to see more of the load... */
-static const double UNSTEADY_ROUND = 0.4; /* ...more so if it varies... */
-static const double BURSTY_ROUND = 0.7;   /* ...and most if it swings widely */
+static const double TRAIN_SPACING = 0.008; /* each train then meets other cross traffic */
+static const double SPARSE_GAP = 0.0011;
+static const double LONGEST_SPARSE_TRAIN = 0.3;
+static const double VARYING_ROUND = 0.3; /* the paced trains of a load that varies spread so far */
+static const double LIGHT_ROUND = 0.6;
+static const double BACKLOG_SPAN = 2; /* the trains of a varying link spread over this */
+static const double LONGEST_REFILL = 1;
+/* One send takes a few microseconds, and a timely one twice that. Closer packets go in bursts. */
+static const double SHORTEST_SINGLE_GAP = 9e-6;
+static const double BURST_PERIOD = 20e-6;
 
-static const double SECOND_LINK_DOUBT = 0.08;
-static const double SECOND_LINK_LIKELY = 0.4;
+/* Times what is available: fast enough to keep a backlog, slow enough to let cross traffic in. */
+static const double BACKLOG_OVERLOAD = 1.5;
 
-static size_t packet_size(const struct train_plan *plan, const struct train_samples *samples)
+static size_t packet_size(const struct train_plan *plan)
 {
-    size_t arrived = samples_packet_size(samples);
     size_t largest = plan->limits.packet_size;
-    if (plan->limits.start_small)
-        largest = MIN(largest, PLAN_ETHERNET_PACKET);
-    return arrived && plan->stage != STAGE_LARGER ? MIN(arrived, largest) : largest;
+    return plan->limits.start_small ? MIN(largest, PLAN_ETHERNET_PACKET) : largest;
 }
 
-size_t plan_budget_packets(const struct train_plan *plan, const struct train_samples *samples)
+static double packet_bits(const struct train_plan *plan)
 {
-    if (plan->limits.pairs)
-        return 2 * plan->limits.pairs;
-    size_t bytes = plan->limits.budget_bytes;
-    return bytes ? bytes / packet_size(plan, samples) : PLAN_DEFAULT_PACKETS;
-}
-
-static size_t packets_left(const struct train_plan *plan, const struct train_samples *samples)
-{
-    size_t size = packet_size(plan, samples);
-    size_t used = (samples->bytes + round_bytes(&plan->round) + size - 1) / size;
-    size_t budget = plan_budget_packets(plan, samples);
-    return budget > used ? budget - used : 0;
-}
-
-static size_t count_between(double count, size_t fewest, size_t most)
-{
-    return (size_t)fmin(fmax(count, (double)fewest), (double)most);
+    return 8 * (double)packet_size(plan);
 }
 
 /* Seconds that a packet takes at the capacity. */
-static double packet_time(const struct train_plan *plan, const struct train_samples *samples)
+static double packet_time(const struct train_plan *plan)
 {
-    return 8 * (double)packet_size(plan, samples) / plan->analysis.capacity.bps;
+    return packet_bits(plan) / plan->analysis.bandwidth.capacity_bps;
+}
+
+size_t plan_budget_bytes(const struct train_plan *plan)
+{
+    const struct plan_limits *limits = &plan->limits;
+    const struct analysis *analysis = &plan->analysis;
+    /* The capacity is not known exactly, and the budget must not be passed. */
+    double surely_bps = fmin(analysis->evidence.capacity.bps, analysis->bandwidth.capacity_bps);
+    double bytes = fmax(PLAN_LEAST_BUDGET, surely_bps / 8 * nanos_to_seconds(PLAN_BUDGET_TIME));
+    if (limits->pairs)
+        bytes =
+            fmax(2 * (double)(limits->pairs * packet_size(plan)),
+                 plan->needs_trains ? bytes * fmin((double)limits->pairs / PLAN_PAIRS_PER_BUDGET, 1)
+                                    : 0);
+    if (limits->budget_bytes)
+        bytes = (double)limits->budget_bytes;
+    return (size_t)fmin(bytes,
+                        limits->most_bytes ? (double)limits->most_bytes : PLAN_LARGEST_BUDGET);
+}
+
+static double packets_left(const struct train_plan *plan, const struct train_samples *samples)
+{
+    double bytes =
+        (double)plan_budget_bytes(plan) - (double)(samples->bytes + round_bytes(&plan->round));
+    return fmax(bytes, 0) / (double)packet_size(plan);
+}
+
+static double budget_packets(const struct train_plan *plan)
+{
+    return (double)plan_budget_bytes(plan) / (double)packet_size(plan);
+}
+
+static double longest_train(const struct train_plan *plan)
+{
+    size_t most = plan->limits.train_packets ? plan->limits.train_packets : TRAIN_MAX_PACKETS;
+    return (double)(plan->buffer_packets ? MIN(plan->buffer_packets, most) : most);
+}
+
+static double clamp(double value, double least, double most)
+{
+    return fmin(fmax(value, least), most);
+}
+
+struct order {
+    enum train_kind kind;
+    double count, gap, pause; /* the last two in seconds */
+    size_t size;              /* 0 for the full size */
+};
+
+/* Bursts are used only where single packets would be too slow, since they hide the gaps. */
+static size_t burst_packets(const struct train_plan *plan, const struct order *order)
+{
+    const struct dispersion *dispersion = &plan->analysis.evidence.dispersion;
+    double gap = order->gap > 0 ? order->gap : dispersion->gap;
+    bool needed = gap < SHORTEST_SINGLE_GAP || gap < 2 * dispersion->send_gap ||
+                  (order->gap == 0 && dispersion->offloaded);
+    bool tried_single = dispersion->longest > FIRST_TRAIN;
+    if (!plan->limits.offload || !needed || !tried_single)
+        return 1;
+    /* A train of several sends shows how fast the sender is. */
+    double most = fmin((double)burst_limit(order->size), ceil(order->count / RAMP_FACTOR));
+    return (size_t)fmin(ceil(BURST_PERIOD / order->gap), most);
 }
 
 /* Pauses vary, so that trains do not fall in step with periodic traffic. */
-static void add_train(struct train_plan *plan, const struct train_samples *samples, size_t count,
-                      double gap, double pause)
+static void add_train(struct train_plan *plan, const struct train_samples *samples,
+                      struct order order)
 {
-    struct round *round = &plan->round;
-    count = MIN(count, packets_left(plan, samples));
-    count = MIN(count, MIN(TRAIN_MAX_PACKETS, ROUND_MAX_PACKETS - round_packets(round)));
-    if (count < 2 || round->count == ROUND_MAX_TRAINS)
+    struct train_round *round = &plan->round;
+    order.size = order.size ? MIN(order.size, packet_size(plan)) : packet_size(plan);
+    size_t round_limit =
+        plan->limits.round_packets ? plan->limits.round_packets : ROUND_MAX_PACKETS;
+    double affordable =
+        packets_left(plan, samples) * (double)packet_size(plan) / (double)order.size;
+    order.count = fmin(fmin(order.count, affordable + 1e-6),
+                       fmin(longest_train(plan), (double)(round_limit - round_packets(round))));
+    if (!(order.count >= 2) || round->count == ROUND_MAX_TRAINS)
         return;
-    pause *= 0.85 + 0.3 * random_uniform(&plan->random);
+    /* Waiting for the receiver's report has been a pause already. */
+    double pause = order.pause * (0.85 + 0.3 * random_uniform(&plan->random)) -
+                   (round->count ? 0 : nanos_to_seconds(plan->limits.rtt));
     round->trains[round->count++] = (struct train){
-        .count = count,
-        .size = packet_size(plan, samples),
-        .gap = nanos_from_seconds(fmin(gap, 10)),
-        .pause = nanos_from_seconds(fmin(pause, 10)),
+        .count = (size_t)order.count,
+        .size = order.size,
+        .gap = nanos_from_seconds(clamp(order.gap, 0, nanos_to_seconds(PLAN_LONGEST_ROUND))),
+        .pause = nanos_from_seconds(clamp(pause, 0, nanos_to_seconds(PLAN_LONGEST_ROUND) / 2)),
+        .burst = burst_packets(plan, &order),
+        .kind = order.kind,
     };
 }
 
-/* Waiting for the receiver's report has been a pause already. */
-static double after_report(const struct train_plan *plan, double pause)
+void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
 {
-    return plan->round.count ? pause : fmax(0, pause - nanos_to_seconds(plan->limits.rtt));
+    const struct dispersion *seen = &plan->analysis.evidence.dispersion;
+    struct order order = {TRAIN_CAPACITY, .count = FIRST_TRAIN};
+    if (plan->limits.pairs && !plan->needs_trains)
+        order.count = LIGHT_GAP_TRAIN;
+    if (isfinite(seen->gap) && samples->packet_size == packet_size(plan)) {
+        double longest = (double)seen->longest;
+        order.count = fmin(fmin(RAMP_FACTOR * fmax(longest, FIRST_TRAIN), longest_train(plan)),
+                           fmin(QUEUE_TARGET / seen->gap, budget_packets(plan) / 4));
+        order.size = packet_size(plan);
+        order.pause = TRAIN_SPACING;
+        bool faster = burst_packets(plan, &order) > 1 && !seen->offloaded;
+        bool shown = longest > FIRST_TRAIN && seen->steps >= ENOUGH_STEPS && !seen->limit;
+        if (!faster && (shown || order.count < 1.5 * longest))
+            return;
+    }
+    add_train(plan, samples, order);
 }
 
-void plan_scout(struct train_plan *plan, const struct train_samples *samples)
+void plan_gaps(struct train_plan *plan, const struct train_samples *samples)
 {
-    add_train(plan, samples, SCOUT_PACKETS, 0, 0);
-}
-
-void plan_bursts(struct train_plan *plan, const struct train_samples *samples)
-{
-    double gap = packet_time(plan, samples);
-    size_t length = BURST_PACKETS;
-    size_t bursts = count_between(0.1 / gap, FEWEST_BURSTS, BURSTS);
-    bursts = MIN(bursts, MAX(2, packets_left(plan, samples) / 4 / length));
-    if (plan->limits.pairs) {
-        length = SCOUT_PACKETS;
-        bursts = MAX(2, plan->limits.pairs / 5) - 1;
-    }
-    /* A pause or a step of a clock can make the scout look very slow. */
-    double pause = fmin(fmax(BURST_SPACING, 2 * (double)length * gap), 0.4);
-    for (size_t i = 0; i < bursts; i++)
-        add_train(plan, samples, length, 0, i ? pause : 0);
-    /* Batching shows only in a train that spans several batches. */
-    if (!plan->limits.pairs && gap < 1e-3) {
-        size_t count = count_between(400e-6 / gap, gap < 200e-6 ? 28 : 16, 96);
-        add_train(plan, samples, MIN(count, packets_left(plan, samples) / 4), 0, pause);
-    }
+    double gap = packet_time(plan);
+    double trains = clamp(LONGEST_TRAIN / (GAP_TRAIN * gap), GAP_TRAINS / 3.0, GAP_TRAINS);
+    trains = fmin(trains, packets_left(plan, samples) / 4 / GAP_TRAIN);
+    double pause = clamp(2 * GAP_TRAIN * gap, TRAIN_SPACING, 2 * LONGEST_TRAIN);
+    for (int i = 0; i < (int)trains; i++)
+        add_train(plan, samples, (struct order){TRAIN_CAPACITY, GAP_TRAIN, .pause = pause});
 }
 
 void plan_pairs(struct train_plan *plan, const struct train_samples *samples)
 {
-    double pause = fmax(BURST_SPACING / 3, 6 * packet_time(plan, samples));
-    size_t pairs = count_between(0.5 / pause, FEWEST_BURSTS, ROUND_MAX_TRAINS);
-    for (size_t i = 0; i < MIN(pairs, 1 + packets_left(plan, samples) / 4); i++)
-        add_train(plan, samples, 2, 0, after_report(plan, pause));
+    double pause = fmax(TRAIN_SPACING / 3, 2 * SPARSE_SPACING * packet_time(plan));
+    double pairs = fmin(2 * LONGEST_TRAIN / pause, packets_left(plan, samples) / 8);
+    for (int i = 0; i < (int)pairs; i++)
+        add_train(plan, samples, (struct order){TRAIN_CAPACITY, 2, .pause = pause});
 }
 
-void plan_batches(struct train_plan *plan, const struct train_samples *samples)
+/* Two fifths of the packets back to back, and then the rest at the capacity, as Spruce does. */
+void plan_light(struct train_plan *plan, const struct train_samples *samples)
 {
-    double per_batch = plan->analysis.batching.period / packet_time(plan, samples);
-    size_t total = MIN(160, packets_left(plan, samples) / 4);
-    double wanted =
-        plan->analysis.batching.found ? BATCHES_PER_TRAIN * per_batch : (double)total / 2;
-    size_t count = count_between(wanted, 16, MAX(total, 16));
-    for (size_t i = 0; i < MAX(1, total / count); i++)
-        add_train(plan, samples, count, 0, after_report(plan, 2 * BURST_SPACING));
+    double gap = packet_time(plan);
+    if (plan->rounds[STAGE_LIGHT] == 0) {
+        double pause = clamp(2 * LIGHT_GAP_TRAIN * gap, TRAIN_SPACING, 2 * LONGEST_TRAIN);
+        for (size_t i = 1; i < MAX(2, plan->limits.pairs / 5); i++)
+            add_train(plan, samples, (struct order){TRAIN_CAPACITY, LIGHT_GAP_TRAIN, 0, pause, 0});
+        return;
+    }
+    /* Gaps as short as the hosts' own may be those inside a batch. Wider ones then merge too. */
+    if (gap < SHORTEST_SINGLE_GAP)
+        add_train(plan, samples,
+                  (struct order){
+                      TRAIN_PACED, .gap = fmax(RAMP_FACTOR * gap, SHORTEST_SINGLE_GAP),
+                      .count = fmin(2 * LIGHT_PACED_TRAIN, packets_left(plan, samples) * 2 / 3)});
+    int trains = MAX(1, (int)packets_left(plan, samples) / LIGHT_PACED_TRAIN);
+    double pause = fmax(LIGHT_ROUND / trains, 2 * LIGHT_PACED_TRAIN * gap);
+    for (; trains > 0; trains--)
+        add_train(plan, samples,
+                  (struct order){TRAIN_PACED, packets_left(plan, samples) / trains, gap, pause, 0});
 }
 
 struct choice {
-    double rate_bps;
-    size_t count, trains;
+    double rate_bps, count, trains;
 };
 
-/* Trains are sized in time too: long enough for several batches, short enough for a slow link and
- * for a queue that has overflowed before. */
-static struct choice shape_trains(const struct train_plan *plan, double bits, double rate_bps,
-                                  size_t packets, size_t trains)
+/* Trains are sized in time too: long enough for several steps, and short enough for a slow link
+ * and for a queue that has overflowed before. */
+static struct choice shape_trains(const struct train_plan *plan, double rate_bps, double packets,
+                                  double trains)
 {
     const struct analysis *analysis = &plan->analysis;
-    double gap = bits / rate_bps;
-    double drift = (rate_bps - analysis->bandwidth.available_bps) / analysis->capacity.bps;
-    double longest =
-        fmin(LONGEST_TRAIN, drift > 0 ? analysis->rises.queue_limit / drift : INFINITY);
-    double shortest = fmax(100e-6, BATCHES_PER_TRAIN * analysis->batching.period);
-    size_t fewest = count_between(shortest / gap, SHORTEST_TRAIN, LONG_TRAIN);
-    size_t count = count_between(fmin((double)packets / (double)trains, longest / gap), fewest,
-                                 TRAIN_MAX_PACKETS);
-    size_t most_trains = count_between(2 * LONGEST_TRAIN / (gap * (double)count), 2, BURSTY_TRAINS);
-    return (struct choice){rate_bps, count, MIN(MAX(packets / count, 1), most_trains)};
+    double gap = packet_bits(plan) / rate_bps;
+    double least_available = posterior_available_bps(&analysis->posterior, 0.1);
+    double drift = (rate_bps - least_available) / analysis->bandwidth.capacity_bps;
+    double queue = fmin(analysis->evidence.trends.queue_limit, QUEUE_TARGET);
+    double longest = fmin(LONGEST_TRAIN, drift > 0 ? queue / drift : INFINITY);
+    double step = fmax(analysis->bandwidth.step, BURST_PERIOD);
+    double fewest = fmin(fmax(2 * ENOUGH_STEPS * step / gap, SHORTEST_TRAIN), packets);
+    double count =
+        floor(fmin(fmax(fmin(packets / trains, longest / gap), fewest), longest_train(plan)));
+    double most_trains = clamp(2 * LONGEST_TRAIN / (gap * count), 2, 2 * MOST_TRAINS);
+    return (struct choice){rate_bps, count, floor(clamp(packets / count, 1, most_trains))};
 }
 
-/* A faster train could be slowed by an earlier link, and would then be of no use. */
-static double top_rate(const struct analysis *analysis)
-{
-    return fmin(analysis->bandwidth.capacity_bps, 1.05 * analysis->capacity.bps);
-}
-
-/* The trains that should narrow the belief most. */
-static struct choice choose_trains(const struct train_plan *plan, double bits, size_t packets,
-                                   size_t most_trains)
+/* The trains that should narrow the posterior most. */
+static struct choice choose_trains(const struct train_plan *plan, double packets, int most_trains)
 {
     const struct analysis *analysis = &plan->analysis;
-    double capacity = top_rate(analysis);
-    struct choice best = shape_trains(plan, bits, capacity, packets, most_trains);
+    double capacity = analysis->bandwidth.capacity_bps;
+    struct choice best = shape_trains(plan, capacity, packets, most_trains);
     double best_gain = 0;
-    for (int step = RATE_STEPS; step >= 3 && analysis->rises.count > 0; step--) {
+    for (int step = RATE_STEPS; step >= 2 && analysis->evidence.trends.count > 0; step--) {
         double rate = capacity * step / RATE_STEPS;
-        /* Of a load that swings widely, the rates in between would see only the peaks. */
-        if (swings_widely(&analysis->bandwidth) && step < RATE_STEPS &&
-            rate > 0.7 * analysis->bandwidth.available_bps)
-            continue;
-        for (size_t trains = 1; trains <= most_trains; trains = 2 * trains + trains % 2) {
-            struct choice choice = shape_trains(plan, bits, rate, packets, trains);
-            double duration = (double)(choice.count - 1) * bits / rate;
-            double gain = belief_gain(&analysis->belief, &analysis->rises, rate, duration,
-                                      (double)choice.trains);
+        for (int trains = most_trains; trains >= 1; trains /= 3) {
+            struct choice choice = shape_trains(plan, rate, packets, trains);
+            double gain =
+                posterior_gain(&analysis->posterior, &analysis->evidence, rate,
+                               (choice.count - 1) * packet_bits(plan) / rate, choice.trains);
             if (gain > best_gain) {
                 best = choice;
                 best_gain = gain;
@@ -198,119 +259,143 @@ static void add_paced(struct train_plan *plan, const struct train_samples *sampl
                       struct choice choice)
 {
     const struct bandwidth *known = &plan->analysis.bandwidth;
-    double gap = 8 * (double)packet_size(plan, samples) / choice.rate_bps;
-    double duration = gap * (double)choice.count;
+    double gap = packet_bits(plan) / choice.rate_bps;
+    double duration = gap * choice.count;
     /* The queue that a train built drains at the available rate. */
-    double available = isnan(known->available_bps) ? choice.rate_bps / 3 : known->available_bps;
-    double drain = duration * fmin(3, 0.3 + 1.3 * fmax(0, choice.rate_bps / available - 1));
-    double spread = isnan(known->swing_bps) ? STEADY_ROUND : UNSTEADY_ROUND;
-    spread = swings_widely(known) ? BURSTY_ROUND : spread;
-    double pause = fmax(drain, spread / (double)choice.trains - duration);
-    for (size_t i = 0; i < choice.trains && packets_left(plan, samples) >= SHORTEST_TRAIN; i++)
-        add_train(plan, samples, choice.count, gap, after_report(plan, pause));
+    double available = fmax(known->available_bps, choice.rate_bps / 4);
+    double pause = fmax(TRAIN_SPACING, duration * (choice.rate_bps / available - 0.5));
+    if (isfinite(known->variation_bps))
+        pause = fmax(pause, VARYING_ROUND / choice.trains - duration);
+    for (int i = 0; i < (int)choice.trains && packets_left(plan, samples) >= SHORTEST_TRAIN; i++)
+        add_train(plan, samples, (struct order){TRAIN_PACED, choice.count, gap, pause, 0});
 }
 
-/* One train long enough to outlast a bucket, at a rate that no shaper that matters sustains. */
-static struct choice choose_long_train(const struct train_plan *plan, double bits)
+static void add_sparse(struct train_plan *plan, const struct train_samples *samples, double stretch)
 {
-    const struct bandwidth *known = &plan->analysis.bandwidth;
-    double rate = choose_trains(plan, bits, LONG_TRAIN, 1).rate_bps;
-    rate = fmin(rate, known->available_bps + 0.2 * known->capacity_bps);
-    rate = fmax(rate, 0.9 * known->available_bps);
-    return (struct choice){
-        rate, count_between(LONGEST_TRAIN * rate / bits, SHORTEST_TRAIN, LONG_TRAIN), 1};
+    double gap = stretch * fmax(SPARSE_GAP, SPARSE_SPACING * packet_time(plan));
+    gap *= 1 + random_uniform(&plan->random) / 4;
+    double count =
+        fmin(fmin(SPARSE_TRAIN, stretch * LONGEST_SPARSE_TRAIN / gap), budget_packets(plan) / 4);
+    if (count >= SHORTEST_SPARSE_TRAIN)
+        add_train(plan, samples,
+                  (struct order){TRAIN_SPARSE, count, gap, TRAIN_SPACING, PLAN_SMALLEST_PACKET});
 }
 
-/* With one loaded link, any rate well above what is free will do. Many short trains then see the
- * most of a load that varies, which cannot be told from a steady one beforehand. */
-static struct choice choose_survey(const struct train_plan *plan, double bits, size_t packets)
+static void add_small(struct train_plan *plan, const struct train_samples *samples)
 {
-    const struct bandwidth *known = &plan->analysis.bandwidth;
-    double top = top_rate(&plan->analysis);
-    double cross = top - known->available_bps;
-    bool at_capacity = isnan(cross) || swings_widely(known);
-    return shape_trains(plan, bits, top - (at_capacity ? 0 : 0.45 * cross), packets,
-                        isnan(known->swing_bps) ? SURVEY_TRAINS : BURSTY_TRAINS);
-}
-
-/* A nearly full fast link hardly slows a train, but lone packets show how long its queue is. They
- * are spaced so that each meets a queue of its own. */
-static bool add_sparse_train(struct train_plan *plan, const struct train_samples *samples)
-{
-    const struct analysis *analysis = &plan->analysis;
-    double gap = SPARSE_SPACING * packet_time(plan, samples);
-    size_t count = count_between(LONGEST_SPARSE_TRAIN / gap, 0,
-                                 MIN(ROUND_PACKETS, packets_left(plan, samples) / 2));
-    if (plan->sparse_trains >= MOST_SPARSE_TRAINS || count < 30 || analysis->batching.found ||
-        analysis->capacity.noisy || analysis->rises.restless ||
-        swings_widely(&analysis->bandwidth) ||
-        belief_second_link_chance(&analysis->belief) < SECOND_LINK_LIKELY)
-        return false;
-    plan->sparse_trains++;
-    add_train(plan, samples, count, gap, after_report(plan, 2 * BURST_SPACING));
-    return true;
+    const struct dispersion *seen = &plan->analysis.evidence.dispersion;
+    /* A receiver that takes single packets in batches has shown that it can go faster. */
+    if (seen->limit || (seen->batched && !seen->offloaded) || packet_size(plan) <= 2 * SMALL_PACKET)
+        return;
+    double in_a_step = seen->step / seen->gap * (double)packet_size(plan) / SMALL_PACKET;
+    double count =
+        seen->offloaded ? ENOUGH_STEPS * fmax(in_a_step, BURST_MAX_PACKETS) : SMALL_TRAIN;
+    double pause = fmax(TRAIN_SPACING, 2 * GAP_TRAIN * packet_time(plan));
+    for (int i = 0; i < (seen->offloaded ? 1 : SMALL_TRAINS) && pause < LONGEST_TRAIN / 2; i++)
+        add_train(plan, samples, (struct order){TRAIN_SMALL, count, 0, pause, SMALL_PACKET});
 }
 
 void plan_load(struct train_plan *plan, const struct train_samples *samples)
 {
-    double bits = 8 * (double)packet_size(plan, samples);
-    size_t left = packets_left(plan, samples);
-    size_t packets = MAX(ROUND_PACKETS, MIN(plan_budget_packets(plan, samples) / 12, 400));
-    packets = left < packets * 3 / 2 ? left : packets;
-    bool informed = plan->analysis.rises.count > 0;
-    if (informed && (plan->sent_long_train || left >= LONG_TRAIN + packets) &&
-        add_sparse_train(plan, samples))
+    const struct analysis *analysis = &plan->analysis;
+    unsigned done = plan->rounds[STAGE_LOAD];
+    bool light = plan->limits.pairs;
+    bool bursts = done > 0 && (evidence_train_weight(&analysis->evidence) < 1 ||
+                               isfinite(analysis->bandwidth.variation_bps));
+    if (packets_left(plan, samples) < 2 * SHORTEST_TRAIN)
         return;
-    if (plan->rounds[STAGE_LOAD] >= 2 && !plan->sent_long_train && left >= LONG_TRAIN) {
-        plan->sent_long_train = true;
-        add_paced(plan, samples, choose_long_train(plan, bits));
-    } else if (informed && !swings_widely(&plan->analysis.bandwidth) &&
-               belief_second_link_chance(&plan->analysis.belief) > SECOND_LINK_DOUBT) {
-        add_paced(plan, samples, choose_trains(plan, bits, packets, CHOSEN_TRAINS));
-    } else {
-        add_paced(plan, samples,
-                  choose_survey(plan, bits, plan->rounds[STAGE_LOAD] ? packets : packets * 3 / 4));
+    if (!light)
+        add_sparse(plan, samples, bursts ? 3 : 1);
+    if (done == 0 && !light)
+        add_small(plan, samples);
+    double left = packets_left(plan, samples);
+    double rounds_left = fmax((double)(light    ? 2
+                                       : bursts ? 2 * LOAD_ROUNDS
+                                                : LOAD_ROUNDS) -
+                                  done,
+                              1);
+    double packets = fmin(left / rounds_left, ROUND_MAX_PACKETS - SPARSE_TRAIN);
+    /* Where the capacity rests on the dispersion rate, that needs its share of every round. */
+    if (analysis->evidence.capacity.unresolved && done > 0) {
+        struct choice whole = shape_trains(plan, analysis->evidence.capacity.bps, packets, 4);
+        bool wanted = whole.count < packets / 2 || done == 1;
+        double count = fmin(whole.count, QUEUE_TARGET / analysis->evidence.dispersion.gap);
+        if (wanted)
+            add_train(plan, samples, (struct order){TRAIN_CAPACITY, count, 0, TRAIN_SPACING, 0});
+        packets = fmin(packets, packets_left(plan, samples));
+    }
+    /* One train is long enough to outlast a bucket, at a rate that builds little queue. */
+    if (done == 1 && !light && packets < 2 * BUCKET_TRAIN && left > BUCKET_TRAIN) {
+        struct choice choice = choose_trains(plan, BUCKET_TRAIN, 1);
+        if (choice.rate_bps < analysis->bandwidth.low_bps)
+            choice = shape_trains(plan, analysis->bandwidth.low_bps, BUCKET_TRAIN, 1);
+        add_paced(plan, samples, choice);
+    } else if (packets >= SHORTEST_TRAIN) {
+        add_paced(plan, samples, choose_trains(plan, packets, MOST_TRAINS));
     }
 }
 
-void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samples)
+/* A train that empties the bucket after a pause, and then keeps the shaper busy. */
+static void add_past_bucket(struct train_plan *plan, const struct train_samples *samples,
+                            double overload, double refill_packets)
 {
-    double gap = packet_time(plan, samples);
-    /* Gaps as short as the hosts' own may be those inside a batch. Wider ones would merge too. */
-    if (gap < 8e-6)
+    const struct shaper *shaper = &plan->analysis.shaper;
+    double gap = packet_bits(plan) / shaper->sustained_bps;
+    double bucket = fmax(shaper->bucket_bytes / (double)packet_size(plan), SHORTEST_TRAIN);
+    double pause = fmin(fmin(bucket, refill_packets) * gap, LONGEST_REFILL) + TRAIN_SPACING;
+    double credit = fmin(fmax(pause, nanos_to_seconds(plan->limits.rtt)) / gap, bucket);
+    double kept = 1 - 1 / fmin(overload, shaper->peak_bps / shaper->sustained_bps);
+    double head = 1.25 * credit / fmax(kept, 0.25);
+    double tail = clamp(QUEUE_TARGET / gap / fmax(kept, 0.5), 2 * SHORTEST_TRAIN,
+                        budget_packets(plan) / BACKLOG_TRAINS);
+    if (packets_left(plan, samples) > head + tail / 2)
         add_train(plan, samples,
-                  MIN(2 * (size_t)SPACED_PACKETS, packets_left(plan, samples) * 2 / 3), 4 * gap, 0);
-    size_t trains = MAX(1, packets_left(plan, samples) / SPACED_PACKETS);
-    double pause = fmax(0.6 / (double)trains, 2 * SPACED_PACKETS * gap);
-    for (; trains > 0; trains--)
-        add_train(plan, samples, packets_left(plan, samples) / trains, gap,
-                  after_report(plan, pause));
+                  (struct order){TRAIN_BUCKET, head + tail, gap / overload, pause, 0});
 }
 
-void plan_small_packets(struct train_plan *plan, const struct train_samples *samples)
+void plan_bucket(struct train_plan *plan, const struct train_samples *samples)
 {
-    if (packets_left(plan, samples) < (size_t)SMALL_TRAINS * SMALL_TRAIN_PACKETS)
+    add_past_bucket(plan, samples, INFINITY, 4 * SHORTEST_TRAIN);
+}
+
+void plan_backlog(struct train_plan *plan, const struct train_samples *samples)
+{
+    const struct analysis *analysis = &plan->analysis;
+    if (analysis->bottleneck == BOTTLENECK_SHAPER) {
+        add_past_bucket(plan, samples, 2 * BACKLOG_OVERLOAD, 0);
         return;
-    double pause = fmax(BURST_SPACING, 6 * packet_time(plan, samples));
-    for (size_t i = 0; i < SMALL_TRAINS; i++)
-        add_train(plan, samples, SMALL_TRAIN_PACKETS, 0, after_report(plan, pause));
-    for (size_t i = 0; i < plan->round.count; i++)
-        plan->round.trains[i].size = MIN(SMALL_PACKET_BYTES, plan->round.trains[i].size);
-}
-
-/* The same kind of train again once the bucket has filled, but slower, so that other traffic has
- * the time to get between its packets. */
-void plan_shaper(struct train_plan *plan, const struct train_samples *samples,
-                 const struct shaper *shaper)
-{
-    double size = (double)packet_size(plan, samples);
-    double sustained_gap = 8 * size / shaper->sustained_bps;
-    double rate = fmin(shaper->train_bps, 4 * shaper->sustained_bps);
-    double refill = fmin(1, fmax(shaper->bucket_bytes / size, 12) * sustained_gap);
-    double credit = (refill + nanos_to_seconds(plan->limits.rtt) + 0.01) / sustained_gap;
-    credit = fmin(1.2 * credit, fmax(1.5 * shaper->bucket_bytes / size, 24));
-    double tail = fmin(fmax(0.5 / sustained_gap, 20), 60);
-    size_t count = (size_t)(credit / fmax(0.2, 1 - shaper->sustained_bps / rate) + tail);
-    if (packets_left(plan, samples) >= MIN(count, TRAIN_MAX_PACKETS) / 2)
-        add_train(plan, samples, count, 8 * size / rate, refill);
+    }
+    const struct backlog *backlog = &analysis->backlog;
+    double gap = packet_bits(plan) / fmin(backlog->capacity_bps, backlog->latest_bps);
+    /* A steady link may be a bucket that no train has outlasted yet. */
+    if (plan->rounds[STAGE_BACKLOG] == 4 && isnan(analysis->bandwidth.variation_bps) &&
+        analysis->evidence.dispersion.longest < BUCKET_TRAIN / 2 &&
+        backlog->available_bps == backlog->capacity_bps) {
+        gap = packet_bits(plan) / backlog->available_bps / (1 + QUEUE_TARGET / LONGEST_TRAIN);
+        add_train(plan, samples,
+                  (struct order){TRAIN_PACED, fmin(BUCKET_TRAIN, LONGEST_TRAIN / gap), gap, 0, 0});
+        return;
+    }
+    const struct dispersion *seen = &analysis->evidence.dispersion;
+    double shortest = fmax(FIRST_TRAIN, (double)seen->longest / 3);
+    double wanted =
+        fmax(budget_packets(plan) / BACKLOG_TRAINS,
+             (ENOUGH_STEPS + 2) * seen->step * backlog->capacity_bps / packet_bits(plan));
+    double left = packets_left(plan, samples);
+    double trains = fmax(round(left / fmax(fmin(wanted, QUEUE_TARGET / gap), shortest)), 1);
+    double spacing = fmax(BACKLOG_SPAN - nanos_to_seconds(plan->elapsed), 0) / trains;
+    double rate = BACKLOG_OVERLOAD *
+                  fmax(backlog->available_bps + backlog->deviation_bps, backlog->capacity_bps / 2);
+    /* One train a round follows the rate best, but a long round trip leaves no time for that. */
+    double later = fmax(spacing, 2 * QUEUE_TARGET);
+    for (unsigned i = 0; i == 0 || (i < trains && i * later < nanos_to_seconds(plan->limits.rtt));
+         i++) {
+        bool paced = (plan->rounds[STAGE_BACKLOG] + i) % 2 == 1;
+        double kept = paced ? fmax(1 - packet_bits(plan) / gap / rate, 0.5) : 1;
+        double count = fmin(left / trains, fmax(QUEUE_TARGET / gap / kept, shortest));
+        add_train(plan, samples,
+                  (struct order){paced ? TRAIN_PACED : TRAIN_CAPACITY, count,
+                                 paced ? packet_bits(plan) / rate : 0,
+                                 i > 0 ? later : spacing - count * gap, 0});
+    }
 }

@@ -1,16 +1,16 @@
-/* The trains of each stage of a plan. Each function appends to plan->round, within the budget. */
+/* The trains of each stage of a plan. Each function appends to plan->round, within the budget, and
+ * appends nothing if its stage has nothing more to learn. */
 #pragma once
 
 #include "estimate/abw/train_plan.h"
 
-size_t plan_budget_packets(const struct train_plan *plan, const struct train_samples *samples);
+/* As far as the capacity is known. */
+size_t plan_budget_bytes(const struct train_plan *plan);
 
-void plan_scout(struct train_plan *plan, const struct train_samples *samples);
-void plan_bursts(struct train_plan *plan, const struct train_samples *samples);
+void plan_ramp(struct train_plan *plan, const struct train_samples *samples);
+void plan_gaps(struct train_plan *plan, const struct train_samples *samples);
 void plan_pairs(struct train_plan *plan, const struct train_samples *samples);
-void plan_batches(struct train_plan *plan, const struct train_samples *samples);
+void plan_light(struct train_plan *plan, const struct train_samples *samples);
 void plan_load(struct train_plan *plan, const struct train_samples *samples);
-void plan_spaced_pairs(struct train_plan *plan, const struct train_samples *samples);
-void plan_small_packets(struct train_plan *plan, const struct train_samples *samples);
-void plan_shaper(struct train_plan *plan, const struct train_samples *samples,
-                 const struct shaper *shaper);
+void plan_bucket(struct train_plan *plan, const struct train_samples *samples);
+void plan_backlog(struct train_plan *plan, const struct train_samples *samples);

@@ -1,171 +1,149 @@
 #include "estimate/abw/shaper.h"
 
+#include "estimate/abw/fitted.h"
 #include "estimate/quantile.h"
 
-enum { SHORTEST_TAIL = 10 };
+enum { SHORTEST_TAIL = 8, FEWEST_SMALL_TRAINS = 3, FIRST_PACKETS = 4 };
 
-/* How much slower a tail is than the start of its train, and than the path at its fastest. */
-static const double LEAST_SLOWDOWN = 1.3;
-static const double LEAST_SHORTFALL = 1.7;
-/* Seconds. Less than this can be a receiver that was slow to wake for the scout. */
-static const double SHORTEST_SLOW_GAP = 100e-6;
-
-/* The part of a train that arrived slowly and evenly. Gaps are seconds a packet. */
-struct tail {
-    double gap, median_gap, send_gap;
-    double credit; /* packets that came ahead of that pace; 0 if the whole train was slow */
-    double error;  /* of `gap`, as a share */
-};
+/* Packets. A smaller bucket is left to shaper_small_bucket. */
+static const double LEAST_CREDIT = 2;
 
 /* The point that arrived furthest ahead of an even pace between two others, and the largest
- * distance from that pace either way. */
-static size_t find_bend(const struct trace *trace, size_t from, size_t to, double *distance)
+ * distance from that pace either way, in seconds. */
+static size_t furthest_ahead(const struct curve *curve, size_t from, size_t to, double *distance)
 {
-    double gap = mean_arrival_gap(trace, from, to);
-    size_t bend = from;
+    double gap = mean_arrival_gap(curve, from, to);
+    size_t furthest = from;
     double most_ahead = 0;
     *distance = 0;
     for (size_t i = from; i <= to; i++) {
-        double ahead =
-            trace->points[from].arrived + gap * (double)(i - from) - trace->points[i].arrived;
+        double ahead = curve->points[from].arrived + gap * delivered_between(curve, from, i) -
+                       curve->points[i].arrived;
         *distance = fmax(*distance, fabs(ahead));
         if (ahead > most_ahead) {
             most_ahead = ahead;
-            bend = i;
+            furthest = i;
         }
     }
-    return bend;
+    return furthest;
 }
 
-static struct tail tail_from(const struct trace *trace, size_t from)
+/* A burst of cross traffic slows a train too, but leaves many of its packets as close together as
+ * they came in the head, which an empty bucket never does. And a tail of a few grants is straight
+ * by chance. */
+static bool has_bucket_gaps(const struct curve *curve, const struct knee *knee)
 {
-    size_t last = trace->count - 1;
     double gaps[TRAIN_MAX_PACKETS];
-    for (size_t i = from; i < last; i++)
-        gaps[i - from] = arrival_gap(trace, i + 1);
-    struct tail tail = {
-        .gap = mean_arrival_gap(trace, from, last),
-        .median_gap = quantile(gaps, last - from, 0.5),
-        .send_gap = mean_send_gap(trace, 0, from > 0 ? from : last),
-    };
+    size_t count = 0;
+    for (size_t i = knee->tail_from + 1; i < curve->count; i++)
+        if (arrival_gap(curve, i) >
+            fmax(knee->head_gap, knee->tail_gap / (2 * MOST_STRETCH)) / MOST_STRETCH)
+            gaps[count++] = arrival_gap(curve, i);
+    /* No load that fits a link could cause a far slower tail. */
+    return count >= SHORTEST_TAIL &&
+           (knee->tail_gap > 2 * MOST_STRETCH * knee->head_gap ||
+            quantile(gaps, count, 0.1) > sqrt(knee->head_gap * knee->tail_gap));
+}
+
+struct knee knee_find(const struct curve *curve)
+{
+    size_t last = curve->count - 1;
     double unevenness = 0;
-    find_bend(trace, from, last, &unevenness);
-    tail.error = unevenness / (tail.gap * (double)(last - from));
-    tail.credit =
-        (double)from - (trace->points[from].arrived - trace->points[0].arrived) / tail.gap;
-    return tail;
+    size_t at = furthest_ahead(curve, 0, last, &unevenness);
+    if (at == 0 || last - at <= SHORTEST_TAIL)
+        return (struct knee){.found = false};
+    const struct point *point = &curve->points[at];
+    /* Timed from when the first packet could have come, a head that was only held up is no faster.
+     */
+    double head = point->arrived - curve->points[0].sent - curve->minimum_delay;
+    struct knee knee = {
+        .tail_from = at + 1,
+        .head_gap = fmax(head / point->delivered, mean_send_gap(curve, 0, last)),
+        .tail_gap = mean_arrival_gap(curve, at + 1, last),
+    };
+    knee.credit = point->delivered - head / knee.tail_gap;
+    furthest_ahead(curve, at + 1, last, &unevenness);
+    double tail_time = curve->points[last].arrived - point->arrived;
+    /* Without a growth of the delay it was the sender that slowed down. */
+    double growth = point_delay(&curve->points[last]) - point_delay(point);
+    knee.found =
+        knee.tail_gap > fitted.least_slowdown * knee.head_gap && knee.credit > LEAST_CREDIT &&
+        growth > LEAST_CREDIT * knee.tail_gap &&
+        unevenness < fitted.knee_unevenness * fmin(knee.credit * knee.tail_gap, tail_time) &&
+        has_bucket_gaps(curve, &knee);
+    return knee;
 }
 
-/* A burst of other traffic slows a train too, but leaves many of its packets back to back, which an
- * empty bucket never does. Far slower tails need no such test, since no load could cause them. */
-static bool shares_a_link(const struct trace *trace, size_t from, double packet_time)
+/* A train may find the bucket empty already. It then comes evenly, and far slower than any load
+ * could make it after the first train of all came so fast. */
+static bool found_it_empty(const struct curve *curve, double first_gap, struct knee *knee)
 {
-    size_t last = trace->count - 1;
-    /* No link of that speed passed the head of this train. */
-    if (mean_arrival_gap(trace, 0, from - 1) < 0.9 * packet_time)
-        return false;
-    size_t back_to_back = 0;
-    for (size_t i = from + 1; i <= last; i++)
-        back_to_back += fabs(arrival_gap(trace, i) / packet_time - 1) < 0.1;
-    return mean_arrival_gap(trace, from, last) < 4 * packet_time && 12 * back_to_back > last - from;
+    size_t last = curve->count - 1;
+    double unevenness = 0;
+    furthest_ahead(curve, 0, last, &unevenness);
+    *knee = (struct knee){.head_gap = fmax(first_gap, mean_send_gap(curve, 0, last)),
+                          .tail_gap = mean_arrival_gap(curve, 0, last)};
+    return last > SHORTEST_TAIL && knee->tail_gap > 2 * MOST_STRETCH * knee->head_gap &&
+           unevenness < LEAST_CREDIT * knee->tail_gap;
 }
 
-static bool find_tail(const struct trace *trace, double capacity_bps, struct tail *tail)
-{
-    size_t last = trace->count - 1;
-    if (last < SHORTEST_TAIL + 2)
-        return false;
-    double rise = point_delay(&trace->points[last]) - point_delay(&trace->points[0]);
-    double distance = 0;
-    size_t bend = find_bend(trace, 0, last, &distance);
-    if (bend >= 2 && last - bend > SHORTEST_TAIL) {
-        *tail = tail_from(trace, bend + 1);
-        double unevenness = tail->error * (double)(last - bend - 1); /* in packets */
-        double head_gap = mean_arrival_gap(trace, 0, bend);
-        bool slow =
-            tail->gap > LEAST_SLOWDOWN * head_gap &&
-            tail->gap > LEAST_SHORTFALL * fmin(head_gap, train_bits(trace->train) / capacity_bps);
-        /* Without a rise in delay it was the sender that slowed down. */
-        if (slow && tail->credit > 2 && unevenness < tail->credit / 5 && tail->error < 0.1 &&
-            rise > 2 * tail->gap)
-            return !shares_a_link(trace, bend + 1, train_bits(trace->train) / capacity_bps);
-    }
-    /* The bucket may have been empty already. A link that is not overloaded without us passes half
-     * of a train at its capacity. */
-    *tail = tail_from(trace, 0);
-    double offered_gap = fmax(tail->send_gap, train_bits(trace->train) / capacity_bps);
-    return trace->train->gap > 0 && tail->gap > 2.6 * offered_gap && tail->error < 0.1;
-}
-
-/* Whether the very first burst passed at once, where this later one took long: then the bursts in
- * between may have emptied a bucket. A paused receiver also stamps a burst at once, but late. */
-static bool slowed_since_scout(const struct trace *scout, const struct trace *trace,
-                               struct tail *tail)
-{
-    if (trace->train->gap != 0 || trace->count < 4 || scout->count < 3)
-        return false;
-    /* On a slow path the queue may leave nothing longer than a burst, which needs more contrast. */
-    double contrast = trace->count > SHORTEST_TAIL ? 3 : 12;
-    *tail = tail_from(trace, trace->count / 4);
-    tail->credit = 0;
-    double scout_took =
-        point_delay(&scout->points[scout->count - 1]) - point_delay(&trace->points[0]);
-    return tail->gap > SHORTEST_SLOW_GAP && tail->error < 0.1 && scout_took < tail->gap &&
-           mean_arrival_gap(scout, 0, scout->count - 1) < tail->gap / contrast;
-}
-
-/* While the queue is never empty, gap = (bits + cross rate * send gap) / sustained rate. Two send
- * gaps far enough apart give both unknowns; else the commonest gap has no other traffic in it. */
-static void solve(struct shaper *shaper, struct tail first, struct tail second, double bits)
-{
-    double cross_share = (second.gap - second.median_gap) / second.send_gap;
-    double lever = second.send_gap;
-    if (second.send_gap > 2 * first.send_gap) {
-        lever -= first.send_gap;
-        cross_share = (second.gap - first.gap) / lever;
-    }
-    cross_share = fmin(fmax(cross_share, 0), 1);
-    shaper->verdict = SHAPER_FOUND;
-    shaper->sustained_bps = bits / (first.gap - cross_share * first.send_gap);
-    shaper->available_bps = shaper->sustained_bps * (1 - cross_share);
-    shaper->doubt_bps = shaper->sustained_bps *
-                        (0.02 + 1.5 * hypot(first.error, second.error) * second.gap / lever);
-    shaper->bucket_bytes = fmax(shaper->bucket_bytes, second.credit * bits / 8);
-}
-
-struct shaper shaper_detect(const struct train_samples *samples, size_t first, double capacity_bps)
+struct shaper shaper_detect(const struct train_samples *samples)
 {
     struct shaper shaper = {.verdict = SHAPER_NONE};
-    struct tail suspect = {0};
-    struct trace_walk walk = trace_walk(samples);
-    struct trace scout;
-    if (!trace_next(&walk, &scout))
-        return shaper;
-    bool needs_bend = false;
-    walk.next = first;
-    double bits = 8 * (double)walk.size;
-    for (struct trace trace; trace_next(&walk, &trace);) {
-        struct tail tail;
-        bool slowed = find_tail(&trace, capacity_bps, &tail);
-        if (!slowed && !slowed_since_scout(&scout, &trace, &tail))
+    double first_gap = NAN;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
+         curve_next(&walk, &curve);) {
+        if (isnan(first_gap))
+            first_gap = mean_arrival_gap(&curve, 0, curve.count - 1);
+        struct knee knee = knee_find(&curve);
+        double bits = train_bits(curve.train);
+        if (shaper.verdict == SHAPER_SUSPECTED && curve.train->kind == TRAIN_BUCKET) {
+            /* The same slowdown again. This train is back to back, so less cross traffic gets in.
+             */
+            double ratio = bits / knee.tail_gap / shaper.sustained_bps;
+            bool again = knee.found && ratio * fitted.least_slowdown > 1 && ratio < MOST_STRETCH;
+            shaper.verdict = again ? SHAPER_FOUND : SHAPER_NONE;
+            shaper.sustained_bps = bits / knee.tail_gap;
+        } else if (shaper.verdict == SHAPER_NONE && curve.train->kind != TRAIN_BUCKET &&
+                   (knee.found || found_it_empty(&curve, first_gap, &knee))) {
+            shaper = (struct shaper){SHAPER_SUSPECTED, bits / knee.tail_gap, 0, 0};
+        } else if (!knee.found) {
             continue;
-        /* The same slowdown twice, allowing for as much other traffic as the bucket can pass. */
-        double excess = tail.gap - suspect.gap;
-        if (shaper.verdict == SHAPER_SUSPECTED && walk.next == samples->train_count &&
-            (tail.credit > 2 || (!needs_bend && tail.send_gap > 2 * suspect.send_gap)) &&
-            excess > -0.07 * tail.gap &&
-            excess < 0.07 * tail.gap + 0.9 * fmax(0, tail.send_gap - suspect.send_gap)) {
-            solve(&shaper, suspect, tail, bits);
-        } else if (shaper.verdict == SHAPER_NONE) {
-            suspect = tail;
-            needs_bend = !slowed;
-            shaper = (struct shaper){
-                .verdict = SHAPER_SUSPECTED,
-                .sustained_bps = bits / tail.gap,
-                .bucket_bytes = tail.credit * bits / 8,
-                .train_bps = bits / tail.send_gap,
-            };
         }
+        shaper.bucket_bytes = fmax(shaper.bucket_bytes, (knee.credit + 1) * bits / 8);
+        shaper.peak_bps = fmax(shaper.peak_bps, bits / knee.head_gap);
     }
     return shaper;
+}
+
+/* The bytes by which the trains of one kind come ahead of the capacity within their first `packets`
+ * gaps. A shaper's timer is often late and never early, so this goes by the quicker ones. */
+static double lead_bytes(const struct train_samples *samples, enum train_kind kind, size_t packets,
+                         double bps, size_t *size)
+{
+    double leads[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(kind)); curve_next(&walk, &curve);) {
+        size_t last = packets ? packets : curve.count - 1;
+        if (curve.lost > 0 || last >= curve.count)
+            continue;
+        *size = curve.train->size;
+        leads[count++] = ((double)*size - bps / 8 * mean_arrival_gap(&curve, 0, last)) *
+                         delivered_between(&curve, 0, last);
+    }
+    return count >= FEWEST_SMALL_TRAINS ? quantile(leads, count, 0.5) : NAN;
+}
+
+double shaper_small_bucket(const struct train_samples *samples, const struct capacity *capacity)
+{
+    size_t large = 0;
+    size_t small = 0;
+    double large_lead = lead_bytes(samples, TRAIN_CAPACITY, FIRST_PACKETS, capacity->bps, &large);
+    double small_lead = lead_bytes(samples, TRAIN_SMALL, 0, capacity->bps, &small);
+    /* A bucket of b bytes gives packets of s bytes a lead of b - s. */
+    bool found = capacity->sharp && large > 2 * small &&
+                 small_lead - fmax(large_lead, 0) > (double)(large - small) / 2;
+    return found ? fmax(small_lead + (double)small, (double)large) : NAN;
 }

@@ -2,7 +2,12 @@
 
 #include "base/macros.h"
 
-size_t round_packets(const struct round *round)
+size_t burst_limit(size_t size)
+{
+    return MIN(BURST_MAX_PACKETS, BURST_MAX_BYTES / size);
+}
+
+size_t round_packets(const struct train_round *round)
 {
     size_t packets = 0;
     for (size_t i = 0; i < round->count; i++)
@@ -10,7 +15,7 @@ size_t round_packets(const struct round *round)
     return packets;
 }
 
-size_t round_bytes(const struct round *round)
+size_t round_bytes(const struct train_round *round)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < round->count; i++)
@@ -18,7 +23,15 @@ size_t round_bytes(const struct round *round)
     return bytes;
 }
 
-nanos round_duration(const struct round *round)
+bool round_has_bursts(const struct train_round *round)
+{
+    for (size_t i = 0; i < round->count; i++)
+        if (round->trains[i].burst > 1)
+            return true;
+    return false;
+}
+
+nanos round_duration(const struct train_round *round)
 {
     nanos duration = 0;
     for (size_t i = 0; i < round->count; i++) {
@@ -28,13 +41,13 @@ nanos round_duration(const struct round *round)
     return duration;
 }
 
-bool samples_have_room(const struct train_samples *samples, const struct round *round)
+bool samples_have_room(const struct train_samples *samples, const struct train_round *round)
 {
     return samples->train_count + round->count <= SAMPLES_MAX_TRAINS &&
            samples->packet_count + round_packets(round) <= SAMPLES_MAX_PACKETS;
 }
 
-void samples_add(struct train_samples *samples, const struct round *round,
+void samples_add(struct train_samples *samples, const struct train_round *round,
                  const struct packet_times *times)
 {
     for (size_t i = 0; i < round->count; i++) {
@@ -46,20 +59,12 @@ void samples_add(struct train_samples *samples, const struct round *round,
             struct packet_times packet = *times;
             if (packet.sent == NO_TIME)
                 packet.arrived = NO_TIME;
-            samples->arrived_count += packet.arrived != NO_TIME;
             samples->packets[samples->packet_count++] = packet;
+            if (packet.arrived == NO_TIME)
+                continue;
+            if (samples->arrived_count++ == 0)
+                samples->origin = packet;
+            samples->packet_size = MAX(samples->packet_size, train->size);
         }
     }
-}
-
-size_t samples_packet_size(const struct train_samples *samples)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < samples->train_count; i++) {
-        const struct packet_times *packets = &samples->packets[samples->first_packet[i]];
-        for (size_t k = 0; k < samples->trains[i].count; k++)
-            if (packets[k].arrived != NO_TIME)
-                size = MAX(size, samples->trains[i].size);
-    }
-    return size;
 }

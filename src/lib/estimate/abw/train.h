@@ -7,30 +7,46 @@
 #include <stddef.h>
 
 enum {
-    TRAIN_MAX_PACKETS = 384,
+    TRAIN_MAX_PACKETS = 4096, /* half a millisecond at 100 Gbit/s */
     ROUND_MAX_TRAINS = 32,
-    ROUND_MAX_PACKETS = 512,
+    ROUND_MAX_PACKETS = 16384,
     SAMPLES_MAX_TRAINS = 512,
-    SAMPLES_MAX_PACKETS = 16384,
+    SAMPLES_MAX_PACKETS = 131072,
+    /* What every kernel with UDP_SEGMENT takes in one call, counting each packet's headers. */
+    BURST_MAX_PACKETS = 64,
+    BURST_MAX_BYTES = 65000,
 };
 
 /* The time of a packet that was not sent, or did not arrive. */
 #define NO_TIME INT64_MIN
 
+/* What a train is for. The far end is not told. */
+enum train_kind {
+    TRAIN_CAPACITY, /* back to back */
+    TRAIN_PACED,    /* at a constant rate, to see whether a queue grows */
+    TRAIN_SPARSE,   /* small packets far apart, which sample the queues and build none */
+    TRAIN_SMALL,    /* small packets back to back, which tell a link from a bucket or a host */
+    TRAIN_BUCKET,   /* long enough to outlast a token bucket that is suspected */
+    TRAIN_KINDS,
+};
+
 struct train {
     size_t count;
     size_t size;
-    nanos gap;   /* from one send to the next; 0 for back to back */
-    nanos pause; /* before the first send, from the end of the train before */
+    nanos gap;    /* mean, from one packet to the next; 0 for back to back */
+    nanos pause;  /* before the first send, from the end of the train before */
+    size_t burst; /* packets that leave in one offloaded send; 1 without offload */
+    enum train_kind kind;
+    bool socket_dropped; /* set afterwards: the receiver's socket overflowed in its round */
 };
 
 /* The trains between two reports of the receiver. */
-struct round {
+struct train_round {
     struct train trains[ROUND_MAX_TRAINS];
     size_t count;
 };
 
-/* Each is on its own host's clock, with any offset. */
+/* Each is on its own host's clock, with any offset. The packets of a burst share a send time. */
 struct packet_times {
     nanos sent, arrived;
 };
@@ -42,6 +58,8 @@ struct train_samples {
     struct packet_times packets[SAMPLES_MAX_PACKETS];
     size_t train_count, packet_count;
     size_t bytes, arrived_count;
+    size_t packet_size;         /* the largest that arrived, or 0 */
+    struct packet_times origin; /* of the first packet that arrived */
 };
 
 static inline double train_bits(const struct train *train)
@@ -49,25 +67,27 @@ static inline double train_bits(const struct train *train)
     return 8 * (double)train->size;
 }
 
-/* When to send the packet after one that was due at `due` and left at `sent`. A small delay is
- * made up for; after a longer one the train goes on from there, since catching up would build a
- * queue. */
+/* When to send the burst after one that was due at `due` and left at `sent`. A small delay is made
+ * up for; after a longer one the train goes on from there, since catching up would build a queue.
+ */
 static inline nanos train_next_due(const struct train *train, nanos due, nanos sent)
 {
-    return (sent - due > train->gap / 3 ? sent : due) + train->gap;
+    nanos period = train->gap * (nanos)train->burst;
+    return (sent - due > period / 3 ? sent : due) + period;
 }
 
-size_t round_packets(const struct round *round);
-size_t round_bytes(const struct round *round);
+/* The most packets of this size in one burst. */
+size_t burst_limit(size_t size);
+
+size_t round_packets(const struct train_round *round);
+size_t round_bytes(const struct train_round *round);
+bool round_has_bursts(const struct train_round *round);
 
 /* From the start of the first pause to the last send, as planned. */
-nanos round_duration(const struct round *round);
+nanos round_duration(const struct train_round *round);
 
-bool samples_have_room(const struct train_samples *samples, const struct round *round);
+bool samples_have_room(const struct train_samples *samples, const struct train_round *round);
 
 /* `times` has a member for each packet of the round, for which there must be room. */
-void samples_add(struct train_samples *samples, const struct round *round,
+void samples_add(struct train_samples *samples, const struct train_round *round,
                  const struct packet_times *times);
-
-/* The size of the largest packet that arrived, or 0. Only trains of this size are evidence. */
-size_t samples_packet_size(const struct train_samples *samples);

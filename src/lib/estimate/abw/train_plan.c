@@ -4,125 +4,147 @@
 #include "base/macros.h"
 #include "estimate/abw/rounds.h"
 
-enum { MOST_SCOUTS = 4, MOST_SHAPER_LOOKS = 2, FEWEST_LOAD_ROUNDS = 3 };
+enum {
+    MOST_SILENT_ROUNDS = 4, /* in which nothing arrives */
+    MOST_RAMP_ROUNDS = 12,
+    MOST_BUCKET_ROUNDS = 2,
+    FEWEST_LOAD_ROUNDS = 2, /* the second has the train that outlasts a bucket */
+    TIME_LIMIT_ROUND_TRIPS = 10,
+};
 
 /* Of the capacity, at the default budget: a range this narrow ends the measurement early. */
 static const double NARROW_RANGE = 0.05;
-/* At the default budget, no paced round starts later. Slow links end by this, not by bytes. */
-static const nanos TIME_LIMIT = 3500 * MILLISECOND;
-static const nanos BURSTY_TIME_LIMIT = 5 * SECOND;
+/* Seconds, at the default budget and beside the round trips. */
+static const double TIME_LIMIT = 2.5;
 
 void train_plan_init(struct train_plan *plan, const struct plan_limits *limits, uint64_t seed)
 {
     *plan = (struct train_plan){.limits = *limits, .random = {seed}};
 }
 
-static enum plan_stage after_scout(const struct train_plan *plan)
+/* A budget of four times the default asks for half the range, and allows twice the time. */
+static double ambition(const struct train_plan *plan)
 {
-    if (isfinite(plan->analysis.capacity.bps))
-        return STAGE_BURSTS;
-    return plan->rounds[STAGE_SCOUT] < MOST_SCOUTS ? STAGE_SCOUT : STAGE_DONE;
+    return sqrt(fmax(1, (double)plan->limits.budget_bytes / PLAN_LEAST_BUDGET));
 }
 
-static bool knows_enough(const struct train_plan *plan, const struct train_samples *samples)
+static bool is_out_of_time(const struct train_plan *plan)
 {
-    const struct bandwidth *result = &plan->analysis.bandwidth;
-    double effort = fmax(1, (double)plan_budget_packets(plan, samples) / PLAN_DEFAULT_PACKETS);
-    nanos limit = swings_widely(result) ? BURSTY_TIME_LIMIT : TIME_LIMIT;
-    double usual_time = effort * (double)limit + 10 * (double)plan->limits.rtt;
-    if ((double)plan->elapsed > (plan->limits.time ? (double)plan->limits.time : usual_time))
-        return plan->rounds[STAGE_LOAD] > 0;
-    return plan->rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS &&
-           result->high_bps - result->low_bps < NARROW_RANGE / sqrt(effort) * result->capacity_bps;
+    const struct plan_limits *limits = &plan->limits;
+    return plan->elapsed > (limits->time ? limits->time
+                                         : nanos_from_seconds(TIME_LIMIT * ambition(plan)) +
+                                               TIME_LIMIT_ROUND_TRIPS * limits->rtt);
 }
 
-/* Only where the path is idle and much slower than the hosts is the sign of one plain. */
-static bool may_hide_small_bucket(const struct analysis *analysis)
+static bool is_narrow(const struct train_plan *plan)
 {
-    const struct bandwidth *result = &analysis->bandwidth;
-    return isnan(result->bucket_bytes) && analysis->capacity.sharp && !result->batched &&
-           !result->hosts_paused && result->available_bps > 0.95 * result->capacity_bps &&
-           5 * result->capacity_bps < result->send_bps;
+    const struct bandwidth *known = &plan->analysis.bandwidth;
+    double narrow = NARROW_RANGE / ambition(plan) * known->capacity_bps;
+    return known->high_bps - known->low_bps < narrow &&
+           !(known->capacity_high_bps - known->capacity_low_bps > 2 * narrow);
 }
 
-static enum plan_stage after_trains(struct train_plan *plan, const struct train_samples *samples,
-                                    struct shaper *shaper)
+/* Whether packets mostly arrive together, however far apart they were sent. */
+static bool comes_in_batches(const struct train_plan *plan, const struct train_samples *samples)
 {
-    struct analysis *analysis = &plan->analysis;
-    if (isnan(analysis->capacity.bps) || plan->stage == STAGE_SMALL)
-        return STAGE_DONE;
-    if (isnan(analysis->bandwidth.bucket_bytes))
-        *shaper = shaper_detect(samples, plan->shaper_from, analysis->capacity.bps);
-    if (plan->stage == STAGE_SHAPER) {
-        if (shaper->verdict == SHAPER_FOUND) {
-            analyse_shaper(analysis, shaper);
-            return STAGE_DONE;
+    size_t gaps = 0;
+    size_t merged = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_PACED));
+         curve_next(&walk, &curve);)
+        for (size_t i = 1; i < curve.count; i++, gaps++)
+            merged += MOST_STRETCH * arrival_gap(&curve, i) < mean_send_gap(&curve, i - 1, i);
+    return 2 * merged > gaps || plan->analysis.bottleneck != BOTTLENECK_FIXED_RATE ||
+           (plan->analysis.evidence.capacity.unresolved && plan->analysis.bandwidth.batched);
+}
+
+/* The round that the stage would send, cut to what the samples and the wire take. */
+static bool try_stage(struct train_plan *plan, const struct train_samples *samples,
+                      enum plan_stage stage)
+{
+    static void (*const planners[STAGE_DONE])(struct train_plan *, const struct train_samples *) = {
+        [STAGE_RAMP] = plan_ramp,       [STAGE_GAPS] = plan_gaps, [STAGE_PAIRS] = plan_pairs,
+        [STAGE_LIGHT] = plan_light,     [STAGE_LOAD] = plan_load, [STAGE_BUCKET] = plan_bucket,
+        [STAGE_BACKLOG] = plan_backlog,
+    };
+    struct train_round *round = &plan->round;
+    planners[stage](plan, samples);
+    while (round->count > 0 &&
+           (round_duration(round) > PLAN_LONGEST_ROUND || !samples_have_room(samples, round)))
+        round->count--;
+    plan->stage = stage;
+    return round->count > 0;
+}
+
+static bool plan_capacity(struct train_plan *plan, const struct train_samples *samples)
+{
+    const struct evidence *evidence = &plan->analysis.evidence;
+    if (plan->rounds[STAGE_RAMP] < MOST_RAMP_ROUNDS && plan->rounds[STAGE_LOAD] == 0) {
+        if (try_stage(plan, samples, STAGE_RAMP))
+            return true;
+        /* Larger packets cost the hosts less for each byte. */
+        const struct dispersion *seen = &evidence->dispersion;
+        bool strained =
+            seen->limit || (!seen->offloaded && seen->gap < MOST_STRETCH * seen->send_gap);
+        if (strained && plan->limits.start_small &&
+            plan->limits.packet_size > PLAN_ETHERNET_PACKET) {
+            plan->limits.start_small = false;
+            return try_stage(plan, samples, STAGE_RAMP);
         }
-        plan->shaper_from = samples->train_count;
-    } else if (shaper->verdict != SHAPER_NONE && plan->rounds[STAGE_SHAPER] < MOST_SHAPER_LOOKS) {
-        return STAGE_SHAPER;
     }
-    if ((analysis->batching.found || analysis->capacity.noisy) && plan->rounds[STAGE_BATCHES] == 0)
-        return STAGE_BATCHES;
-    if (plan->stage == STAGE_BURSTS && !analysis->capacity.sharp)
-        return STAGE_PAIRS;
-    if (!knows_enough(plan, samples))
-        return STAGE_LOAD;
-    return may_hide_small_bucket(analysis) ? STAGE_SMALL : STAGE_DONE;
+    if (evidence->dispersion.batched || evidence->dispersion.offloaded ||
+        evidence->dispersion.limit)
+        return false;
+    if (plan->rounds[STAGE_GAPS] == 0)
+        return try_stage(plan, samples, STAGE_GAPS);
+    return plan->stage == STAGE_GAPS && !evidence->capacity.sharp &&
+           try_stage(plan, samples, STAGE_PAIRS);
 }
 
-static enum plan_stage next_stage(struct train_plan *plan, const struct train_samples *samples,
-                                  struct shaper *shaper)
+static bool plan_round(struct train_plan *plan, const struct train_samples *samples)
 {
-    if (plan->stage < STAGE_BURSTS) {
-        analyse_capacity(&plan->analysis, samples);
-        enum plan_stage stage = after_scout(plan);
-        /* A scout alone is too little to state. */
-        plan->analysis.bandwidth.capacity_bps = NAN;
-        return stage;
+    const struct analysis *analysis = &plan->analysis;
+    const unsigned *rounds = plan->rounds;
+    if (isnan(analysis->bandwidth.capacity_bps))
+        return rounds[STAGE_RAMP] < MOST_SILENT_ROUNDS && try_stage(plan, samples, STAGE_RAMP);
+    if (plan->limits.pairs && !plan->needs_trains) {
+        if (rounds[STAGE_LIGHT] < 2)
+            return try_stage(plan, samples, STAGE_LIGHT);
+        plan->needs_trains = comes_in_batches(plan, samples);
+        if (!plan->needs_trains)
+            return false;
     }
-    if (plan->limits.pairs) {
-        analyse_pairs(&plan->analysis, samples);
-        return plan->stage == STAGE_BURSTS && isfinite(plan->analysis.capacity.bps) ? STAGE_LOAD
-                                                                                    : STAGE_DONE;
-    }
-    analyse_trains(&plan->analysis, samples, BELIEF_ROUGH);
-    if (plan->stage == STAGE_BURSTS && plan->limits.start_small &&
-        plan->analysis.capacity.host_limited && plan->limits.packet_size > PLAN_ETHERNET_PACKET) {
-        plan->limits.start_small = false;
-        return STAGE_LARGER;
-    }
-    return after_trains(plan, samples, shaper);
+    if (analysis->shaper.verdict == SHAPER_SUSPECTED && rounds[STAGE_BUCKET] < MOST_BUCKET_ROUNDS &&
+        try_stage(plan, samples, STAGE_BUCKET))
+        return true;
+    if (analysis->bottleneck == BOTTLENECK_VARIABLE)
+        return (!rounds[STAGE_BACKLOG] || !is_out_of_time(plan)) &&
+               try_stage(plan, samples, STAGE_BACKLOG);
+    if (analysis->bottleneck == BOTTLENECK_SHAPER)
+        return (!rounds[STAGE_BACKLOG] || !(is_out_of_time(plan) || is_narrow(plan))) &&
+               try_stage(plan, samples, STAGE_BACKLOG);
+    if (plan_capacity(plan, samples))
+        return true;
+    bool enough = (rounds[STAGE_LOAD] > 0 && is_out_of_time(plan)) ||
+                  (rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS && is_narrow(plan));
+    return !enough && try_stage(plan, samples, STAGE_LOAD);
 }
 
-static void fill_round(struct train_plan *plan, const struct train_samples *samples,
-                       const struct shaper *shaper)
+/* Takes the time that has passed, and what the receiver's socket holds, from the latest round. */
+static void learn_from_round(struct train_plan *plan, const struct train_samples *samples)
 {
-    switch (plan->stage) {
-    case STAGE_SCOUT:
-    case STAGE_LARGER:
-        plan_scout(plan, samples);
-        break;
-    case STAGE_BURSTS:
-        plan_bursts(plan, samples);
-        break;
-    case STAGE_PAIRS:
-        plan_pairs(plan, samples);
-        break;
-    case STAGE_BATCHES:
-        plan_batches(plan, samples);
-        break;
-    case STAGE_LOAD:
-        (plan->limits.pairs ? plan_spaced_pairs : plan_load)(plan, samples);
-        break;
-    case STAGE_SHAPER:
-        plan_shaper(plan, samples, shaper);
-        break;
-    case STAGE_SMALL:
-        plan_small_packets(plan, samples);
-        break;
-    default:
-        break;
+    for (size_t i = samples->train_count - plan->round.count; i < samples->train_count; i++) {
+        const struct train *train = &samples->trains[i];
+        const struct packet_times *packets = &samples->packets[samples->first_packet[i]];
+        size_t unbroken = 0;
+        while (unbroken < train->count && packets[unbroken].arrived != NO_TIME)
+            unbroken++;
+        if (train->socket_dropped && unbroken > BURST_MAX_PACKETS && unbroken < train->count)
+            plan->buffer_packets = MIN(plan->buffer_packets - 1, unbroken - 1) + 1;
+        /* A stall or a queue can make a round far longer than planned. A stepped clock cannot. */
+        nanos taken = unbroken ? packets[unbroken - 1].arrived - samples->origin.arrived : 0;
+        if (plan->analysis.bottleneck == BOTTLENECK_VARIABLE)
+            plan->elapsed = MAX(plan->elapsed, taken);
     }
 }
 
@@ -130,25 +152,15 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
 {
     if (plan->stage == STAGE_DONE)
         return false;
-    struct shaper shaper = {.verdict = SHAPER_NONE};
-    struct round *round = &plan->round;
-    plan->stage = next_stage(plan, samples, &shaper);
-    round->count = 0;
-    fill_round(plan, samples, &shaper);
-    while (round->count > 0 &&
-           (round_duration(round) > PLAN_LONGEST_ROUND || !samples_have_room(samples, round)))
-        round->count--;
-    if (round->count == 0) {
-        bool shaped = plan->stage == STAGE_DONE && shaper.verdict == SHAPER_FOUND;
-        if (plan->rounds[STAGE_LOAD] > 0 && !plan->limits.pairs && !shaped)
-            analyse_trains(&plan->analysis, samples, BELIEF_THOROUGH);
-        /* A slowdown that there was no budget to explain may be a shaper. */
-        if (plan->stage == STAGE_SHAPER)
-            plan->analysis.bandwidth.settled = false;
+    learn_from_round(plan, samples);
+    analyse_trains(&plan->analysis, samples, EFFORT_ROUGH);
+    plan->round.count = 0;
+    if (!plan_round(plan, samples)) {
+        analyse_trains(&plan->analysis, samples, EFFORT_THOROUGH);
         plan->stage = STAGE_DONE;
         return false;
     }
     plan->rounds[plan->stage]++;
-    plan->elapsed += round_duration(round) + plan->limits.rtt;
+    plan->elapsed += round_duration(&plan->round) + plan->limits.rtt;
     return true;
 }

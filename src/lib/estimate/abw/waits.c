@@ -1,38 +1,37 @@
 #include "estimate/abw/waits.h"
 
-#include "estimate/quantile.h"
+#include "estimate/abw/fitted.h"
 
-enum { MOST_STRAYS = 3, FEWEST_SPARSE = 24, LONGEST_WAIT_PACKETS = 16 };
+enum { FEWEST_PACKETS = 12, SKEW_SEARCH_STEPS = 24, BLOCKS_PER_TRAIN = 2 };
 
-static const double STAMP_NOISE = 5e-6;
+/* Seconds: the deepest sleep states of server and desktop processors take about this to leave. */
+static const double LONGEST_WAKE_UP = 250e-6;
 
-struct starts {
-    struct point points[SAMPLES_MAX_TRAINS];
-    size_t count;
-    double middle; /* their mean time */
+struct tally {
+    double count, idle, brief, total_wait, bps;
+    double blocks, block_squares; /* of each block's idle share, weighted by its packets */
 };
 
-static double height(const struct starts *starts, size_t i, double skew)
+static double lowest_delay(const struct curve *curve, size_t from, size_t end, double skew)
 {
-    return point_delay(&starts->points[i]) - skew * (starts->points[i].sent - starts->middle);
-}
-
-static double floor_height(const struct starts *starts, double skew)
-{
+    double middle = (curve->points[from].sent + curve->points[end - 1].sent) / 2;
     double lowest = INFINITY;
-    for (size_t i = 0; i < starts->count; i++)
-        lowest = fmin(lowest, height(starts, i, skew));
+    for (size_t i = from; i < end; i++)
+        lowest =
+            fmin(lowest, point_delay(&curve->points[i]) - skew * (curve->points[i].sent - middle));
     return lowest;
 }
 
-/* The slope of the highest line under all delays. Its height is concave in the slope. */
-static double find_skew(const struct starts *starts)
+/* The slope of the highest line under all delays (Moon, Skelly and Towsley, 1999). Its height is
+ * concave in the slope. */
+static double find_skew(const struct curve *curve, size_t from, size_t end)
 {
     double low = -LARGEST_SKEW;
     double high = LARGEST_SKEW;
-    for (int i = 0; i < 24; i++) {
+    for (int i = 0; i < SKEW_SEARCH_STEPS; i++) {
         double third = (high - low) / 3;
-        if (floor_height(starts, low + third) < floor_height(starts, high - third))
+        if (lowest_delay(curve, from, end, low + third) <
+            lowest_delay(curve, from, end, high - third))
             low += third;
         else
             high -= third;
@@ -40,113 +39,72 @@ static double find_skew(const struct starts *starts)
     return (low + high) / 2;
 }
 
-/* Removes a point that lies far below all but a few others, which only a bad stamp can do. */
-static bool drop_stray(struct starts *starts, double skew, double distance)
+static void add_piece(struct tally *tally, const struct curve *curve, size_t from, size_t end,
+                      double threshold)
 {
-    double lowest = floor_height(starts, skew);
-    size_t near = 0;
-    size_t stray = 0;
-    for (size_t i = 0; i < starts->count; i++) {
-        near += height(starts, i, skew) < lowest + distance;
-        if (point_delay(&starts->points[i]) < point_delay(&starts->points[stray]))
-            stray = i;
-    }
-    if (near > 2 || starts->count < 12)
-        return false;
-    starts->points[stray] = starts->points[--starts->count];
-    return true;
-}
-
-/* The starts from `first` on that each follow the last within what a queue can change. They are
- * copied to `chain` unless it is NULL. */
-static size_t follow(const struct starts *starts, size_t first, double queue, struct point *chain)
-{
-    struct point last = starts->points[first];
-    size_t count = 0;
-    for (size_t i = first; i < starts->count; i++) {
-        struct point next = starts->points[i];
-        double allowed = queue + LARGEST_SKEW * fabs(next.sent - last.sent);
-        if (fabs(point_delay(&next) - point_delay(&last)) > allowed)
-            continue;
-        last = next;
-        if (chain)
-            chain[count] = next;
-        count++;
-    }
-    return count;
-}
-
-/* Delays on the two sides of a step of a clock have no floor in common. */
-static void keep_one_clock(struct starts *starts, double packet_time)
-{
-    double queue = fmax(LONGEST_WAIT_PACKETS * packet_time, 300e-6);
-    size_t best = 0;
-    size_t most = 0;
-    for (size_t first = 0; first + most < starts->count; first++) {
-        size_t count = follow(starts, first, queue, NULL);
-        if (count > most) {
-            best = first;
-            most = count;
+    if (end - from < FEWEST_PACKETS)
+        return;
+    double skew = find_skew(curve, from, end);
+    double middle = (curve->points[from].sent + curve->points[end - 1].sent) / 2;
+    double lowest = lowest_delay(curve, from, end, skew);
+    for (size_t block = 0; block < BLOCKS_PER_TRAIN; block++) {
+        size_t first = from + (end - from) * block / BLOCKS_PER_TRAIN;
+        size_t last = from + (end - from) * (block + 1) / BLOCKS_PER_TRAIN;
+        double idle = 0;
+        for (const struct point *point = curve->points + first; point < curve->points + last;
+             point++) {
+            double wait = point_delay(point) - skew * (point->sent - middle) - lowest;
+            idle += wait < threshold;
+            tally->brief += wait < threshold + LONGEST_WAKE_UP;
+            tally->total_wait += wait;
         }
+        tally->idle += idle;
+        tally->blocks++;
+        tally->block_squares += idle * idle / (double)(last - first);
     }
-    if (most > 0)
-        starts->count = follow(starts, best, queue, starts->points);
-    for (size_t i = 0; i < starts->count; i++)
-        starts->middle += starts->points[i].sent / (double)starts->count;
+    tally->count += (double)(end - from);
+    tally->bps +=
+        (double)(end - from) * train_bits(curve->train) / mean_send_gap(curve, from, end - 1);
 }
 
-static double spread_of(const struct trace *trace, double skew, double packet_time)
+/* Where a clock stepped or the route changed, so that the minimum delay moved with the largest
+ * change of the delay; the number of points if neither did. */
+static size_t find_shift(const struct curve *curve)
 {
-    double delays[TRAIN_MAX_PACKETS];
-    size_t count = trace->count;
-    for (size_t i = 0; i < count; i++)
-        delays[i] = point_delay(&trace->points[i]) - skew * trace->points[i].sent;
-    double base = quantile(delays, count, WAITS_BASE_QUANTILE);
-    /* A wait far beyond the usual ones is a pause of a host. */
-    double longest = fmax(10 * (quantile_of_sorted(delays, count, 0.55) - base), 4 * packet_time);
-    while (count > 1 && delays[count - 1] > base + longest)
-        count--;
-    base = quantile_of_sorted(delays, count, WAITS_BASE_QUANTILE);
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += fmax(delays[i] - base, 0);
-    return sum / ((1 - WAITS_BASE_QUANTILE) * (double)count);
+    size_t at = 1;
+    for (size_t i = 2; i < curve->count; i++)
+        if (fabs(delay_change(curve, i)) > fabs(delay_change(curve, at)))
+            at = i;
+    double shift = lowest_delay(curve, at, curve->count, 0) - lowest_delay(curve, 0, at, 0);
+    return fabs(shift) > fmax(fabs(delay_change(curve, at)) / 2, LONGEST_WAKE_UP) ? at
+                                                                                  : curve->count;
 }
 
-static void add_sparse_trains(struct waits *waits, const struct train_samples *samples,
-                              double packet_time, double skew)
+struct waits waits_measure(const struct train_samples *samples, double packet_time)
 {
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (!train_is_sparse(trace.train, packet_time) || trace.count < FEWEST_SPARSE)
-            continue;
-        waits->sparse_count += (double)trace.count;
-        double weight = (double)trace.count / waits->sparse_count;
-        double bps = train_bits(trace.train) / nanos_to_seconds(trace.train->gap);
-        waits->spread += weight * (spread_of(&trace, skew, packet_time) - waits->spread);
-        waits->sparse_bps += weight * (bps - waits->sparse_bps);
+    double threshold = fitted.host_wait + fitted.least_wait_share * packet_time;
+    struct tally tally = {0};
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_SPARSE));
+         curve_next(&walk, &curve);) {
+        size_t shift = find_shift(&curve);
+        add_piece(&tally, &curve, 0, shift, threshold);
+        add_piece(&tally, &curve, shift, curve.count, threshold);
     }
-}
-
-struct waits waits_count(const struct train_samples *samples, double packet_time)
-{
-    struct starts starts = {.count = 0};
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
-        if (trace.points[0].position == 0 && trace_starts_evenly(&trace, packet_time))
-            starts.points[starts.count++] = trace.points[0];
-    }
-    keep_one_clock(&starts, packet_time);
-    struct waits waits = {.least_wait = 0.15 * packet_time + STAMP_NOISE};
-    double skew = find_skew(&starts);
-    for (int i = 0; i < MOST_STRAYS && drop_stray(&starts, skew, 2 * waits.least_wait); i++)
-        skew = find_skew(&starts);
-    double lowest = floor_height(&starts, skew);
-    for (size_t i = 0; i < starts.count; i++)
-        *(height(&starts, i, skew) > lowest + waits.least_wait ? &waits.waited : &waits.passed) +=
-            1;
-    /* The two that the line rests on would pass whatever the load. */
-    waits.passed = fmax(0, waits.passed - 1.5);
-    add_sparse_trains(&waits, samples, packet_time, skew);
-    return waits;
+    if (tally.count == 0)
+        return (struct waits){0};
+    double idle = tally.idle / tally.count;
+    /* Under bursts the blocks differ by more than independent packets would make them. */
+    double scatter = (tally.block_squares - tally.idle * idle) / (tally.blocks - 1);
+    /* The packet that each line rests on would seem idle whatever the load. */
+    double resting = tally.blocks / BLOCKS_PER_TRAIN;
+    return (struct waits){
+        .count = tally.count,
+        .effective = tally.count / fmax(1, scatter / (idle * (1 - idle))),
+        .threshold = threshold,
+        .idle_share = (tally.idle - resting) / (tally.count - resting),
+        .brief_share = (tally.brief - resting) / (tally.count - resting),
+        .mean = tally.total_wait / tally.count,
+        .probe_bps = tally.bps / tally.count,
+    };
 }

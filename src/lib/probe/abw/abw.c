@@ -1,7 +1,8 @@
 #include "probe/abw/abw.h"
 
 #include "estimate/abw/train_plan.h"
-#include "probe/abw/station.h"
+#include "probe/abw/train_file.h"
+#include "probe/job.h"
 
 enum { IPV6_UDP_OVERHEAD = 48, FEWEST_PACKETS = 64 };
 
@@ -21,7 +22,8 @@ static const struct sonde_option rows[] = {
      .max = 128 << 20,
      .example = "4M",
      .traits = OPTION_MEASUREMENT,
-     .help = "send at most this much in each direction (default: 960 packets)"},
+     .help =
+         "send at most this much in each direction (default: 1.44 MB or 10 ms of the capacity)"},
     {.name = "length",
      .letter = "l",
      .type = OPTION_SIZE,
@@ -39,11 +41,22 @@ static const struct sonde_option rows[] = {
      .max = 3600,
      .example = "1.5",
      .traits = OPTION_MEASUREMENT,
-     .help = "start no further paced trains after this long (default: 3.5 to 5 s and 10 RTTs)"},
+     .help = "start no further paced trains after this long (default: 2.5 s and 10 RTTs)"},
     {.name = "trains",
      .type = OPTION_SWITCH,
      .offset = offsetof(struct abw_options, trains),
      .help = "list each train's rates and gaps in the record"},
+    {.name = "save",
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct abw_options, save),
+     .value = "FILE",
+     .help = "write every packet's send and arrival time to this file"},
+    {.name = "replay",
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct abw_options, replay),
+     .value = "FILE",
+     .traits = OPTION_RECORDED,
+     .help = "estimate from a file that --save wrote, with no HOST and no network"},
 };
 
 size_t abw_packet_size(const struct abw_options *options, size_t overhead)
@@ -57,8 +70,18 @@ size_t abw_packet_size(const struct abw_options *options, size_t overhead)
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)
 {
-    (void)settings;
     const struct abw_options *options = values;
+    if (options->replay &&
+        (settings->target || options->save || options->pairs || options->budget ||
+         options->length || options->time || settings->reverse || settings->bidir))
+        return failure_set(failure, CAUSE_USAGE,
+                           "--replay reads what was measured from its file, so it takes no HOST "
+                           "and no option that shapes a measurement");
+    if ((options->save || options->replay) && (settings->every || settings->count > 1))
+        return failure_set(
+            failure, CAUSE_USAGE,
+            "--%s is for one measurement, so it goes with neither --every nor --count",
+            options->save ? "save" : "replay");
     if (options->pairs && options->budget)
         return failure_set(failure, CAUSE_USAGE,
                            "--pairs and --budget both set how much to send: give one of them");
@@ -78,6 +101,15 @@ static struct demand demand(const void *values, const struct settings *settings)
     return (struct demand){.streams = 1, .queues = !options->pairs, .loads = !options->pairs};
 }
 
+static void conduct(const struct job *job, struct session *session, json_t *record)
+{
+    const struct abw_options *options = job_options(job);
+    if (options->replay)
+        train_file_replay(options, record, &session->failure);
+    else if (!options->save || train_file_may_replace(options->save, &session->failure))
+        job_run_with_sonded(job, session, record);
+}
+
 const struct engine engine_abw = {
     .name = "abw",
     .summary = "capacity, cross traffic and available bandwidth, from packet trains",
@@ -86,4 +118,5 @@ const struct engine engine_abw = {
     .demand = demand,
     .run = abw_run,
     .serve = abw_serve,
+    .conduct = conduct,
 };

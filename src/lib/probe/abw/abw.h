@@ -11,6 +11,7 @@ struct abw_options {
     int64_t pairs, budget, length; /* 0 if not given */
     nanos time;
     bool trains;
+    const char *save, *replay;
 };
 
 /* The IP size of the packets, if the path passes them. */

@@ -2,34 +2,52 @@
 
 #include "estimate/abw/train_plan.h"
 #include "net/clock.h"
+#include "net/udp_batch.h"
 #include "wire/datagram.h"
+
+#include <netinet/udp.h>
 
 /* The message that ends a round can overtake its last packets. How long to wait for those: */
 static const nanos REORDER_WAIT = 6 * MILLISECOND; /* the very last one has come */
 static const nanos STRAGGLER_WAIT = 15 * MILLISECOND;
 static const nanos SILENT_WAIT = 150 * MILLISECOND; /* nothing has shown the link's speed */
 
+/* The kernel charges a packet to the socket with the buffer that holds it: a page at worst. */
+enum { BUFFER_OVERHEAD = 1024, BUFFER_FACTOR = 2, MOST_BUFFER_BYTES = 64 << 20 };
+
 struct collection {
     struct station *station;
     struct round_times *arrived;
     size_t received;
+    size_t read_bytes; /* of each buffer: a burst has headers all through it */
     nanos latest, latest_gap;
 };
 
-static void take(struct collection *collection, size_t index, const struct arrival *arrival)
+static nanos arrival_time(struct station *station, const struct arrival *arrival)
 {
-    struct station *station = collection->station;
     nanos now = stamp_clock_follow(&station->clock), monotonic = now;
     if (arrival->source != STAMP_USER)
         stamp_clock_convert(&station->clock, arrival->time, station->collected_at, now, &monotonic);
-    nanos time = station_time(station, monotonic);
-    if (collection->arrived->times[index] != NO_TIME || time == NO_TIME)
+    station->stamps_late |= arrival->source == STAMP_USER;
+    return station_time(station, monotonic);
+}
+
+static void take(struct collection *collection, const uint8_t *bytes, size_t length, nanos time)
+{
+    const struct station *station = collection->station;
+    struct datagram datagram;
+    if (!datagram_decode(bytes, length, &datagram) || datagram.kind != DATAGRAM_PROBE ||
+        datagram.token != station->session->token)
+        return;
+    uint64_t index = datagram.sequence - station->next_sequence;
+    if (index >= collection->arrived->count || collection->arrived->times[index] != NO_TIME ||
+        time == NO_TIME)
         return;
     collection->arrived->times[index] = time;
-    collection->latest_gap = time - collection->latest;
+    if (time != collection->latest)
+        collection->latest_gap = time - collection->latest;
     collection->latest = time;
     collection->received++;
-    station->stamps_late |= arrival->source == STAMP_USER;
 }
 
 /* Returns whether any packet was new. */
@@ -37,36 +55,49 @@ static bool drain(struct collection *collection)
 {
     struct station *station = collection->station;
     size_t before = collection->received;
-    uint8_t header[DATAGRAM_HEADER_BYTES];
     struct arrival arrival;
     /* Bounded, so that a flood cannot keep this thread from its deadlines. */
-    for (int i = 0; i < 4 * ROUND_MAX_PACKETS &&
-                    receive_datagram(station->fd, header, sizeof header, &arrival);
+    for (size_t i = 0;
+         i < 2 * collection->arrived->count + BURST_MAX_PACKETS &&
+         receive_datagram(station->fd, station->incoming, collection->read_bytes, &arrival);
          i++) {
-        struct datagram datagram;
-        if (datagram_decode(header, MIN(arrival.length, sizeof header), &datagram) &&
-            datagram.kind == DATAGRAM_PROBE && datagram.token == station->session->token &&
-            datagram.sequence - station->next_sequence < collection->arrived->count)
-            take(collection, (size_t)(datagram.sequence - station->next_sequence), &arrival);
+        nanos time = arrival_time(station, &arrival);
+        size_t length = MIN(arrival.length, collection->read_bytes);
+        for (size_t at = 0; at < length; at += arrival.segment ? arrival.segment : length)
+            take(collection, station->incoming + at, length - at, time);
     }
     if (collection->received > before)
         session_note_progress(station->session);
     return collection->received > before;
 }
 
-/* A reader that wakes for each packet disturbs the gaps, so it does only if it has to. */
-static bool must_read_at_once(const struct station *station, const struct round *round)
+static size_t buffer_needed(const struct train_round *round)
 {
-    size_t needed = 2 * round_bytes(round) + 1024 * round_packets(round);
-    return station->stamps_late || socket_get(station->fd, SOL_SOCKET, SO_RCVBUF) < (long)needed;
+    return BUFFER_FACTOR * round_bytes(round) + BUFFER_OVERHEAD * round_packets(round);
 }
 
-static json_t *await_message(struct collection *collection, const struct round *round,
+static bool buffer_holds(const struct station *station, const struct train_round *round)
+{
+    return socket_get(station->fd, SOL_SOCKET, SO_RCVBUF) >= (long)buffer_needed(round);
+}
+
+void station_expect(struct station *station, const struct train_round *round)
+{
+    /* Packets that are put together share one timestamp, so single ones are kept apart. */
+    socket_set(station->fd, SOL_UDP, UDP_GRO, round_has_bursts(round));
+    /* The kernel doubles what is asked for. */
+    if (!buffer_holds(station, round))
+        station_ask_buffer(station->fd, SO_RCVBUF, SO_RCVBUFFORCE,
+                           MIN(buffer_needed(round), MOST_BUFFER_BYTES) / 2 + 1);
+}
+
+static json_t *await_message(struct collection *collection, const struct train_round *round,
                              const char *type)
 {
     struct session *session = collection->station->session;
     struct pollfd link = {.fd = collection->station->fd, .events = POLLIN};
-    size_t watched = must_read_at_once(collection->station, round);
+    /* A reader that wakes for each packet disturbs the gaps, so it does only if it has to. */
+    size_t watched = collection->station->stamps_late || !buffer_holds(collection->station, round);
     nanos deadline =
         clock_monotonic() + round_duration(round) + PLAN_LONGEST_ROUND + session->settings->silence;
     for (;;) {
@@ -93,13 +124,18 @@ static nanos straggler_wait(const struct collection *collection)
     return MIN(SILENT_WAIT, STRAGGLER_WAIT + 3 * MAX(0, collection->latest_gap));
 }
 
-json_t *station_collect(struct station *station, const struct round *round, const char *sent_type,
-                        struct round_times *arrived)
+json_t *station_collect(struct station *station, const struct train_round *round,
+                        const char *sent_type)
 {
-    *arrived = (struct round_times){.count = round_packets(round)};
+    struct round_times *arrived = &station->arrived;
+    arrived->count = round_packets(round);
     for (size_t i = 0; i < arrived->count; i++)
         arrived->times[i] = NO_TIME;
-    struct collection collection = {.station = station, .arrived = arrived};
+    struct collection collection = {
+        .station = station,
+        .arrived = arrived,
+        .read_bytes = round_has_bursts(round) ? sizeof station->incoming : DATAGRAM_HEADER_BYTES,
+    };
     json_t *message = await_message(&collection, round, sent_type);
     if (!message)
         return NULL;
@@ -112,6 +148,10 @@ json_t *station_collect(struct station *station, const struct round *round, cons
             break;
     }
     arrived->source = station->stamps_late ? STAMP_USER : STAMP_KERNEL;
+    arrived->offload = station->offload;
+    uint32_t drops = udp_socket_drops(station->fd);
+    arrived->drops = drops - station->drops;
+    station->drops = drops;
     station->collected_at = clock_monotonic();
     station->next_sequence += arrived->count;
     return message;

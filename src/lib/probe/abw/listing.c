@@ -1,21 +1,26 @@
 #include "probe/abw/listing.h"
 
-#include "estimate/abw/trace.h"
+#include "estimate/abw/curve.h"
 #include "record/record.h"
+
+enum { MOST_GAPS = 16384 };
 
 void abw_list_trains(json_t *figures, const struct train_samples *samples)
 {
     json_t *gaps = json_array();
-    struct trace trace;
-    for (struct trace_walk walk = trace_walk(samples); trace_next(&walk, &trace);) {
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
+         curve_next(&walk, &curve);) {
         json_t *row = record_append(figures, "trains");
-        double bits = train_bits(trace.train);
-        record_set(row, "sent_bps", bits / mean_send_gap(&trace, 0, trace.count - 1));
-        record_set(row, "arrived_bps", bits / mean_arrival_gap(&trace, 0, trace.count - 1));
-        record_set_count(row, "sent", (int64_t)trace.train->count);
-        record_set_count(row, "lost", (int64_t)trace.lost);
-        for (size_t i = 1; trace.train->gap == 0 && i < trace.count; i++)
-            json_array_append_new(gaps, json_real(round(arrival_gap(&trace, i) * 1e9) / 1e9));
+        double bits = train_bits(curve.train);
+        record_set(row, "sent_bps", bits / mean_send_gap(&curve, 0, curve.count - 1));
+        record_set(row, "arrived_bps", bits / mean_arrival_gap(&curve, 0, curve.count - 1));
+        record_set_count(row, "sent", (int64_t)curve.train->count);
+        record_set_count(row, "lost", (int64_t)curve.lost);
+        /* Packets that were offloaded share timestamps, which hide their gaps. */
+        bool resolved = curve.train->gap == 0 && curve.train->burst == 1;
+        for (size_t i = 1; resolved && i < curve.count && json_array_size(gaps) < MOST_GAPS; i++)
+            json_array_append_new(gaps, json_real(round(arrival_gap(&curve, i) * 1e9) / 1e9));
     }
     record_set_json(figures, "gaps_s", gaps);
 }

@@ -10,9 +10,12 @@
 /* No time on the wire is further from its origin. */
 #define ABW_LONGEST_TIME (1000000 * SECOND)
 
-json_t *round_to_message(const struct round *round, enum direction direction);
-json_t *times_to_message(const struct round_times *times);
+json_t *round_to_message(const struct train_round *round, enum direction direction);
+
+/* With `in_runs`, neighbours of one time are written once. Only for a round with bursts, which an
+ * older client never asks for. */
+json_t *times_to_message(const struct round_times *times, bool in_runs);
 
 /* These leave any fault in `fields`. */
-enum direction round_from_message(struct fields *fields, struct round *round);
+enum direction round_from_message(struct fields *fields, struct train_round *round);
 void times_from_message(struct fields *fields, size_t count, struct round_times *times);

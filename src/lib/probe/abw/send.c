@@ -5,43 +5,59 @@
 #include "wire/datagram.h"
 
 #include <errno.h>
+#include <netinet/udp.h>
 
-enum { PACKETS_PER_CALL = 64 };
+enum { SENDS_PER_CALL = 64 };
 
-/* A full socket buffer means a shaper on this host, which makes room at its own pace. */
+/* A full socket buffer means a link or a shaper on this host, which makes room at its own pace. A
+ * fast link would run dry during a sleep, so the first tries spin. */
+static const nanos BUFFER_SPIN = MILLISECOND;
 static const nanos BUFFER_RETRY = 200 * MICROSECOND;
 static const nanos LONGEST_BLOCK = SECOND;
+/* Taking a timestamp off the socket costs less than this. */
+static const nanos SPARE_TIME = 8 * MICROSECOND;
 
-struct departure {
+struct sending {
     struct station *station;
     const struct train *train;
-    /* Around the call that sent each packet, which checks the kernel's stamp. */
-    nanos before[TRAIN_MAX_PACKETS], after[TRAIN_MAX_PACKETS];
-    size_t positions[TRAIN_MAX_PACKETS]; /* of the packets that left, in turn */
-    size_t sent;
+    size_t sends, stamped; /* of station->departures, and how many have the kernel's time */
 };
 
 struct call {
-    struct mmsghdr messages[PACKETS_PER_CALL];
-    struct iovec parts[PACKETS_PER_CALL][2];
-    uint8_t headers[PACKETS_PER_CALL][DATAGRAM_HEADER_BYTES];
+    struct mmsghdr messages[SENDS_PER_CALL];
+    struct iovec parts[SENDS_PER_CALL];
+    size_t count;
 };
 
-static void prepare_call(struct call *call, const struct departure *departure, size_t first,
-                         size_t count)
+static size_t payload_bytes(const struct sending *sending)
 {
-    struct station *station = departure->station;
-    size_t padding = departure->train->size - station->overhead - DATAGRAM_HEADER_BYTES;
+    return sending->train->size - sending->station->overhead;
+}
+
+/* Returns the number of packets. Back-to-back ones go many to a call, so that none waits. */
+static size_t prepare_call(struct call *call, const struct sending *sending, size_t first)
+{
+    struct station *station = sending->station;
+    const struct train *train = sending->train;
+    size_t payload = payload_bytes(sending);
+    size_t most = train->gap || train->burst > 1
+                      ? train->burst
+                      : MIN(SENDS_PER_CALL, sizeof station->outgoing / payload);
+    size_t count = MIN(most, train->count - first);
+    struct datagram datagram = {.kind = DATAGRAM_PROBE, .token = station->session->token};
     for (size_t i = 0; i < count; i++) {
-        struct datagram datagram = {.kind = DATAGRAM_PROBE,
-                                    .token = station->session->token,
-                                    .sequence = station->next_sequence + first + i};
-        datagram_encode(call->headers[i], &datagram);
-        call->parts[i][0] = (struct iovec){call->headers[i], DATAGRAM_HEADER_BYTES};
-        call->parts[i][1] = (struct iovec){station->padding, padding};
-        call->messages[i] =
-            (struct mmsghdr){.msg_hdr = {.msg_iov = call->parts[i], .msg_iovlen = 2}};
+        datagram.sequence = station->next_sequence + first + i;
+        datagram_encode(station->outgoing + i * payload, &datagram);
     }
+    call->count = 0;
+    for (size_t i = 0; i < count; i += train->burst, call->count++) {
+        struct iovec *part = &call->parts[call->count];
+        *part =
+            (struct iovec){station->outgoing + i * payload, MIN(train->burst, count - i) * payload};
+        call->messages[call->count] =
+            (struct mmsghdr){.msg_hdr = {.msg_iov = part, .msg_iovlen = 1}};
+    }
+    return count;
 }
 
 static bool sleep_until(struct session *session, nanos time)
@@ -49,102 +65,117 @@ static bool sleep_until(struct session *session, nanos time)
     return time <= clock_monotonic() || session_poll(session, NULL, 0, time) != WAKE_OVER;
 }
 
-/* A packet that this host refuses is passed over, as one that the path drops would be. */
-static bool make_call(struct departure *departure, struct call *call, size_t first, size_t count)
+static bool await_room(struct session *session, nanos blocked_for)
 {
-    struct station *station = departure->station;
-    nanos give_up = clock_monotonic() + LONGEST_BLOCK;
+    if (blocked_for > LONGEST_BLOCK)
+        return failure_set(&session->failure, CAUSE_LOCAL,
+                           "the network device of %s takes no packets", session->local_name);
+    return blocked_for < BUFFER_SPIN || sleep_until(session, clock_monotonic() + BUFFER_RETRY);
+}
+
+/* A packet that this host refuses is passed over, as one that the path drops would be. */
+static bool make_call(struct sending *sending, struct call *call, size_t first)
+{
+    struct station *station = sending->station;
+    size_t burst = sending->train->burst;
+    nanos moved_at = clock_monotonic();
     /* The error may be one that ICMP left for an earlier packet, so each gets a second try. */
     bool retried = false;
-    for (size_t done = 0; done < count;) {
+    for (size_t done = 0; done < call->count;) {
         nanos before = clock_monotonic();
-        int sent = sendmmsg(station->fd, call->messages + done, (unsigned)(count - done), 0);
-        bool blocked = sent < 0 && errno == EAGAIN;
+        int sent = sendmmsg(station->fd, call->messages + done, (unsigned)(call->count - done), 0);
+        int error = sent < 0 ? errno : 0;
         nanos after = clock_monotonic();
-        for (int i = 0; i < sent; i++) {
-            departure->before[departure->sent] = before;
-            departure->after[departure->sent] = after;
-            departure->positions[departure->sent++] = first + done++;
-        }
-        if (blocked && clock_monotonic() > give_up)
-            return failure_set(&station->session->failure, CAUSE_LOCAL,
-                               "the network device of %s takes no packets",
-                               station->session->local_name);
-        if (blocked && !sleep_until(station->session, clock_monotonic() + BUFFER_RETRY))
+        /* Until the kernel says otherwise, the sends of one call are taken to have left evenly. */
+        for (int i = 0; i < sent; i++, done++)
+            station->departures[sending->sends++] = (struct departure){
+                before, after, before + (after - before) * i / sent, first + done * burst,
+                call->parts[done].iov_len / payload_bytes(sending)};
+        moved_at = sent > 0 ? after : moved_at;
+        if (error == EAGAIN && !await_room(station->session, after - moved_at))
             return false;
-        if (sent > 0)
-            give_up = clock_monotonic() + LONGEST_BLOCK;
-        done += sent < 0 && !blocked && retried;
-        retried = sent < 0 && !blocked && !retried;
+        /* The route's device lacks checksum offload, as some tunnels do. */
+        if (burst > 1 && (error == EIO || error == EINVAL))
+            station->offload = OFFLOAD_UNABLE;
+        bool refused = error && error != EAGAIN;
+        done += refused && retried;
+        retried = refused && !retried;
     }
     return true;
 }
 
-static bool send_train(struct departure *departure, nanos due)
+/* Timestamps take room in the receive buffer, which on most hosts holds only a few hundred. */
+static void read_stamps(struct sending *sending, nanos until)
 {
-    const struct train *train = departure->train;
+    struct station *station = sending->station;
+    size_t i = 0;
+    for (nanos stamp = 0, time = 0; sending->stamped < sending->sends &&
+                                    clock_monotonic() < until &&
+                                    transmit_next_stamp(station->fd, &i, &stamp);) {
+        stamp_clock_follow(&station->clock);
+        struct departure *departure = &station->departures[MIN(i, TRAIN_MAX_PACKETS - 1)];
+        if (i < sending->sends && stamp_clock_convert(&station->clock, stamp, departure->before,
+                                                      departure->after, &time)) {
+            departure->time = time;
+            sending->stamped++;
+        }
+    }
+}
+
+static bool send_train(struct sending *sending, nanos due)
+{
+    const struct train *train = sending->train;
     struct call call;
     for (size_t first = 0, count = 0; first < train->count; first += count) {
-        count = train->gap ? 1 : MIN(PACKETS_PER_CALL, train->count - first);
-        if (!sleep_until(departure->station->session, pace_wake_time(due)))
+        read_stamps(sending, due - SPARE_TIME);
+        if (!sleep_until(sending->station->session, pace_wake_time(due)))
             return false;
-        prepare_call(&call, departure, first, count);
+        count = prepare_call(&call, sending, first);
         nanos now = pace_spin_until(due);
-        if (!make_call(departure, &call, first, count))
+        if (!make_call(sending, &call, first))
             return false;
         /* The first send after a pause is slow, so the train counts from its end. */
-        due = first == 0 ? clock_monotonic() + train->gap : train_next_due(train, due, now);
+        if (first == 0)
+            due = now = clock_monotonic();
+        due = train_next_due(train, due, now);
     }
+    read_stamps(sending, NEVER);
     return true;
 }
 
-/* Returns whether every time is the kernel's. */
-static bool read_times(const struct departure *departure, nanos *times)
+static void note_times(const struct sending *sending, struct round_times *sent)
 {
-    struct station *station = departure->station;
-    for (size_t i = 0; i < departure->train->count; i++)
+    const struct station *station = sending->station;
+    nanos *times = sent->times + sent->count;
+    for (size_t i = 0; i < sending->train->count; i++)
         times[i] = NO_TIME;
-    /* Without stamps, the packets of one call are taken to have left evenly. */
-    for (size_t i = 0, from = 0, to = 0; i < departure->sent; i++) {
-        if (i == to)
-            from = i;
-        while (to < departure->sent && departure->before[to] == departure->before[from])
-            to++;
-        nanos step = (departure->after[i] - departure->before[i]) / (nanos)(to - from);
-        times[departure->positions[i]] =
-            station_time(station, departure->before[i] + step * (nanos)(i - from));
-    }
-    size_t stamped = 0;
-    size_t i = 0;
-    stamp_clock_follow(&station->clock);
-    for (nanos stamp = 0, time = 0; transmit_next_stamp(station->fd, &i, &stamp);) {
-        if (i < departure->sent && stamp_clock_convert(&station->clock, stamp, departure->before[i],
-                                                       departure->after[i], &time)) {
-            times[departure->positions[i]] = station_time(station, time);
-            stamped++;
-        }
-    }
-    return stamped == departure->sent;
+    for (const struct departure *one = station->departures;
+         one < station->departures + sending->sends; one++)
+        for (size_t k = 0; k < one->count; k++)
+            times[one->first + k] = station_time(station, one->time);
+    sent->count += sending->train->count;
+    if (sending->stamped < sending->sends)
+        sent->source = STAMP_USER;
 }
 
-bool station_send(struct station *station, const struct round *round, struct round_times *sent)
+bool station_send(struct station *station, const struct train_round *round)
 {
+    struct round_times *sent = &station->sent;
     sent->count = 0;
     sent->source = STAMP_KERNEL;
-    struct departure departure = {.station = station};
     for (size_t i = 0; i < round->count; i++) {
-        departure.train = &round->trains[i];
-        departure.sent = 0;
+        struct sending sending = {station, .train = &round->trains[i]};
         /* The least pause lets the control message that announced the round get clear of it. */
-        nanos due = clock_monotonic() + MAX(departure.train->pause, MILLISECOND);
+        nanos due = clock_monotonic() + MAX(sending.train->pause, MILLISECOND);
+        socket_set(station->fd, SOL_UDP, UDP_SEGMENT,
+                   sending.train->burst > 1 ? (int)payload_bytes(&sending) : 0);
         transmit_ask_stamps(station->fd);
-        if (!send_train(&departure, due))
+        if (!send_train(&sending, due))
             return false;
-        if (!read_times(&departure, sent->times + sent->count))
-            sent->source = STAMP_USER;
-        sent->count += departure.train->count;
-        station->next_sequence += departure.train->count;
+        note_times(&sending, sent);
+        station->next_sequence += sending.train->count;
     }
     sent->mtu = transmit_path_mtu(station->fd);
+    sent->offload = station->offload;
     return true;
 }

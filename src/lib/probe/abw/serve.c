@@ -5,34 +5,41 @@
 
 #include <stdlib.h>
 
-/* The most that the options entitle the client to, in one direction. */
-static size_t allowance(const struct abw_options *options, size_t packet_size)
+/* The most that the options entitle the client to, in one direction. The default depends on the
+ * capacity, which only the client learns; the server's quotas count whatever it takes. */
+static size_t allowance(const struct abw_options *options)
 {
-    size_t packets = options->pairs ? 2 * (size_t)options->pairs : PLAN_DEFAULT_PACKETS;
-    return options->budget ? (size_t)options->budget : packets * packet_size;
+    if (options->budget)
+        return (size_t)options->budget;
+    size_t pairs =
+        options->pairs ? MIN((size_t)options->pairs, PLAN_PAIRS_PER_BUDGET) : PLAN_PAIRS_PER_BUDGET;
+    return (size_t)PLAN_LARGEST_BUDGET / PLAN_PAIRS_PER_BUDGET * pairs + PLAN_PAIRS_PER_BUDGET;
 }
 
-static bool play_round(struct station *station, const struct round *round, enum direction direction)
+static bool play_round(struct station *station, const struct train_round *round,
+                       enum direction direction)
 {
-    struct round_times times;
     if (direction == REVERSE) {
-        if (!station_send(station, round, &times))
+        if (!station_send(station, round))
             return false;
     } else {
-        json_t *sent = station_collect(station, round, ABW_SENT, &times);
+        station_expect(station, round);
+        json_t *sent = station_collect(station, round, ABW_SENT);
         if (!sent)
             return false;
         json_decref(sent);
     }
-    return session_send(station->session, ABW_TIMES, times_to_message(&times));
+    const struct round_times *times = direction == REVERSE ? &station->sent : &station->arrived;
+    return session_send(station->session, ABW_TIMES,
+                        times_to_message(times, round_has_bursts(round)));
 }
 
 static void serve_rounds(struct station *station, const struct abw_options *options)
 {
     struct session *session = station->session;
-    size_t allowed = allowance(options, abw_packet_size(options, station->overhead));
+    size_t allowed = allowance(options);
     size_t used[DIRECTIONS] = {0};
-    struct round round;
+    struct train_round round;
     enum direction direction = FORWARD;
     do {
         struct fields fields = {session_expect(session, ABW_ROUND, NEVER), NULL};

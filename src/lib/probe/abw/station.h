@@ -7,14 +7,26 @@
 #include "net/stamp_clock.h"
 #include "session/session.h"
 
-enum { ABW_LARGEST_PACKET = 16384 };
+enum { ABW_LARGEST_PACKET = 16384, STATION_BUFFER_BYTES = 128 << 10 };
+
+/* Whether an end can send and receive packets in bursts, with UDP_SEGMENT and UDP_GRO. */
+enum offload { OFFLOAD_ABLE, OFFLOAD_UNABLE, OFFLOAD_OLD_SERVER };
 
 /* One end's times for the packets of a round: when they left, or when they arrived. */
 struct round_times {
-    nanos times[ROUND_MAX_PACKETS]; /* from the station's origin, or NO_TIME */
     size_t count;
     enum stamp_source source;
-    size_t mtu; /* a sender's, after the round; 0 if unknown */
+    enum offload offload;
+    size_t mtu;                     /* a sender's, after the round; 0 if unknown */
+    size_t drops;                   /* buffers that a receiver's socket had no room for */
+    nanos times[ROUND_MAX_PACKETS]; /* from the station's origin, or NO_TIME */
+};
+
+/* One send of a train: a packet, or a burst. */
+struct departure {
+    nanos before, after; /* the call, which checks the kernel's timestamp */
+    nanos time;
+    size_t first, count;
 };
 
 /* Too large for the stack. */
@@ -27,8 +39,12 @@ struct station {
     nanos collected_at;     /* the end of the latest round that came in */
     uint64_t next_sequence; /* both ends count every packet that was planned */
     bool stamps_late;       /* the kernel gives no arrival times, so each packet is read at once */
+    enum offload offload;
+    uint32_t drops; /* of the socket, up to the latest round */
     struct path_mtu mtus[DIRECTIONS];
-    uint8_t padding[ABW_LARGEST_PACKET];
+    struct round_times sent, arrived; /* of the latest round */
+    struct departure departures[TRAIN_MAX_PACKETS];
+    uint8_t outgoing[STATION_BUFFER_BYTES], incoming[STATION_BUFFER_BYTES / 2];
 };
 
 /* Starts the UDP links, which come up during later waits. For free(); NULL after a failure. */
@@ -40,9 +56,16 @@ bool station_await(struct station *station, size_t largest);
 /* The offset of a monotonic time from the origin; NO_TIME if that is days. */
 nanos station_time(const struct station *station, nanos monotonic);
 
-bool station_send(struct station *station, const struct round *round, struct round_times *sent);
+/* Fills in station->sent. */
+bool station_send(struct station *station, const struct train_round *round);
 
-/* Collects until the peer's message of this type says that the round has been sent. The message is
- * returned with a reference of its own; NULL after a failure. */
-json_t *station_collect(struct station *station, const struct round *round, const char *sent_type,
-                        struct round_times *arrived);
+/* Makes the socket ready for a round, as soon as that is known. */
+void station_expect(struct station *station, const struct train_round *round);
+
+/* Fills in station->arrived, until the peer's message of this type says that the round has been
+ * sent. The message is returned with a reference of its own; NULL after a failure. */
+json_t *station_collect(struct station *station, const struct train_round *round,
+                        const char *sent_type);
+
+/* Asks for a socket buffer, past the host's limit if this process may. */
+void station_ask_buffer(int fd, int option, int forced_option, size_t bytes);

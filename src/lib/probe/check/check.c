@@ -2,6 +2,7 @@
 
 #include "diagnose/check.h"
 #include "diagnose/retest.h"
+#include "estimate/abw/train_plan.h"
 #include "estimate/plateau.h"
 #include "probe/abw/abw.h"
 #include "probe/check/merge.h"
@@ -103,10 +104,9 @@ static void measure_bandwidth(struct parts *parts, enum direction direction)
 {
     struct part part = {&engine_abw, .direction = direction};
     double mtu = mtu_of(parts, direction);
-    /* That spares it a second search. */
-    if (mtu >= LEAST_IPV4_MTU)
-        part_set(&part, "length", "%.0f",
-                 fmin(mtu, ABW_JUMBO_PACKET) - address_udp_overhead(&parts->session->peer));
+    /* That spares it a second search. Whether jumbo packets are needed is for it to find out. */
+    if (mtu >= LEAST_IPV4_MTU && mtu <= PLAN_ETHERNET_PACKET)
+        part_set(&part, "length", "%.0f", mtu - address_udp_overhead(&parts->session->peer));
     part_set(&part, "time", "%.3f", ABW_TIME_S + ABW_TIME_RTTS * rtt_s(parts));
     measure_with_udp(parts, &part);
 }

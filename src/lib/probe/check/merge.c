@@ -13,7 +13,8 @@ static bool is_from(const json_t *own, const char *probe)
 static void merge_figures(json_t *record, json_t *own, enum direction direction)
 {
     /* They count each probe's own packets, so in one record they would clash. */
-    static const char *const tallies[] = {"sent", "received", "lost", "bytes", "timestamps"};
+    static const char *const tallies[] = {"sent",  "received",   "lost",
+                                          "bytes", "timestamps", "offload"};
     json_t *figures = record_get(own, direction_name(direction));
     if (!figures)
         return;
@@ -29,6 +30,7 @@ static bool is_note(const json_t *own, const json_t *finding)
 {
     return finding_is(finding, "not-settled") || finding_is(finding, "batched-arrivals") ||
            finding_is(finding, "length-reduced") || finding_is(finding, "capacity-uncertain") ||
+           finding_is(finding, "variable-rate") ||
            (finding_is(finding, "host-limited") && is_from(own, "abw"));
 }
 
