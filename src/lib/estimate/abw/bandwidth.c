@@ -70,7 +70,9 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
         !result->limit &&
         result->capacity_high_bps > WIDEST_CAPACITY_RANGE * result->capacity_low_bps;
     result->batched = evidence->dispersion.batched;
-    result->bucket_bytes = shaper_small_bucket(samples, known);
+    /* A pause bunches small packets as a bucket would. */
+    if (evidence->trends.pause_share < fitted.bunching_pause_share)
+        result->bucket_bytes = shaper_small_bucket(samples, known);
     result->hosts_paused = evidence->trends.pause_share > MOST_PAUSE_SHARE;
     if (evidence->trends.count == 0)
         return;
@@ -81,7 +83,7 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     /* The model is only near the truth, and less so the more cross traffic there is. Bursts outlast
      * the pauses between trains, so some of the variation stays however many trains there are. */
     double unmodelled =
-        hypot(fitted.lasting_variation * variation,
+        hypot(fitted.lasting_variation * posterior_variation_bps(posterior, 0.75),
               fitted.model_error * capacity + fitted.load_error * fmax(capacity - available, 0));
     double below = hypot(available - posterior_available_bps(posterior, 0.05), unmodelled);
     double above = hypot(posterior_available_bps(posterior, 0.95) - available, unmodelled);

@@ -103,7 +103,7 @@ static struct capacity from_gaps(struct gaps *gaps, double mean_gap, double bits
          i++)
         series_add(&gaps->later, gaps->first.values[i]);
 
-    double shortest = mean_gap / MOST_STRETCH * (1 - error);
+    double shortest = mean_gap / MOST_STRETCH * (1 - error / 2);
     double by_delays = fmax(fmin(minimum_delay_gap(gaps), mean_gap), shortest);
     double most = wakes_slowly ? later_gap : by_delays;
     struct mode mode =

@@ -176,6 +176,11 @@ struct dispersion dispersion_measure(const struct train_samples *samples)
                          : sum.inner.count > 0                          ? sum.inner
                                                                         : sum.all;
     double gap = fmax(steps.time / steps.packets, sum.send_gap);
+    /* A train that the socket cut so short may have come in one batch, which took any time to fill.
+     */
+    bool cut_short = cut && !((double)result.longest * gap > ENOUGH_STEPS * sum.step);
+    if (cut_short)
+        gap = fmax(gap, LONGEST_COALESCING / (double)result.longest);
     if (!(gap > 0))
         return result;
     result.gap = gap;
@@ -191,11 +196,7 @@ struct dispersion dispersion_measure(const struct train_samples *samples)
         result.limit = LIMIT_SENDER;
     else if (is_packet_rate_limited(samples, &result))
         result.limit = LIMIT_RECEIVER;
-    if (cut && (result.limit || sum.backlogged.count < ENOUGH_STEPS)) {
+    if (cut_short || (cut && result.limit))
         result.limit = LIMIT_SOCKET;
-        /* So short a train may have come in one batch, which took any time to fill. */
-        if (sum.inner.count < ENOUGH_STEPS)
-            result.gap = fmax(gap, LONGEST_COALESCING / (double)result.longest);
-    }
     return result;
 }

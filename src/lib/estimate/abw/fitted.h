@@ -21,6 +21,8 @@
     X(least_noise_share, 0.15, "constant-load idle pairs") \
     /* Of the time: a sender that stands still for less is calm. */ \
     X(calm_pause_share, 0.008, "paused") \
+    /* Of the time: with longer pauses, small packets that come early show no bucket. */ \
+    X(bunching_pause_share, 0.03, "paused") \
     /* Times the usual change of the delay: on hosts that pause, a larger one is a pause. */ \
     X(usual_jump, 5, "paused") \
     /* Of a train's length: a shorter pause of the sender hardly changes its rate. */ \
@@ -33,12 +35,13 @@
     X(equal_links_chance, 0.35, "batched fast batched-pairs") \
     X(steady_chance, 0.5, "one-link bursty many-sources") \
     X(poisson_chance, 0.6, "full-link constant-load windows") \
+    X(all_met_chance, 0.3, "many-sources blocks windows full-link") \
     X(quiet_hosts_chance, 0.6, "full-link noisy-stamps blocks") \
     /* Relative errors of the mean wait and of the diffusion that the model expects. */ \
     X(mean_wait_error, 0.1, "one-link two-links full-link") \
     X(diffusion_error, 0.3, "batched fast batched-pairs") \
-    /* Waits that imply this many times the diffusion that trains met show rare bursts. */ \
-    X(burst_margin, 2, "many-sources blocks windows bursty") \
+    /* Steps: lone packets that wait longer than this on average have met bursts. */ \
+    X(burst_wait, 1, "many-sources blocks windows full-link") \
     /* What the range allows for beyond the model: shares of the capacity, of the cross traffic, \
      * and of the variation between trains. */ \
     X(model_error, 0.01, "idle lossy noisy-stamps") \

@@ -192,38 +192,49 @@ static double waits_log_likelihood(const struct load *load, const struct evidenc
     double error = sqrt((2 / fmax(1 - poisson_idle, 1 / waits->count) - 1) / waits->effective +
                         square(fitted.mean_wait_error) + square(fitted.host_wait / 2 / mean));
     double by_mean = normal_density(log(fmax(waits->mean, 1e-9) / mean) / error) / error;
-    double chance = load->variation_bps > 0 ? 0 : fitted.poisson_chance;
+    double chance = load->variation_bps > 0 || load->unmet_bps > 0 ? 0 : fitted.poisson_chance;
     return log(chance * by_mean * idle_likelihood(poisson_idle, evidence) +
                (1 - chance) / MEAN_WAIT_RANGE * idle_likelihood(other_idle, evidence));
 }
 
-/* Cross traffic gets into a back-to-back train only while that is entering the narrow link, so the
- * train wanders the less, the faster it enters. Where no gap shows the capacity, this does. */
-static double entry_log_likelihood(const struct load *load, const struct evidence *evidence)
+static double diffusion_density(const struct wander *seen, double expected)
 {
-    const struct wander *seen = &evidence->back_to_back;
-    if (!evidence->capacity.unresolved || isinf(seen->error))
-        return 0;
-    double expected = path_diffusion(load, &evidence->trends.wander) * evidence->capacity.bps /
-                      fmin(load->entry_bps, evidence->send_bps);
     double error = hypot(seen->error, fitted.diffusion_error * expected) + 1e-12;
-    return log((exp(-square((seen->diffusion - expected) / error) / 2) + fitted.outlier_weight) /
-               error);
+    return normal_density((seen->diffusion - expected) / error) / error;
 }
 
-double evidence_train_weight(const struct evidence *evidence)
+/* Where no gap shows the capacity, the wander of the trains does. A slow link that is idle and a
+ * faster one under load can pass trains at the same rate, but only the second makes them wander.
+ * And cross traffic gets into a back-to-back train only while that is entering the narrow link, so
+ * it wanders the less, the faster it enters. Hosts can add any wander of their own. */
+static double wander_log_likelihood(const struct load *load, const struct evidence *evidence)
+{
+    const struct wander *paced = &evidence->trends.wander;
+    const struct wander *fast = &evidence->back_to_back;
+    if (!evidence->capacity.unresolved || isinf(fast->error) || isinf(paced->error))
+        return 0;
+    double entering = evidence->capacity.bps / fmin(load->entry_bps, evidence->send_bps);
+    double any = (1 - fitted.poisson_chance * fitted.quiet_hosts_chance) / MEAN_WAIT_RANGE;
+    return log(diffusion_density(paced, path_poisson_diffusion(load)) +
+               any / (paced->diffusion + paced->error + 1e-12)) +
+           log(diffusion_density(fast, path_diffusion(load, paced) * entering) +
+               any / (fast->diffusion + fast->error + 1e-12));
+}
+
+bool evidence_shows_bursts(const struct evidence *evidence)
 {
     const struct waits *waits = &evidence->waits;
-    /* Pollaczek and Khinchine again, which holds for bursts of any size. */
-    double by_waits = 2 * waits->mean * waits->idle_share;
-    double by_trains = evidence->trends.wander.diffusion + evidence->trends.wander.error;
-    bool bursts = 1 - waits->brief_share > PAUSING_PLACES * evidence->trends.pause_share &&
-                  waits->mean > (1 - waits->idle_share) * evidence->dispersion.gap;
-    return waits->count > 0 && bursts ? fmin(1, fitted.burst_margin * by_trains / by_waits) : 1;
+    double usual = fmax(evidence->dispersion.gap, evidence->dispersion.step);
+    return waits->count > 0 &&
+           1 - waits->brief_share > PAUSING_PLACES * evidence->trends.pause_share &&
+           waits->mean > fitted.burst_wait * (1 - waits->idle_share) * usual;
 }
 
 double load_log_likelihood(const struct load *load, const struct evidence *evidence)
 {
-    return evidence_train_weight(evidence) * trends_log_likelihood(load, evidence) +
-           waits_log_likelihood(load, evidence) + entry_log_likelihood(load, evidence);
+    struct load met = *load;
+    met.tight.available_bps += load->unmet_bps;
+    met.narrow.available_bps = fmax(met.narrow.available_bps, met.tight.available_bps);
+    return trends_log_likelihood(&met, evidence) + waits_log_likelihood(load, evidence) +
+           wander_log_likelihood(load, evidence);
 }

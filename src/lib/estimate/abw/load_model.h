@@ -23,6 +23,9 @@ struct load {
     struct link_load narrow; /* the link of least capacity */
     struct link_load tight;  /* the same, or a faster link with less available */
     double variation_bps;    /* standard deviation of what is available, from train to train */
+    /* Cross traffic that lone packets wait for and trains do not meet: bursts that are too rare, and
+     * TCP flows, which slow down as soon as a train delays them. */
+    double unmet_bps;
 };
 
 struct evidence {
@@ -42,9 +45,8 @@ struct moments {
 struct moments load_expected_growth(const struct load *load, const struct evidence *evidence,
                                     double rate_bps, double duration);
 
-/* From 0 to 1. Lone packets that wait long show bursts of cross traffic that are too rare for short
- * trains to have met their share of, and those then count for this much. */
-double evidence_train_weight(const struct evidence *evidence);
+/* Whether lone packets wait longer than single packets of cross traffic or the hosts explain. */
+bool evidence_shows_bursts(const struct evidence *evidence);
 
 /* Up to a constant. Any one train may be an outlier. */
 double load_log_likelihood(const struct load *load, const struct evidence *evidence);

@@ -16,6 +16,7 @@ enum coordinate {
     TIGHT_FREE,
     TIGHT_SPEED,
     VARIATION,
+    UNMET,
     DIMENSIONS
 };
 enum { CHAINS = 4 };
@@ -102,7 +103,8 @@ static struct load load_at(const struct evidence *evidence, const double *at)
     /* Hosts that cannot fill the path have not shown any link's speed, so a loaded one is faster.
      */
     double chance = evidence->dispersion.limit ? 1 - fitted.idle_chance : fitted.tight_link_chance;
-    if (at[HAS_TIGHT] < chance) {
+    bool second = at[HAS_TIGHT] < chance;
+    if (second) {
         load.tight.capacity_bps *= pow(FASTEST_OTHER_LINK, at[TIGHT_SPEED]);
         load.tight.available_bps *= sqrt(at[TIGHT_FREE]);
     }
@@ -113,6 +115,11 @@ static struct load load_at(const struct evidence *evidence, const double *at)
         load.variation_bps =
             fmin(load.narrow.capacity_bps * log_between(LEAST_VARIATION, MOST_VARIATION, varies),
                  sqrt(cross * load.tight.capacity_bps));
+    if (evidence_shows_bursts(evidence))
+        load.unmet_bps = fmax(0, beyond(at[UNMET], fitted.all_met_chance)) * load.tight.available_bps;
+    if (!second)
+        load.narrow.available_bps -= load.unmet_bps;
+    load.tight.available_bps -= load.unmet_bps;
     return load;
 }
 
@@ -122,7 +129,7 @@ static bool same_load(const struct load *one, const struct load *other)
            one->narrow.available_bps == other->narrow.available_bps &&
            one->tight.capacity_bps == other->tight.capacity_bps &&
            one->tight.available_bps == other->tight.available_bps &&
-           one->entry_bps == other->entry_bps && one->variation_bps == other->variation_bps;
+           one->entry_bps == other->entry_bps && one->variation_bps == other->variation_bps && one->unmet_bps == other->unmet_bps;
 }
 
 /* Many steps move only what the hypothesis does not use, and leave its likelihood as it was. */
@@ -214,7 +221,7 @@ double posterior_gain(const struct posterior *posterior, const struct evidence *
 {
     double growths[POSTERIOR_DRAWS];
     double mean = 0;
-    double noise = 2 * pow(evidence->trends.wander.noise + fitted.host_wait, 2);
+    double noise = pow(evidence->trends.items[evidence->trends.count - 1].error, 2);
     for (size_t i = 0; i < POSTERIOR_DRAWS; i++) {
         struct moments expected =
             load_expected_growth(&posterior->draws[i], evidence, rate_bps, duration);

@@ -154,7 +154,11 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
     struct order order = {TRAIN_CAPACITY, .count = FIRST_TRAIN};
     if (plan->limits.pairs && !plan->needs_trains)
         order.count = LIGHT_GAP_TRAIN;
-    if (isfinite(seen->gap) && samples->packet_size == packet_size(plan)) {
+    if (isfinite(seen->gap) && samples->packet_size != packet_size(plan)) {
+        /* Larger packets start from the bytes that smaller ones reached. */
+        order.count = fmax(FIRST_TRAIN, (double)(seen->longest * samples->packet_size) /
+                                            (double)packet_size(plan));
+    } else if (isfinite(seen->gap)) {
         double longest = (double)seen->longest;
         order.count = fmin(fmin(RAMP_FACTOR * fmax(longest, FIRST_TRAIN), longest_train(plan)),
                            fmin(QUEUE_TARGET / seen->gap, budget_packets(plan) / 4));
@@ -239,7 +243,11 @@ static struct choice choose_trains(const struct train_plan *plan, double packets
     double capacity = analysis->bandwidth.capacity_bps;
     struct choice best = shape_trains(plan, capacity, packets, most_trains);
     double best_gain = 0;
-    for (int step = RATE_STEPS; step >= 2 && analysis->evidence.trends.count > 0; step--) {
+    /* Where no gap shows the capacity, trains beyond it do, by how much more their delay grows. */
+    double most = analysis->evidence.capacity.unresolved
+                      ? clamp(analysis->evidence.send_bps / MOST_STRETCH / capacity, 1, MOST_STRETCH)
+                      : 1;
+    for (int step = (int)(most * RATE_STEPS); step >= 2 && analysis->evidence.trends.count > 0; step--) {
         double rate = capacity * step / RATE_STEPS;
         for (int trains = most_trains; trains >= 1; trains /= 3) {
             struct choice choice = shape_trains(plan, rate, packets, trains);
@@ -300,7 +308,7 @@ void plan_load(struct train_plan *plan, const struct train_samples *samples)
     const struct analysis *analysis = &plan->analysis;
     unsigned done = plan->rounds[STAGE_LOAD];
     bool light = plan->limits.pairs;
-    bool bursts = done > 0 && (evidence_train_weight(&analysis->evidence) < 1 ||
+    bool bursts = done > 0 && (evidence_shows_bursts(&analysis->evidence) ||
                                isfinite(analysis->bandwidth.variation_bps));
     if (packets_left(plan, samples) < 2 * SHORTEST_TRAIN)
         return;
@@ -346,7 +354,7 @@ static void add_past_bucket(struct train_plan *plan, const struct train_samples 
     double credit = fmin(fmax(pause, nanos_to_seconds(plan->limits.rtt)) / gap, bucket);
     double kept = 1 - 1 / fmin(overload, shaper->peak_bps / shaper->sustained_bps);
     double head = 1.25 * credit / fmax(kept, 0.25);
-    double tail = clamp(QUEUE_TARGET / gap / fmax(kept, 0.5), 2 * SHORTEST_TRAIN,
+    double tail = clamp(QUEUE_TARGET / gap / (1 - 1 / overload), 2 * SHORTEST_TRAIN,
                         budget_packets(plan) / BACKLOG_TRAINS);
     if (packets_left(plan, samples) > head + tail / 2)
         add_train(plan, samples,

@@ -110,7 +110,7 @@ static bool plan_round(struct train_plan *plan, const struct train_samples *samp
     if (plan->limits.pairs && !plan->needs_trains) {
         if (rounds[STAGE_LIGHT] < 2)
             return try_stage(plan, samples, STAGE_LIGHT);
-        plan->needs_trains = comes_in_batches(plan, samples);
+        plan->needs_trains = comes_in_batches(plan, samples) || analysis->bandwidth.limit;
         if (!plan->needs_trains)
             return false;
     }

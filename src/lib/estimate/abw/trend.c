@@ -182,7 +182,12 @@ static void add_train(struct reader *reader, struct curve *curve)
     bool held = reader->hosts_pause && late > reader->largest_jump && curve->count > 1 &&
                 mean_arrival_gap(curve, 0, MIN(curve->count - 1, ENOUGH_STEPS)) <
                     fitted.least_spreading * reader->packet_time;
-    for (size_t from = held ? skip_held(curve, 0, late) : 0, end = 0; from < curve->count;) {
+    size_t from = held ? skip_held(curve, 0, late) : 0;
+    /* The first send after a pause is slow, and the link may idle between it and the second. */
+    while (curve->train->burst > 1 && from < curve->count &&
+           curve->points[from].position < curve->train->burst)
+        from++;
+    for (size_t end = 0; from < curve->count;) {
         for (end = from + 1; end < curve->count; end++)
             if (sender_pause(curve, end) > brief ||
                 fabs(delay_change(curve, end)) > reader->largest_jump)
