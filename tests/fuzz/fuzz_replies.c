@@ -85,10 +85,14 @@ static void take_udp_report(struct client *client, struct fields *fields)
 
 static void take_round(struct client *client, struct fields *fields)
 {
+    const struct train_round *round = &client->round;
     round_from_message(fields, &client->round);
-    if (!fields->bad)
-        REQUIRE(round_packets(&client->round) <= ROUND_MAX_PACKETS &&
-                round_duration(&client->round) <= PLAN_LONGEST_ROUND);
+    if (fields->bad)
+        return;
+    REQUIRE(round_packets(round) <= ROUND_MAX_PACKETS &&
+            round_duration(round) <= PLAN_LONGEST_ROUND);
+    for (const struct train *train = round->trains; train < round->trains + round->count; train++)
+        REQUIRE(train->burst >= 1 && train->burst * train->size <= BURST_MAX_BYTES);
 }
 
 /* The server's times are arrivals of packets that left on time. */
@@ -109,7 +113,9 @@ static void take_times(struct client *client, struct fields *fields)
     nanos sent = (nanos)samples->train_count * PLAN_LONGEST_ROUND;
     for (size_t i = 0, next = 0; i < round->count; i++)
         for (size_t k = 0; k < round->trains[i].count; k++, next++) {
-            sent += MICROSECOND + (k ? round->trains[i].gap : round->trains[i].pause);
+            const struct train *train = &round->trains[i];
+            if (k % train->burst == 0)
+                sent += MICROSECOND + (k ? train->gap * (nanos)train->burst : train->pause);
             times[next] = (struct packet_times){sent, arrived.times[next]};
         }
     samples_add(samples, round, times);
@@ -118,7 +124,7 @@ static void take_times(struct client *client, struct fields *fields)
 static void estimate(const struct train_samples *samples)
 {
     static struct train_plan plan;
-    train_plan_init(&plan, &(struct plan_limits){1500, .rtt = MILLISECOND}, 1);
+    train_plan_init(&plan, &(struct plan_limits){1500, .offload = true, .rtt = MILLISECOND}, 1);
     train_plan_next(&plan, samples);
     const struct bandwidth *got = &plan.analysis.bandwidth;
     REQUIRE(!(got->available_bps < 0) && !(got->low_bps > got->available_bps) &&

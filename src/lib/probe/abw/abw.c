@@ -68,6 +68,15 @@ size_t abw_packet_size(const struct abw_options *options, size_t overhead)
     return MIN(MAX(affordable, PLAN_ETHERNET_PACKET), ABW_JUMBO_PACKET);
 }
 
+size_t abw_allowance(const struct abw_options *options)
+{
+    if (options->budget)
+        return (size_t)options->budget;
+    size_t pairs =
+        options->pairs ? MIN((size_t)options->pairs, PLAN_PAIRS_PER_BUDGET) : PLAN_PAIRS_PER_BUDGET;
+    return (size_t)((uint64_t)PLAN_LARGEST_BUDGET * pairs / PLAN_PAIRS_PER_BUDGET);
+}
+
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)
 {
     const struct abw_options *options = values;

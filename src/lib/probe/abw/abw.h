@@ -17,6 +17,10 @@ struct abw_options {
 /* The IP size of the packets, if the path passes them. */
 size_t abw_packet_size(const struct abw_options *options, size_t overhead);
 
+/* The most bytes that the options entitle a client to, in one direction. The default budget depends
+ * on the capacity, which only the client learns; the server's quotas count whatever it takes. */
+size_t abw_allowance(const struct abw_options *options);
+
 void abw_run(struct session *session, const void *options, json_t *record);
 void abw_serve(struct session *session, const void *options);
 

@@ -99,6 +99,7 @@ static void measure(const struct run *run, struct measurement *measurement,
         .pairs = (size_t)options->pairs,
         .time = options->time,
         .rtt = session->rtt,
+        .most_bytes = abw_allowance(options),
     };
     measurement->facts = (struct abw_facts){
         .direction = direction,

@@ -14,6 +14,9 @@ enum { SENDS_PER_CALL = 64 };
 static const nanos BUFFER_SPIN = MILLISECOND;
 static const nanos BUFFER_RETRY = 200 * MICROSECOND;
 static const nanos LONGEST_BLOCK = SECOND;
+/* Closely paced packets leave no time to sleep, and a peer may ask for 20 s of them. The session
+ * is looked at this often all the same, which is longer than any such train that is planned. */
+static const nanos LONGEST_SPIN = 500 * MILLISECOND;
 /* Taking a timestamp off the socket costs less than this. */
 static const nanos SPARE_TIME = 8 * MICROSECOND;
 
@@ -60,17 +63,22 @@ static size_t prepare_call(struct call *call, const struct sending *sending, siz
     return count;
 }
 
-static bool sleep_until(struct session *session, nanos time)
+static bool sleep_until(struct station *station, nanos time)
 {
-    return time <= clock_monotonic() || session_poll(session, NULL, 0, time) != WAKE_OVER;
+    nanos now = clock_monotonic();
+    if (time <= now && now - station->polled_at < LONGEST_SPIN)
+        return true;
+    station->polled_at = MAX(time, now);
+    return session_poll(station->session, NULL, 0, time) != WAKE_OVER;
 }
 
-static bool await_room(struct session *session, nanos blocked_for)
+static bool await_room(struct station *station, nanos blocked_for)
 {
+    struct session *session = station->session;
     if (blocked_for > LONGEST_BLOCK)
         return failure_set(&session->failure, CAUSE_LOCAL,
                            "the network device of %s takes no packets", session->local_name);
-    return blocked_for < BUFFER_SPIN || sleep_until(session, clock_monotonic() + BUFFER_RETRY);
+    return blocked_for < BUFFER_SPIN || sleep_until(station, clock_monotonic() + BUFFER_RETRY);
 }
 
 /* A packet that this host refuses is passed over, as one that the path drops would be. */
@@ -92,7 +100,7 @@ static bool make_call(struct sending *sending, struct call *call, size_t first)
                 before, after, before + (after - before) * i / sent, first + done * burst,
                 call->parts[done].iov_len / payload_bytes(sending)};
         moved_at = sent > 0 ? after : moved_at;
-        if (error == EAGAIN && !await_room(station->session, after - moved_at))
+        if (error == EAGAIN && !await_room(station, after - moved_at))
             return false;
         /* The route's device lacks checksum offload, as some tunnels do. */
         if (burst > 1 && (error == EIO || error == EINVAL))
@@ -128,7 +136,7 @@ static bool send_train(struct sending *sending, nanos due)
     struct call call;
     for (size_t first = 0, count = 0; first < train->count; first += count) {
         read_stamps(sending, due - SPARE_TIME);
-        if (!sleep_until(sending->station->session, pace_wake_time(due)))
+        if (!sleep_until(sending->station, pace_wake_time(due)))
             return false;
         count = prepare_call(&call, sending, first);
         nanos now = pace_spin_until(due);
@@ -163,6 +171,7 @@ bool station_send(struct station *station, const struct train_round *round)
     struct round_times *sent = &station->sent;
     sent->count = 0;
     sent->source = STAMP_KERNEL;
+    station->polled_at = clock_monotonic();
     for (size_t i = 0; i < round->count; i++) {
         struct sending sending = {station, .train = &round->trains[i]};
         /* The least pause lets the control message that announced the round get clear of it. */

@@ -1,20 +1,8 @@
 #include "probe/abw/abw.h"
 
-#include "estimate/abw/train_plan.h"
 #include "probe/abw/messages.h"
 
 #include <stdlib.h>
-
-/* The most that the options entitle the client to, in one direction. The default depends on the
- * capacity, which only the client learns; the server's quotas count whatever it takes. */
-static size_t allowance(const struct abw_options *options)
-{
-    if (options->budget)
-        return (size_t)options->budget;
-    size_t pairs =
-        options->pairs ? MIN((size_t)options->pairs, PLAN_PAIRS_PER_BUDGET) : PLAN_PAIRS_PER_BUDGET;
-    return (size_t)PLAN_LARGEST_BUDGET / PLAN_PAIRS_PER_BUDGET * pairs + PLAN_PAIRS_PER_BUDGET;
-}
 
 static bool play_round(struct station *station, const struct train_round *round,
                        enum direction direction)
@@ -37,7 +25,7 @@ static bool play_round(struct station *station, const struct train_round *round,
 static void serve_rounds(struct station *station, const struct abw_options *options)
 {
     struct session *session = station->session;
-    size_t allowed = allowance(options);
+    size_t allowed = abw_allowance(options);
     size_t used[DIRECTIONS] = {0};
     struct train_round round;
     enum direction direction = FORWARD;

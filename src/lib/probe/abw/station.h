@@ -37,6 +37,7 @@ struct station {
     struct stamp_clock clock;
     nanos origin;           /* monotonic */
     nanos collected_at;     /* the end of the latest round that came in */
+    nanos polled_at;        /* when a sender last looked at the session */
     uint64_t next_sequence; /* both ends count every packet that was planned */
     bool stamps_late;       /* the kernel gives no arrival times, so each packet is read at once */
     enum offload offload;
