@@ -26,3 +26,6 @@ set_tests_properties(names_are_unique PROPERTIES LABELS unit)
 
 add_subdirectory(e2e)
 add_subdirectory(fuzz)
+
+add_library(stock_buffers MODULE e2e/stock_buffers.c)
+set_target_properties(stock_buffers PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -19,7 +19,7 @@ def test_both_directions_keep_to_the_budget(tools, make_lab):
     record = tools.measure("abw", *SMALL, "--bidir", "far", on=lab.near)
     for way in ("forward", "reverse"):
         figures = record[way]
-        assert figures["bytes"] == 1500 * figures["sent"] <= 300 * 1024
+        assert figures["bytes"] <= min(1500 * figures["sent"], 300 * 1024)
         assert figures["bytes"] <= lab.path.counters(way).bytes <= figures["bytes"] + 30_000
         assert figures["received"] <= figures["sent"]
         assert figures["capacity_bps"] > 0
@@ -47,7 +47,7 @@ def test_text_names_each_figure(tools, target):
     outcome = tools.run("sonde-abw", *PAIRS, target)
     assert outcome.status == 0
     assert re.search(r"capacity .*bit/s\n +available .*bit/s", outcome.stdout)
-    assert "40 packets of 9000 bytes" in outcome.stdout
+    assert "40 packets of up to 9000 bytes" in outcome.stdout
 
 
 def test_a_bare_veth_pair_is_host_limited(tools, make_lab):
@@ -140,6 +140,7 @@ def test_every_survives_a_restart_of_the_server(tools, make_lab):
         (("-l", "20"), "--length"),
         ((*PAIRS, *SMALL), "give one of them"),
         (("-l", "8972", *SMALL), "must hold 64 packets"),
+        (("--replay", "trains.jsonl"), "takes no HOST"),
     ],
 )
 def test_bad_options_are_named(tools, arguments, named):

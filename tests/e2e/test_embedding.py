@@ -161,6 +161,8 @@ def test_the_deb_installs_and_measures(bin_dir, tmp_path):
     [
         ("sonde ab", "abw"),
         ("sonde abw --pai", "--pairs"),
+        ("sonde abw --repl", "--replay"),
+        ("sonde abw --replay loc", ""),
         ("sonde-tcp --format jso", "json jsonl"),
         ("sonded --no-", "--no-limits"),
         ("sonde-tcp --key-file loc", ""),
