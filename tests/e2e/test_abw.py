@@ -40,7 +40,8 @@ def test_twenty_pairs_are_forty_full_packets(tools, make_lab, host):
 def test_duplicates_and_reordering_are_not_counted(tools, make_lab):
     lab = make_lab("rate=2M queue=1s rtt=10ms duplicate=30% reorder=10% reorder-by=1ms")
     tools.serve(on=lab.far)
-    assert 36 <= tools.measure("abw", *PAIRS, "far", on=lab.near)["forward"]["received"] <= 40
+    figures = tools.measure("abw", *PAIRS, "far", on=lab.near)["forward"]
+    assert 0.9 * figures["sent"] <= figures["received"] <= figures["sent"]
 
 
 def test_text_names_each_figure(tools, target):
