@@ -38,7 +38,9 @@ bool train_file_may_replace(const char *path, struct failure *failure)
 static void write_line(FILE *file, json_t *object)
 {
     char *text = json_to_text(object, false);
-    fprintf(file, "%s\n", text ? text : "out of memory");
+    const char *line = text ? text : "out of memory";
+    fwrite(line, 1, strlen(line), file);
+    fwrite("\n", 1, 1, file);
     fflush(file);
     free(text);
     json_decref(object);
