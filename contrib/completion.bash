@@ -23,7 +23,7 @@ _sonde() {
         _sonde_offer -W "$(sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p' <<<"$help")"
     elif [[ ${row:-} == *' FORMAT '* ]]; then
         _sonde_offer -W "$(sed -E 's/.* FORMAT +//; s/\(.*//; s/,| or / /g' <<<"$row")"
-    elif [[ ${row:-} == *' HOST '* || (-z ${row:-} && ${help%%$'\n'*} == *HOST*) ]]; then
+    elif [[ ${row:-} =~ --[a-z0-9-]+' HOST ' || (-z ${row:-} && ${help%%$'\n'*} == *HOST*) ]]; then
         _sonde_offer -A hostname
     fi
 }
