@@ -8,6 +8,7 @@ from typing import Any
 from .common import Settings, print_heading, print_row, served_lab
 
 ACCESS = "rate=1G"
+FAST_ACCESS = "rate=25G"
 PATHS = {
     "512 kbit/s, idle": "rate=512k queue=200ms",
     "10 Mbit/s, 40% load": "rate=10M load=40% queue=100ms",
@@ -19,11 +20,14 @@ PATHS = {
     "1 Gbit/s, 20% load": "rate=1G load=20%",
     "two busy links": "rate=400M load=75% rate=150M load=10%",
     "800 Mbit/s, 25% load, batched": "rate=800M load=25% batch=150us",
+    "10 Gbit/s, 50% load, offloaded": "rate=10G load=50% batch=30us offload=on",
+    "Wi-Fi at 400 Mbit/s, a neighbour": "rate=400M wifi=30% hold=2ms queue=200ms",
+    "20 Mbit/s in grants": "rate=20M grant=2ms queue=200ms",
 }
 
 
 def measure_path(settings: Settings, name: str, flags: list[str], runs: int) -> None:
-    back = f"{ACCESS} rtt=40ms"
+    back = f"{FAST_ACCESS if 'offload' in PATHS[name] else ACCESS} rtt=40ms"
     with served_lab(settings, f"{back} {PATHS[name]}", back, spin=True) as (lab, tools):
         truth = lab.path.truth["forward"]
         records = [tools.measure("abw", *flags, "far4", on=lab.near) for _ in range(runs)]

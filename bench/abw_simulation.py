@@ -12,7 +12,7 @@ from .common import Settings, percentile, print_heading, print_row
 
 Run = dict[str, float]
 
-PLOTTED = ("one-link", "batched", "paused", "two-links", "bursty")
+PLOTTED = ("one-link", "fast", "paused", "two-links", "bursty")
 PLOT = """
 set terminal svg size 640,560 background "white" font "sans,13"
 set output "abw-accuracy.svg"
@@ -34,16 +34,20 @@ plot [0:100] [0:100] x with lines linecolor "gray40" title "truth", \\
 """
 
 
-def simulate(settings: Settings) -> dict[str, list[Run]]:
-    command = [str(settings.bin_dir / "lab-simulate-abw"), str(settings.runs or 100)]
-    command += [settings.only] if settings.only else []
-    table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    (settings.output_dir / "abw-simulation.csv").write_text(table)
+def read_runs(table: str) -> dict[str, list[Run]]:
     families: dict[str, list[Run]] = {}
     for row in csv.DictReader(table.splitlines()):
         runs = families.setdefault(row.pop("family"), [])
         runs.append({key: float(value) for key, value in row.items()})
     return families
+
+
+def simulate(settings: Settings) -> dict[str, list[Run]]:
+    command = [str(settings.bin_dir / "lab-simulate-abw"), str(settings.runs or 100)]
+    command += [settings.only] if settings.only else []
+    table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    (settings.output_dir / "abw-simulation.csv").write_text(table)
+    return read_runs(table)
 
 
 def error(run: Run, figure: str) -> float:
@@ -57,46 +61,39 @@ def spread(runs: list[Run], figure: str) -> str:
     return f"{median(errors):.1%} / {percentile(errors, 0.9):.1%}" if errors else "-"
 
 
-def print_accuracy(families: dict[str, list[Run]]) -> None:
-    print_heading(
-        "Family", "Available", "Capacity", "Uncertain", "Range", "In range", "Time", "Traffic"
+def print_family(name: str, all_runs: list[Run]) -> None:
+    """A lower bound is no estimate, so those runs are only counted."""
+    runs = [r for r in all_runs if not r["host_limited"]]
+    widths = [(r["high"] - r["low"]) / r["true_capacity"] for r in runs]
+    print_row(
+        name,
+        spread(runs, "available"),
+        spread(runs, "capacity"),
+        f"{median(widths):.0%}" if runs else "-",
+        f"{mean(r['low'] <= r['true_available'] <= r['high'] for r in runs):.0%}" if runs else "-",
+        f"{1 - len(runs) / len(all_runs):.0%}",
+        f"{median(r['seconds'] for r in all_runs):.1f} s",
+        f"{median(r['bytes'] for r in all_runs) / 1e6:.2f} MB",
+        f"{percentile([r['queue'] for r in all_runs], 0.9) * 1e3:.0f} ms",
     )
-    for name, runs in families.items():
-        print_row(
-            name,
-            spread(runs, "available"),
-            spread(runs, "capacity"),
-            f"{mean(r['capacity_uncertain'] for r in runs):.0%}",
-            f"{median((r['high'] - r['low']) / r['true_capacity'] for r in runs):.0%}",
-            f"{mean(r['low'] <= r['true_available'] <= r['high'] for r in runs):.0%}",
-            f"{median(r['seconds'] for r in runs):.1f} s",
-            f"{median(r['bytes'] for r in runs) / 1e6:.2f} MB",
-        )
-
-
-def print_fast_paths(families: dict[str, list[Run]]) -> None:
-    print_heading("Family", "Path", "`host-limited`", "Bound read", "Else: available", "Capacity")
-    for name, runs in families.items():
-        for rate in sorted({r["true_capacity"] for r in runs}):
-            same = [r for r in runs if r["true_capacity"] == rate]
-            bounds = [r["capacity"] / 1e9 for r in same if r["host_limited"]]
-            measured = [r for r in same if not r["host_limited"]]
-            print_row(
-                name,
-                f"{rate / 1e9:.0f} Gbit/s",
-                f"{len(bounds)} of {len(same)}",
-                f"{min(bounds):.1f} to {max(bounds):.1f} Gbit/s" if bounds else "-",
-                spread(measured, "available"),
-                spread(measured, "capacity"),
-            )
 
 
 def run(settings: Settings) -> None:
     families = simulate(settings)
-    print("Errors are the median and the 90th percentile.\n")
-    print_accuracy({name: runs for name, runs in families.items() if not name.startswith("fast")})
-    print()
-    print_fast_paths({name: runs for name, runs in families.items() if name.startswith("fast")})
+    print("Errors are the median and the 90th percentile; the queue is the 90th percentile.\n")
+    print_heading(
+        "Family",
+        "Available",
+        "Capacity",
+        "Range",
+        "In range",
+        "`host-limited`",
+        "Time",
+        "Traffic",
+        "Queue",
+    )
+    for name, runs in families.items():
+        print_family(name, runs)
     if shutil.which("gnuplot") and set(PLOTTED) <= set(families):
         script = PLOT.format(families=" ".join(PLOTTED))
         subprocess.run(["gnuplot"], input=script, text=True, cwd=settings.output_dir, check=True)

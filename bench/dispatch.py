@@ -64,7 +64,8 @@ def main() -> int:
         bin_dir, output_dir, arguments.runs, arguments.only, arguments.data, arguments.dump
     )
     print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} processors")
-    for name in arguments.names or benchmarks:
+    usual = [name for name, module in benchmarks.items() if not hasattr(module, "ONLY_BY_NAME")]
+    for name in arguments.names or usual:
         print(f"\n## {name}\n\n{summary(benchmarks[name])}\n", flush=True)
         benchmarks[name].run(settings)
     return 0

@@ -192,8 +192,8 @@ static void parse_path(struct abw_scenario *scenario, const char *format, ...)
 static void offloading_hosts(struct abw_scenario *scenario, struct random *random)
 {
     scenario->limits.offload = true;
-    scenario->hosts.send_cost = time_between(random, 1.5e-6, 3e-6);
-    scenario->hosts.segment_cost = time_between(random, 40e-9, 60e-9);
+    scenario->hosts.send_cost = time_between(random, 4e-6, 5e-6);
+    scenario->hosts.segment_cost = time_between(random, 190e-9, 230e-9);
     scenario->hosts.stamp_jitter = 100;
 }
 
@@ -221,6 +221,13 @@ static void fast_40(struct abw_scenario *scenario, struct random *random)
 static void fast_100(struct abw_scenario *scenario, struct random *random)
 {
     set_fast(scenario, random, 5);
+}
+
+static void fast_100_faster_hosts(struct abw_scenario *scenario, struct random *random)
+{
+    fast_100(scenario, random);
+    scenario->hosts.send_cost /= 5;
+    scenario->hosts.segment_cost /= 5;
 }
 
 /* Without offload, jumbo packets carry one thread up to about 25 Gbit/s. */
@@ -338,6 +345,7 @@ static const struct abw_family families[] = {
     {"fast", fast},
     {"40G", fast_40},
     {"100G", fast_100},
+    {"100G-faster-hosts", fast_100_faster_hosts},
     {"jumbo", jumbo},
     {"slow-hosts", slow_hosts},
     {"wifi", wifi},

@@ -104,6 +104,14 @@ static void note_host_limit(json_t *record, const struct abw_facts *facts)
 static void note_uncertain_capacity(json_t *record, const struct abw_facts *facts)
 {
     const struct bandwidth *result = facts->result;
+    if (result->fair_share) {
+        record_add_finding(record, "capacity-uncertain", facts->direction,
+                           "The link seems busy and to queue each flow separately, as fq_codel and "
+                           "CAKE do. A new flow gets %s of it, and its capacity is up to %s.",
+                           rate_phrase(result->available_bps).text,
+                           rate_phrase(result->capacity_high_bps).text);
+        return;
+    }
     json_t *finding = record_add_finding(
         record, "capacity-uncertain", facts->direction,
         "Too few packets passed undisturbed, so the capacity may be anything from %s to %s.",

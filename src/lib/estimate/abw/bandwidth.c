@@ -89,6 +89,16 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     double above = hypot(posterior_available_bps(posterior, 0.95) - available, unmodelled);
     set_available(result, available, below, result->hosts_paused ? INFINITY : above,
                   fmax(result->capacity_high_bps, (1 + fitted.model_error) * capacity));
+    /* A link that is always busy, and yet gives trains all of a lower rate, is serving in turns. */
+    double link_bps = capacity_of_small_packets(samples);
+    result->fair_share = known->sharp && result->unsaturated && isnan(result->bucket_bytes) &&
+                         evidence->waits.count > 0 && evidence->waits.idle_share < 0.5 &&
+                         link_bps > WIDEST_CAPACITY_RANGE * capacity &&
+                         evidence->trends.pause_share < fitted.bunching_pause_share;
+    if (result->fair_share) {
+        result->capacity_bps = result->capacity_high_bps = link_bps;
+        result->capacity_uncertain = true;
+    }
 }
 
 static void analyse_backlog(struct analysis *analysis, const struct train_samples *samples)
@@ -112,7 +122,8 @@ static void analyse_backlog(struct analysis *analysis, const struct train_sample
     set_variation(result, backlog->deviation_bps);
 }
 
-static enum bottleneck classify(const struct analysis *analysis, double packet_bits)
+static enum bottleneck classify(const struct analysis *analysis,
+                                const struct train_samples *samples)
 {
     const struct dispersion *dispersion = &analysis->evidence.dispersion;
     if (analysis->shaper.verdict == SHAPER_FOUND)
@@ -121,12 +132,13 @@ static enum bottleneck classify(const struct analysis *analysis, double packet_b
      * link, whose gaps no host disturbs, they leave too many others. */
     const struct capacity *capacity = &analysis->evidence.capacity;
     bool slow = dispersion->gap > 2 * LONGEST_COALESCING;
-    double excess = capacity->bps * dispersion->gap / packet_bits;
+    double excess = capacity->bps * dispersion->gap / (8 * (double)samples->packet_size);
     bool has_packet_time = capacity->mode_share > fitted.regular_share ||
                            (capacity->sharp && !slow && excess < fitted.paused_train);
     bool uneven = slow || dispersion->slot_share > fitted.least_slot_share;
-    return uneven && !has_packet_time && !dispersion->limit ? BOTTLENECK_VARIABLE
-                                                            : BOTTLENECK_FIXED_RATE;
+    return capacity->access_delay || (uneven && !has_packet_time && !dispersion->limit)
+               ? BOTTLENECK_VARIABLE
+               : BOTTLENECK_FIXED_RATE;
 }
 
 void analyse_trains(struct analysis *analysis, const struct train_samples *samples,
@@ -137,7 +149,7 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     evidence->capacity = capacity_estimate(samples, &evidence->dispersion);
     evidence->send_bps = 8 * (double)samples->packet_size / evidence->dispersion.send_gap;
     analysis->shaper = shaper_detect(samples);
-    analysis->bottleneck = classify(analysis, 8 * (double)samples->packet_size);
+    analysis->bottleneck = classify(analysis, samples);
     analysis->bandwidth = (struct bandwidth){
         .capacity_bps = NAN,
         .capacity_low_bps = NAN,

@@ -19,6 +19,7 @@ struct bandwidth {
     enum host_limit limit;    /* with one, the capacity is a lower bound */
     bool unsaturated;         /* no train made a queue, so with `limit` the rest is one too */
     bool capacity_uncertain;  /* its range is wide */
+    bool fair_share;          /* per-flow queueing: what is available is one flow's share */
     bool hosts_paused;        /* so often that all the load that was seen may be their doing */
     bool batched;             /* by the receiver */
     bool variable_rate;       /* the link's own rate varies, or comes in grants */

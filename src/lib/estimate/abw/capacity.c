@@ -15,6 +15,9 @@ static const double MODE_WIDTH = 0.02;
 /* Two links of equal speed, the second full, leave 1/e of the gaps untouched. */
 static const double SHARP_SHARE = 1 / M_E;
 
+/* Seconds that 802.11 needs at least between aggregates: a block ack, AIFS and a preamble. */
+static const double ACCESS_DELAY = 100e-6;
+
 struct series {
     double values[MOST_GAPS];
     size_t count;
@@ -23,6 +26,7 @@ struct series {
 struct gaps {
     struct series first, later;       /* the first of each train, which a cold receiver shortens */
     double minimum_delays[POSITIONS]; /* from a train's first send to each arrival */
+    struct series first_delays, durations; /* of each train's first few packets */
 };
 
 static void series_add(struct series *series, double value)
@@ -40,6 +44,10 @@ static void add_train(struct gaps *gaps, const struct curve *curve, double mean_
 {
     /* A sender that paused inside the train, or a clock that stepped, leaves its start in doubt. */
     bool starts_evenly = fabs(delay_change(curve, 1)) < POSITIONS * mean_gap;
+    if (curve->count >= POSITIONS && gaps->durations.count < MOST_GAPS) {
+        gaps->first_delays.values[gaps->durations.count] = point_delay(curve->points);
+        series_add(&gaps->durations, mean_arrival_gap(curve, 0, POSITIONS - 1) * (POSITIONS - 1));
+    }
     for (size_t i = 0; i < curve->count; i++) {
         const struct point *point = &curve->points[i];
         if (i > 0 && point->position == point[-1].position + 1)
@@ -108,9 +116,12 @@ static struct capacity from_gaps(struct gaps *gaps, double mean_gap, double bits
     double most = wakes_slowly ? later_gap : by_delays;
     struct mode mode =
         find_mode(&gaps->later, fmax((1 - error) * by_delays, shortest), most, mean_gap);
+    /* Evenly spaced cross traffic gets into every train, and so into the minimum delays. */
+    double closer = find_mode(&gaps->later, shortest, most, mean_gap).gap;
+    if (fabs(2 * closer - mode.gap) < MODE_WIDTH * mode.gap + TIMESTAMP_NOISE)
+        return (struct capacity){bits / closer, bits / mode.gap, (1 + MODE_WIDTH) * bits / closer,
+                                 .sharp = false};
     if (isnan(mode.gap)) {
-        /* Evenly spaced cross traffic gets into every train, and so into the minimum delays. */
-        double closer = find_mode(&gaps->later, shortest, most, mean_gap).gap;
         return (struct capacity){bits / most, (1 - error) * bits / most,
                                  fmax((1 + error) / most, (1 + MODE_WIDTH) / closer) * bits,
                                  .sharp = false};
@@ -122,6 +133,25 @@ static struct capacity from_gaps(struct gaps *gaps, double mean_gap, double bits
         return (struct capacity){bps, bps * (1 - margin), bits / most, .sharp = false};
     return (struct capacity){bps, bps * (1 - margin), bps * (1 + margin), mode.share,
                              .sharp = mode.share >= SHARP_SHARE};
+}
+
+/* A radio sends a packet that finds it idle alone, and then waits for its next turn. So such trains
+ * have a hole near their start, which cross traffic would as well have put anywhere else. */
+static bool has_access_delay(const struct gaps *gaps, double packet_time, double mean_gap)
+{
+    double idle = 0;
+    double holes = 0;
+    double excess = 0;
+    for (size_t i = 0; i < gaps->durations.count; i++) {
+        if (gaps->first_delays.values[i] > gaps->minimum_delays[0] + ACCESS_DELAY / 5)
+            continue;
+        double more = gaps->durations.values[i] - (POSITIONS - 1) * packet_time;
+        idle++;
+        holes += more > ACCESS_DELAY;
+        excess += more / (POSITIONS - 1);
+    }
+    return holes >= FEWEST_IN_A_MODE && 4 * holes >= 3 * idle &&
+           excess / idle > MOST_STRETCH * (mean_gap - packet_time);
 }
 
 struct capacity capacity_estimate(const struct train_samples *samples,
@@ -144,8 +174,21 @@ struct capacity capacity_estimate(const struct train_samples *samples,
          curve_next(&walk, &curve);)
         add_train(&gaps, &curve, dispersion->gap);
     struct capacity capacity = from_gaps(&gaps, dispersion->gap * (1 + MODE_WIDTH), bits);
+    capacity.access_delay =
+        capacity.sharp && has_access_delay(&gaps, bits / capacity.bps, dispersion->gap);
     /* Late timestamps bunch packets, so that gaps read too high. Long trains are not fooled. */
     bool noisy = !capacity.sharp && dispersion->held_share > fitted.noisy_share;
     return noisy || isnan(capacity.bps) || bits / capacity.bps < dispersion->send_gap ? unresolved
                                                                                       : capacity;
+}
+
+double capacity_of_small_packets(const struct train_samples *samples)
+{
+    struct series rates = {.count = 0};
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_SMALL));
+         curve_next(&walk, &curve);)
+        for (size_t i = curve.count / 2; i < curve.count; i++)
+            series_add(&rates, train_bits(curve.train) / arrival_gap(&curve, i));
+    return series_median(&rates);
 }

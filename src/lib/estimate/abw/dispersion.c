@@ -7,6 +7,10 @@
 /* In batches of two, every other packet is held. Loose timing leaves some of those alone. */
 static const double BATCHED_SHARE = 1.0 / 3;
 
+/* Seconds. A full socket buffer keeps a queue from growing, but holds more than this at 10 Gbit/s.
+ */
+static const double LONGEST_UNQUEUED = 100e-6;
+
 struct steps {
     double count, time, packets;
 };
@@ -16,6 +20,7 @@ struct passage {
     struct steps backlogged, inner, all; /* the first of these that is most of it gives its rate */
     double step, slot_share, send_gap;
     double gaps, held;
+    double unqueued; /* 1 if its last packet met no queue worth the name, else 0 */
 };
 
 static void add_step(struct steps *steps, const struct curve *curve, size_t i)
@@ -50,9 +55,14 @@ static double best_send_gap(const struct curve *curve)
 static struct passage read_passage(struct curve *curve, double mean_gap)
 {
     struct passage passage = {.send_gap = best_send_gap(curve), .gaps = (double)curve->count - 1};
+    double began = curve->points[0].sent;
     /* No path keeps delivering packets faster than they were sent. */
     curve_keep_steps(curve, fmax(mean_gap, passage.send_gap));
     passage.held = passage.gaps + 1 - (double)curve->count;
+    const struct point *last = &curve->points[curve->count - 1];
+    double queue = point_delay(last) - curve->minimum_delay;
+    passage.unqueued = curve->count > 1 && queue < LONGEST_UNQUEUED &&
+                       queue < (fitted.least_spreading - 1) * (last->sent - began);
     double times[TRAIN_MAX_PACKETS];
     size_t count = 0;
     for (size_t i = 1; i < curve->count; i++) {
@@ -103,13 +113,16 @@ static bool is_packet_rate_limited(const struct train_samples *samples,
 static bool find_longest(const struct train_samples *samples, struct dispersion *dispersion)
 {
     bool cut = false;
+    size_t longest_offloaded = 0;
     struct curve curve;
     for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_CAPACITY));
          curve_next(&walk, &curve);) {
         dispersion->longest = MAX(dispersion->longest, curve.count);
-        dispersion->offloaded |= curve.train->burst > 1;
+        longest_offloaded = MAX(longest_offloaded, curve.train->burst > 1 ? curve.count : 0);
         cut |= curve.train->socket_dropped && curve.count < curve.train->count;
     }
+    /* Otherwise no train would be both long and of the kind that is read. */
+    dispersion->offloaded = 4 * longest_offloaded > dispersion->longest;
     return cut;
 }
 
@@ -153,6 +166,7 @@ static struct passage read_passages(const struct train_samples *samples,
         steps[count] = one.step;
         slot_shares[count] = one.slot_share;
         send_gaps[count] = fmax(one.send_gap, 0);
+        sum.unqueued += one.unqueued;
         if (paused)
             continue;
         add_steps(&sum.backlogged, &one.backlogged);
@@ -161,6 +175,7 @@ static struct passage read_passages(const struct train_samples *samples,
         sum.gaps += one.gaps;
         sum.held += one.held;
     }
+    sum.unqueued /= (double)count;
     sum.step = lower_median(steps, count);
     sum.slot_share = lower_median(slot_shares, count);
     sum.send_gap = lower_median(send_gaps, count);
@@ -192,7 +207,7 @@ struct dispersion dispersion_measure(const struct train_samples *samples)
     result.held_share = sum.held / sum.gaps;
     result.batched = result.held_share > BATCHED_SHARE &&
                      (sum.all.count == 0 || sum.step > gap + 2 * MOST_STRETCH * TIMESTAMP_NOISE);
-    if (gap < fitted.least_spreading * result.send_gap)
+    if (gap < fitted.least_spreading * result.send_gap || sum.unqueued >= 0.5)
         result.limit = LIMIT_SENDER;
     else if (is_packet_rate_limited(samples, &result))
         result.limit = LIMIT_RECEIVER;

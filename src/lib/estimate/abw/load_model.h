@@ -23,8 +23,8 @@ struct load {
     struct link_load narrow; /* the link of least capacity */
     struct link_load tight;  /* the same, or a faster link with less available */
     double variation_bps;    /* standard deviation of what is available, from train to train */
-    /* Cross traffic that lone packets wait for and trains do not meet: bursts that are too rare, and
-     * TCP flows, which slow down as soon as a train delays them. */
+    /* Cross traffic that lone packets wait for and trains do not meet: bursts that are too rare,
+     * and TCP flows, which slow down as soon as a train delays them. */
     double unmet_bps;
 };
 

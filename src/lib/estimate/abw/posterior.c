@@ -116,7 +116,8 @@ static struct load load_at(const struct evidence *evidence, const double *at)
             fmin(load.narrow.capacity_bps * log_between(LEAST_VARIATION, MOST_VARIATION, varies),
                  sqrt(cross * load.tight.capacity_bps));
     if (evidence_shows_bursts(evidence))
-        load.unmet_bps = fmax(0, beyond(at[UNMET], fitted.all_met_chance)) * load.tight.available_bps;
+        load.unmet_bps =
+            fmax(0, beyond(at[UNMET], fitted.all_met_chance)) * load.tight.available_bps;
     if (!second)
         load.narrow.available_bps -= load.unmet_bps;
     load.tight.available_bps -= load.unmet_bps;
@@ -129,7 +130,8 @@ static bool same_load(const struct load *one, const struct load *other)
            one->narrow.available_bps == other->narrow.available_bps &&
            one->tight.capacity_bps == other->tight.capacity_bps &&
            one->tight.available_bps == other->tight.available_bps &&
-           one->entry_bps == other->entry_bps && one->variation_bps == other->variation_bps && one->unmet_bps == other->unmet_bps;
+           one->entry_bps == other->entry_bps && one->variation_bps == other->variation_bps &&
+           one->unmet_bps == other->unmet_bps;
 }
 
 /* Many steps move only what the hypothesis does not use, and leave its likelihood as it was. */

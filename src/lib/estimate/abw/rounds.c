@@ -201,7 +201,7 @@ void plan_light(struct train_plan *plan, const struct train_samples *samples)
         return;
     }
     /* Gaps as short as the hosts' own may be those inside a batch. Wider ones then merge too. */
-    if (gap < SHORTEST_SINGLE_GAP)
+    if (gap < SHORTEST_SINGLE_GAP && packets_left(plan, samples) >= 1.5 * LIGHT_PACED_TRAIN)
         add_train(plan, samples,
                   (struct order){
                       TRAIN_PACED, .gap = fmax(RAMP_FACTOR * gap, SHORTEST_SINGLE_GAP),
@@ -244,10 +244,12 @@ static struct choice choose_trains(const struct train_plan *plan, double packets
     struct choice best = shape_trains(plan, capacity, packets, most_trains);
     double best_gain = 0;
     /* Where no gap shows the capacity, trains beyond it do, by how much more their delay grows. */
-    double most = analysis->evidence.capacity.unresolved
-                      ? clamp(analysis->evidence.send_bps / MOST_STRETCH / capacity, 1, MOST_STRETCH)
-                      : 1;
-    for (int step = (int)(most * RATE_STEPS); step >= 2 && analysis->evidence.trends.count > 0; step--) {
+    double most =
+        analysis->evidence.capacity.unresolved
+            ? clamp(analysis->evidence.send_bps / MOST_STRETCH / capacity, 1, MOST_STRETCH)
+            : 1;
+    for (int step = (int)(most * RATE_STEPS); step >= 2 && analysis->evidence.trends.count > 0;
+         step--) {
         double rate = capacity * step / RATE_STEPS;
         for (int trains = most_trains; trains >= 1; trains /= 3) {
             struct choice choice = shape_trains(plan, rate, packets, trains);
@@ -298,6 +300,7 @@ static void add_small(struct train_plan *plan, const struct train_samples *sampl
     double in_a_step = seen->step / seen->gap * (double)packet_size(plan) / SMALL_PACKET;
     double count =
         seen->offloaded ? ENOUGH_STEPS * fmax(in_a_step, BURST_MAX_PACKETS) : SMALL_TRAIN;
+    count = fmin(count, fmax(packets_left(plan, samples), SMALL_TRAIN));
     double pause = fmax(TRAIN_SPACING, 2 * GAP_TRAIN * packet_time(plan));
     for (int i = 0; i < (seen->offloaded ? 1 : SMALL_TRAINS) && pause < LONGEST_TRAIN / 2; i++)
         add_train(plan, samples, (struct order){TRAIN_SMALL, count, 0, pause, SMALL_PACKET});

@@ -67,7 +67,8 @@ struct knee knee_find(const struct curve *curve)
     /* Without a growth of the delay it was the sender that slowed down. */
     double growth = point_delay(&curve->points[last]) - point_delay(point);
     knee.found =
-        knee.tail_gap > fitted.least_slowdown * knee.head_gap && knee.credit > LEAST_CREDIT * (double)curve->train->burst &&
+        knee.tail_gap > fitted.least_slowdown * knee.head_gap &&
+        knee.credit > LEAST_CREDIT * (double)curve->train->burst &&
         growth > LEAST_CREDIT * knee.tail_gap &&
         unevenness < fitted.knee_unevenness * fmin(knee.credit * knee.tail_gap, tail_time) &&
         has_bucket_gaps(curve, &knee);
