@@ -33,6 +33,7 @@ RIGHT_IN = {
 }
 FALSE_FINDING = 0.25  # costs as much as an error of this share of the capacity
 RANGE_MISS_RATE = 0.1
+RANGE_MISS = 0.25  # likewise, however near: users count how often the range holds
 
 
 def score(family: str, run: Run) -> float:
@@ -43,6 +44,7 @@ def score(family: str, run: Run) -> float:
     miss = max(run["low"] - run["true_available"], run["true_available"] - run["high"], 0)
     interval = (run["high"] - run["low"] + 2 / RANGE_MISS_RATE * miss) / run["true_capacity"]
     total = error(run, "available") + error(run, "capacity") + interval / 2
+    total += RANGE_MISS * (miss > 0)
     return min(total if math.isfinite(total) else 1, 1) + FALSE_FINDING * false
 
 

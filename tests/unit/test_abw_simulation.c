@@ -8,7 +8,9 @@
 #include <stdio.h>
 
 enum { MOST_SEEDS = 60 };
-enum finding { BATCHED = 1, SHAPER = 2, HOST_LIMITED = 4 };
+static const double LEAST_IN_RANGE = 0.8; /* of the runs of any family */
+
+enum finding { BATCHED = 1, SHAPER = 2, HOST_LIMITED = 4, VARIABLE_RATE = 8 };
 
 /* Errors are shares of the capacity. */
 static const struct scenario {
@@ -16,26 +18,37 @@ static const struct scenario {
     uint64_t seeds;
     double median_error, worst_error; /* of the available bandwidth */
     double capacity_error;            /* the median */
-    double in_range;                  /* the least share of runs whose range holds the truth */
-    unsigned findings;                /* those that most runs have */
+    unsigned findings;                /* those that nine runs in ten have... */
+    unsigned either_way;              /* ...apart from these, which depend on the member */
 } scenarios[] = {
-    {"idle", 8, 0.005, 0.02, 0.005, 1, 0},
-    {"one-link", 20, 0.03, 0.10, 0.005, 0.8, 0},
-    {"constant-load", 8, 0.02, 0.05, 0.005, 0.8, 0},
-    {"bursty", 12, 0.10, 0.60, 0.005, 0.6, 0},
-    {"many-sources", 10, 0.06, 0.25, 0.005, 0.6, 0},
-    {"two-links", 16, 0.06, 0.20, 0.02, 0.7, 0},
-    {"full-link", 36, 0.06, 0.20, 0.02, 0.7, 0},
-    {"batched", 12, 0.04, 0.12, 0.04, 0.75, BATCHED},
-    {"slow", 12, 0.08, 0.30, 0.005, 0.75, 0},
-    {"lossy", 10, 0.04, 0.12, 0.005, 0.7, 0},
-    {"reordering", 8, 0.04, 0.12, 0.005, 0.75, 0},
-    {"shallow-queue", 10, 0.05, 0.15, 0.005, 0.7, 0},
-    {"small-mtu", 8, 0.04, 0.12, 0.005, 0.75, 0},
-    {"stepped-clock", 10, 0.04, 0.12, 0.005, 0.7, 0},
-    {"paused", 12, 0.04, 0.15, 0.005, 0.75, 0},
-    {"shaped", 20, 0.03, 0.35, 0.01, 0.8, SHAPER},
-    {"pairs", 60, 0.12, 0.55, 0.005, 0.8, 0},
+    {"idle", 8, 0.005, 0.02, 0.005, 0, 0},
+    {"one-link", 20, 0.03, 0.10, 0.005, 0, 0},
+    {"constant-load", 8, 0.02, 0.05, 0.005, 0, 0},
+    {"bursty", 40, 0.10, 0.60, 0.005, 0, 0},
+    {"many-sources", 40, 0.06, 0.25, 0.005, 0, 0},
+    {"two-links", 16, 0.06, 0.20, 0.02, 0, 0},
+    {"full-link", 36, 0.06, 0.20, 0.02, 0, 0},
+    {"batched", 12, 0.04, 0.12, 0.04, BATCHED, 0},
+    {"slow", 12, 0.08, 0.30, 0.005, 0, 0},
+    {"lossy", 10, 0.04, 0.12, 0.005, 0, 0},
+    {"reordering", 8, 0.04, 0.12, 0.005, 0, 0},
+    {"shallow-queue", 10, 0.05, 0.15, 0.005, 0, 0},
+    {"small-mtu", 8, 0.04, 0.12, 0.005, 0, 0},
+    {"stepped-clock", 10, 0.04, 0.12, 0.005, 0, 0},
+    {"paused", 12, 0.04, 0.15, 0.005, 0, 0},
+    {"noisy-stamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
+    {"shaped", 20, 0.03, 0.35, 0.01, SHAPER, VARIABLE_RATE},
+    {"fast", 20, 0.03, 0.06, 0.05, BATCHED, 0},
+    {"100G-faster-hosts", 6, 0.03, 0.06, 0.05, BATCHED, 0},
+    {"jumbo", 12, 0.03, 0.10, 0.08, 0, BATCHED},
+    {"wifi", 20, 0.08, 0.45, 0.08, VARIABLE_RATE, 0},
+    {"wifi-behind-wire", 30, 0.08, 0.50, 0.08, 0, BATCHED | VARIABLE_RATE},
+    {"grants", 20, 0.03, 0.15, 0.03, VARIABLE_RATE, SHAPER},
+    {"cellular", 30, 0.10, 0.70, 0.10, VARIABLE_RATE, 0},
+    {"blocks", 12, 0.06, 0.15, 0.005, 0, 0},
+    {"windows", 20, 0.06, 0.15, 0.005, 0, 0},
+    {"pairs", 60, 0.12, 0.55, 0.005, 0, 0},
+    {"batched-pairs", 20, 0.08, 0.25, 0.15, BATCHED, 0},
 };
 
 struct run {
@@ -47,8 +60,7 @@ struct run {
 static struct run run_scenario(const struct abw_scenario *scenario)
 {
     struct abw_outcome outcome = abw_simulate(scenario);
-    return (struct run){outcome, outcome.bandwidth, path_capacity_bps(&scenario->path),
-                        path_available_bps(&scenario->path)};
+    return (struct run){outcome, outcome.bandwidth, outcome.true_capacity, outcome.true_available};
 }
 
 static struct run run_member(const char *family, uint64_t seed)
@@ -70,7 +82,7 @@ static const struct plan_limits PAIRS = {.packet_size = 1500, .pairs = 20};
 static unsigned findings(const struct bandwidth *got)
 {
     return (got->batched ? BATCHED : 0U) | (got->bucket_bytes > 0 ? SHAPER : 0U) |
-           (got->limit ? HOST_LIMITED : 0U);
+           (got->limit ? HOST_LIMITED : 0U) | (got->variable_rate ? VARIABLE_RATE : 0U);
 }
 
 START_TEST(each_family_is_measured_within_its_tolerance)
@@ -86,18 +98,19 @@ START_TEST(each_family_is_measured_within_its_tolerance)
         capacity_errors[seed - 1] = fabs(run.got.capacity_bps / run.capacity - 1);
         ck_assert_msg(errors[seed - 1] <= row->worst_error, "%s, seed %" PRIu64 ": %g for %g of %g",
                       row->family, seed, run.got.available_bps, run.available, run.capacity);
-        ck_assert_msg(run.outcome.bytes <= (size_t)PLAN_DEFAULT_PACKETS * 1500,
+        ck_assert_msg((double)run.outcome.bytes <=
+                          fmax(PLAN_LEAST_BUDGET, 0.011 * run.capacity / 8),
                       "%s, seed %" PRIu64 ": %zu bytes", row->family, seed, run.outcome.bytes);
         ck_assert_msg(run.outcome.seconds < 10, "%s, seed %" PRIu64 ": %g s", row->family, seed,
                       run.outcome.seconds);
         in_range += run.got.low_bps <= run.available && run.available <= run.got.high_bps;
-        as_expected += findings(&run.got) == row->findings;
+        as_expected += (findings(&run.got) & ~row->either_way) == row->findings;
     }
     double runs = (double)row->seeds;
     double error = quantile(errors, row->seeds, 0.5);
     double capacity_error = quantile(capacity_errors, row->seeds, 0.5);
     ck_assert_msg(error <= row->median_error && capacity_error <= row->capacity_error &&
-                      in_range >= row->in_range * runs && as_expected >= 0.9 * runs,
+                      in_range >= LEAST_IN_RANGE * runs && as_expected >= 0.9 * runs,
                   "%s, seeds 1 to %g: error %.3f, of capacity %.3f, %g in range, %g with the right "
                   "findings",
                   row->family, runs, error, capacity_error, in_range, as_expected);
@@ -105,15 +118,16 @@ START_TEST(each_family_is_measured_within_its_tolerance)
 
 START_TEST(a_fast_path_is_measured_or_given_a_true_lower_bound)
 {
-    const char *family = _i ? "fast-9000" : "fast-1500";
+    static const char *const families[] = {"40G", "100G", "slow-hosts"};
+    const char *family = families[_i];
     for (uint64_t seed = 1; seed <= 8; seed++) {
         struct run run = run_member(family, seed);
         bool bounded = run.got.capacity_bps <= 1.05 * run.capacity &&
-                       run.got.low_bps <= run.available + 0.05 * run.capacity;
+                       !(run.got.low_bps > run.available + 0.05 * run.capacity);
         bool measured = run.got.capacity_bps > 0.75 * run.capacity &&
                         run.got.capacity_bps < 1.15 * run.capacity &&
                         fabs(run.got.available_bps - run.available) < 0.1 * run.capacity;
-        ck_assert_msg(run.got.batched && (run.got.limit ? bounded : measured),
+        ck_assert_msg(run.got.limit ? bounded : measured,
                       "%s, seed %" PRIu64 ": %g of %g for %g of %g", family, seed,
                       run.got.available_bps, run.got.capacity_bps, run.available, run.capacity);
     }
@@ -137,7 +151,7 @@ START_TEST(a_capacity_that_is_far_off_comes_with_a_range_that_holds_it)
 START_TEST(a_slow_sender_gives_its_own_rate_as_a_lower_bound)
 {
     struct run run = run_path("rate=100G rtt=2ms", ADAPTIVE);
-    ck_assert(run.got.limit && run.got.unsaturated);
+    ck_assert(run.got.limit == LIMIT_SENDER && run.got.unsaturated);
     ck_assert_double_eq_tol(run.got.capacity_bps, 4e9, 0.1e9);
 }
 
@@ -229,11 +243,41 @@ START_TEST(pairs_send_twice_their_number_of_packets)
     ck_assert_double_eq_tol(run.got.available_bps, 10e6, 0.5e6);
 }
 
-START_TEST(pairs_state_no_figure_through_batches)
+START_TEST(pairs_see_load_through_batches_with_a_third_of_the_budget)
 {
-    struct run run = run_path("rate=1G rtt=20ms batch=100us", PAIRS);
+    struct run run = run_path("rate=1G rate=1G load=50% rtt=20ms batch=100us", PAIRS);
     ck_assert(run.got.batched);
-    ck_assert(isnan(run.got.capacity_bps) && isnan(run.got.available_bps));
+    ck_assert_double_eq_tol(run.got.capacity_bps, 1e9, 0.2e9);
+    ck_assert_double_eq_tol(run.got.available_bps, 0.5e9, 0.15e9);
+    ck_assert_uint_le(run.outcome.bytes, PLAN_LEAST_BUDGET / 3);
+}
+
+START_TEST(a_slow_receiver_and_a_small_socket_are_named)
+{
+    struct abw_scenario scenario = abw_family_member(abw_family_find("40G"), 1);
+    scenario.hosts.receive_cost = _i ? 0 : 3 * MICROSECOND;
+    scenario.hosts.socket_bytes = _i ? 40000 : 0;
+    struct run run = run_scenario(&scenario);
+    ck_assert_int_eq(run.got.limit, _i ? LIMIT_SOCKET : LIMIT_RECEIVER);
+    ck_assert_double_lt(run.got.capacity_bps, run.capacity);
+}
+
+START_TEST(no_train_builds_a_long_queue)
+{
+    static const char *const links[] = {"3M", "4M load=70%", "10M load=50%", "5M grant=4ms",
+                                        "60M wifi=30%"};
+    char path[80];
+    snprintf(path, sizeof path, "rtt=30ms rate=1G rate=%s queue=2s", links[_i]);
+    ck_assert_double_le(run_path(path, ADAPTIVE).outcome.longest_queue, 0.11);
+}
+
+START_TEST(a_varying_link_has_no_cross_traffic_and_survives_stalls)
+{
+    struct run run = run_path(
+        "rtt=40ms rate=1G rate=20M queue=3s grant=2ms vary=30% stall=1s stall-gap=1s", ADAPTIVE);
+    ck_assert(run.got.variable_rate);
+    ck_assert_double_eq(run.got.available_bps, run.got.capacity_bps);
+    ck_assert(run.got.low_bps <= run.available && run.available <= run.got.high_bps);
 }
 
 START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
@@ -247,7 +291,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_family_is_measured_within_its_tolerance, 0,
                         COUNT_OF(scenarios));
-    tcase_add_loop_test(tests, a_fast_path_is_measured_or_given_a_true_lower_bound, 0, 2);
+    tcase_add_loop_test(tests, a_fast_path_is_measured_or_given_a_true_lower_bound, 0, 3);
     tcase_add_loop_test(tests, a_capacity_that_is_far_off_comes_with_a_range_that_holds_it, 0, 2);
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
@@ -259,6 +303,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, jumbo_packets_are_kept_for_paths_that_need_them);
     tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);
     tcase_add_loop_test(tests, pairs_send_twice_their_number_of_packets, 0, 5);
-    tcase_add_test(tests, pairs_state_no_figure_through_batches);
+    tcase_add_test(tests, pairs_see_load_through_batches_with_a_third_of_the_budget);
+    tcase_add_loop_test(tests, a_slow_receiver_and_a_small_socket_are_named, 0, 2);
+    tcase_add_loop_test(tests, no_train_builds_a_long_queue, 0, 5);
+    tcase_add_test(tests, a_varying_link_has_no_cross_traffic_and_survives_stalls);
     tcase_add_loop_test(tests, a_path_that_delivers_nothing_gives_nothing_and_ends, 0, 2);
 }

@@ -258,7 +258,7 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     double margin = sqrt(pow(student_95(steps - (double)services.count), 2) * per_bit / bits +
                          pow(student_95(fmax(weights * weights / squares - 1, 2)), 2) * varying *
                              squares / (weights * weights) +
-                         pow(fitted.backlog_error + (shaped ? 0 : 1 / fmax(steps, 1)), 2) +
+                         pow(2 * FRAMING_ERROR + (shaped ? 0 : 1 / fmax(steps, 1)), 2) +
                          pow(stalled_share / 2, 2));
     /* Trains offered a little above A pin it down better than they do the utilisation. */
     double load_margin = utilisation > 0 || shaped ? fmin(slope.margin, 1) : 0;

@@ -83,12 +83,12 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     /* The model is only near the truth, and less so the more cross traffic there is. Bursts outlast
      * the pauses between trains, so some of the variation stays however many trains there are. */
     double unmodelled =
-        hypot(fitted.lasting_variation * posterior_variation_bps(posterior, 0.75),
-              fitted.model_error * capacity + fitted.load_error * fmax(capacity - available, 0));
+        hypot(fitted.lasting_variation * posterior_variation_bps(posterior, 0.95),
+              FRAMING_ERROR * capacity + fitted.load_error * fmax(capacity - available, 0));
     double below = hypot(available - posterior_available_bps(posterior, 0.05), unmodelled);
     double above = hypot(posterior_available_bps(posterior, 0.95) - available, unmodelled);
     set_available(result, available, below, result->hosts_paused ? INFINITY : above,
-                  fmax(result->capacity_high_bps, (1 + fitted.model_error) * capacity));
+                  fmax(result->capacity_high_bps, (1 + FRAMING_ERROR) * capacity));
     /* A link that is always busy, and yet gives trains all of a lower rate, is serving in turns. */
     double link_bps = capacity_of_small_packets(samples);
     result->fair_share = known->sharp && result->unsaturated && isnan(result->bucket_bytes) &&

@@ -19,6 +19,10 @@
 /* Seconds: the scatter of a kernel timestamp on a warm host. */
 #define TIMESTAMP_NOISE 1.5e-6
 
+/* Of a rate. Links count their own framing, which is 1 to 3% of a full packet and more of a small
+ * one, so no rate in IP bytes holds more exactly than this for other traffic. */
+#define FRAMING_ERROR 0.01
+
 struct point {
     double sent, arrived;
     double next_sent;   /* of the next packet that arrived; infinite after the last */

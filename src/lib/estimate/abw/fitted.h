@@ -14,7 +14,7 @@
     /* Of the packets: with more held up, and no sharp mode, the gaps are noise. */ \
     X(noisy_share, 0.2, "noisy-stamps two-links full-link") \
     /* Seconds by which quiet hosts vary the delay of a lone packet. */ \
-    X(host_wait, 5e-6, "one-link full-link noisy-stamps") \
+    X(host_wait, 5e-06, "one-link full-link noisy-stamps") \
     /* Of a packet time: a wait that is longer by less counts as none. */ \
     X(least_wait_share, 0.1, "one-link full-link blocks") \
     /* Of a packet time: the least error of a delay. */ \
@@ -42,13 +42,10 @@
     X(diffusion_error, 0.3, "batched fast batched-pairs") \
     /* Steps: lone packets that wait longer than this on average have met bursts. */ \
     X(burst_wait, 1, "many-sources blocks windows full-link") \
-    /* What the range allows for beyond the model: shares of the capacity, of the cross traffic, \
-     * and of the variation between trains. */ \
-    X(model_error, 0.01, "idle lossy noisy-stamps") \
+    /* What the range allows for beyond the model: shares of the cross traffic, and of the most \
+     * that the variation between trains may be. */ \
     X(load_error, 0.04, "lossy shallow-queue two-links full-link") \
     X(lasting_variation, 0.55, "bursty many-sources") \
-    /* The same for backlogged steps, as a share of the capacity. */ \
-    X(backlog_error, 0.02, "wifi grants shaped") \
     /* Times its margin of error: a smaller utilisation of a varying link was not seen. */ \
     X(load_significance, 1.3, "wifi wifi-behind-wire cellular") \
     /* Of the time of a train: a link that spends more in long steps of several packets has no fixed rate. */ \
