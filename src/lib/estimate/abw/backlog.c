@@ -33,14 +33,15 @@ static double service_bps(const struct service *service, double utilisation)
 }
 
 /* From point `from` on, with the steps of trains that arrive `mean_gap` apart. */
-static struct service read_service(struct curve *curve, size_t from, double mean_gap)
+static struct service read_service(struct curve *curve, size_t from, double mean_gap,
+                                   double usual_step)
 {
     struct service service = {.start = curve->points[0].sent + curve->minimum_delay,
                               .end = curve->points[curve->count - 1].arrived,
                               .paced = curve->train->gap > 0};
     double shortest_stall = fmax(SHORTEST_STALL, ENOUGH_STEPS * mean_gap);
-    if (curve->points[0].arrived - service.start > shortest_stall)
-        service.stalled = curve->points[0].arrived - service.start;
+    double first_wait = curve->points[0].arrived - service.start;
+    service.stalled = first_wait > shortest_stall ? first_wait : 0;
     uint32_t first = curve->points[from].position;
     curve_keep_steps(curve, mean_gap);
     double time_squares = 0;
@@ -65,6 +66,9 @@ static struct service read_service(struct curve *curve, size_t from, double mean
     if (service.steps == 0)
         return service;
     service.squares = fmax(0, time_squares - 2 * pace * products + pace * pace * bit_squares);
+    /* A link that kept the train waiting for longer than its usual steps was serving nothing. */
+    if (from == 0)
+        service.arriving += fmax(0, first_wait - service.stalled - 2 * usual_step);
     /* A train tends to end in one of the larger steps, which is left out for having no backlog
      * behind it. This is what such a step brings beyond its share (the inspection paradox). */
     service.bits += fmax(0, bit_squares - products / pace) / service.bits;
@@ -87,7 +91,8 @@ static void read_services(struct services *services, const struct train_samples 
         /* A short train can fit in one step, and then seems far faster than the link ever is. */
         double bits = train_bits(curve.train) * delivered_between(&curve, 0, curve.count - 1);
         struct service service =
-            read_service(&curve, from, shaped ? gap : fmax(gap, dispersion->gap / MOST_STRETCH));
+            read_service(&curve, from, shaped ? gap : fmax(gap, dispersion->gap / MOST_STRETCH),
+                         dispersion->step);
         services->stalled += service.stalled;
         service.lower_bound = service.steps == 0 || gap < fitted.least_spreading * send_gap;
         if (service.lower_bound) {
@@ -213,7 +218,8 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     struct slope slope = fit_utilisation(&services);
     /* A bucket is even, so its unevenness is cross traffic. A radio's is its own. */
     bool seen = slope.value > (shaped ? 0 : fitted.load_significance * slope.margin);
-    double utilisation = seen && isfinite(slope.margin) ? fmin(slope.value, 1 - 1e-3) : 0;
+    /* Against a prior that has any utilisation within its margin, a vague slope counts for less. */
+    double utilisation = seen ? fmin(slope.value, 1 - 1e-3) / (1 + slope.margin * slope.margin) : 0;
 
     /* Where the rate varies, paced trains have a backlog only while it is low, which looks like
      * load. One that built no queue shows how much load there can be. */
@@ -254,12 +260,12 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     double span = services.items[services.count - 1].end - services.items[0].start;
     double stalled_share = services.stalled / fmax(span, 2 * services.stalled + 1e-9);
     double capacity = sum / weights * (1 - stalled_share);
-    /* However even the steps were, the next might have taken twice as long. */
     double margin = sqrt(pow(student_95(steps - (double)services.count), 2) * per_bit / bits +
                          pow(student_95(fmax(weights * weights / squares - 1, 2)), 2) * varying *
                              squares / (weights * weights) +
-                         pow(2 * FRAMING_ERROR + (shaped ? 0 : 1 / fmax(steps, 1)), 2) +
-                         pow(stalled_share / 2, 2));
+                         pow(2 * FRAMING_ERROR, 2) + pow(stalled_share / 2, 2));
+    /* However even the steps were, the next might have taken twice as long. */
+    margin = fmax(margin, shaped ? 0 : 1 / steps);
     /* Trains offered a little above A pin it down better than they do the utilisation. */
     double load_margin = utilisation > 0 || shaped ? fmin(slope.margin, 1) : 0;
     margin = fmin(hypot(margin, load_margin), 1);

@@ -10,6 +10,9 @@ static const double UNSATURATED_SHARE = 0.9;
 static const double WIDEST_CAPACITY_RANGE = 1.2; /* its upper end over its lower */
 static const double MOST_PAUSE_SHARE = 0.25;     /* of the time */
 
+/* Small packets that come faster still, against the large ones, came in one grant. */
+static const double MOST_FLOWS = 20;
+
 static void set_available(struct bandwidth *result, double bps, double below, double above,
                           double ceiling)
 {
@@ -82,9 +85,13 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     set_variation(result, variation);
     /* The model is only near the truth, and less so the more cross traffic there is. Bursts outlast
      * the pauses between trains, so some of the variation stays however many trains there are. */
-    double unmodelled =
-        hypot(fitted.lasting_variation * posterior_variation_bps(posterior, 0.95),
-              FRAMING_ERROR * capacity + fitted.load_error * fmax(capacity - available, 0));
+    double lasting = fitted.lasting_variation * posterior_variation_bps(posterior, 0.95);
+    /* Lone packets have sampled the bursts all through the run: three standard errors of a share.
+     */
+    if (evidence_shows_bursts(evidence))
+        lasting = fmin(lasting, capacity * 3 / (2 * sqrt(evidence->waits.effective)));
+    double unmodelled = hypot(lasting, FRAMING_ERROR * capacity +
+                                           fitted.load_error * fmax(capacity - available, 0));
     double below = hypot(available - posterior_available_bps(posterior, 0.05), unmodelled);
     double above = hypot(posterior_available_bps(posterior, 0.95) - available, unmodelled);
     set_available(result, available, below, result->hosts_paused ? INFINITY : above,
@@ -94,6 +101,7 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     result->fair_share = known->sharp && result->unsaturated && isnan(result->bucket_bytes) &&
                          evidence->waits.count > 0 && evidence->waits.idle_share < 0.5 &&
                          link_bps > WIDEST_CAPACITY_RANGE * capacity &&
+                         link_bps < MOST_FLOWS * capacity &&
                          evidence->trends.pause_share < fitted.bunching_pause_share;
     if (result->fair_share) {
         result->capacity_bps = result->capacity_high_bps = link_bps;
@@ -131,7 +139,12 @@ static enum bottleneck classify(const struct analysis *analysis,
     /* Grants make gaps alike too, but those do not add up to the rate of the train. And on a slow
      * link, whose gaps no host disturbs, they leave too many others. */
     const struct capacity *capacity = &analysis->evidence.capacity;
+    /* Hosts that keep pausing make any link look uneven. */
+    if (trends_pause_share(samples) > MOST_PAUSE_SHARE / 2)
+        return BOTTLENECK_FIXED_RATE;
     bool slow = dispersion->gap > 2 * LONGEST_COALESCING;
+    if (slow && capacity_of_small_packets(samples) > MOST_FLOWS * capacity->bps)
+        return BOTTLENECK_VARIABLE;
     double excess = capacity->bps * dispersion->gap / (8 * (double)samples->packet_size);
     bool has_packet_time = capacity->mode_share > fitted.regular_share ||
                            (capacity->sharp && !slow && excess < fitted.paused_train);

@@ -122,7 +122,7 @@ static struct capacity from_gaps(struct gaps *gaps, double mean_gap, double bits
         return (struct capacity){bits / closer, bits / mode.gap, (1 + MODE_WIDTH) * bits / closer,
                                  .sharp = false};
     if (isnan(mode.gap)) {
-        return (struct capacity){bits / most, (1 - error) * bits / most,
+        return (struct capacity){bits / most, bits / fmin(most / (1 - 2 * error), mean_gap),
                                  fmax((1 + error) / most, (1 + MODE_WIDTH) / closer) * bits,
                                  .sharp = false};
     }

@@ -207,7 +207,7 @@ struct dispersion dispersion_measure(const struct train_samples *samples)
     result.held_share = sum.held / sum.gaps;
     result.batched = result.held_share > BATCHED_SHARE &&
                      (sum.all.count == 0 || sum.step > gap + 2 * MOST_STRETCH * TIMESTAMP_NOISE);
-    if (gap < fitted.least_spreading * result.send_gap || sum.unqueued >= 0.5)
+    if (gap < fitted.least_spreading * result.send_gap || sum.unqueued > 0.5)
         result.limit = LIMIT_SENDER;
     else if (is_packet_rate_limited(samples, &result))
         result.limit = LIMIT_RECEIVER;

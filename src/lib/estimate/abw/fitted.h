@@ -40,8 +40,10 @@
     /* Relative errors of the mean wait and of the diffusion that the model expects. */ \
     X(mean_wait_error, 0.1, "one-link two-links full-link") \
     X(diffusion_error, 0.3, "batched fast batched-pairs") \
-    /* Steps: lone packets that wait longer than this on average have met bursts. */ \
-    X(burst_wait, 1, "many-sources blocks windows full-link") \
+    /* Times the wait among Poisson arrivals: lone packets that wait longer have met bursts. */ \
+    X(burst_wait, 1.3, "many-sources blocks windows full-link") \
+    /* Of a train's weight under bursts, which make its delay far from normal. */ \
+    X(bursty_train_share, 0.4, "many-sources blocks windows bursty") \
     /* What the range allows for beyond the model: shares of the cross traffic, and of the most \
      * that the variation between trains may be. */ \
     X(load_error, 0.04, "lossy shallow-queue two-links full-link") \

@@ -152,22 +152,31 @@ static double idle_chance(const struct link_load *link, const struct waits *wait
     return 1 - utilisation(link) * exp(-waits->threshold / wait);
 }
 
+/* The density of an idle share that was seen as `least`, when the truth may be up to `most`. */
+static double idle_density(double expected, double least, double most, double count)
+{
+    /* The arcsine of the root of a share has the same variance at every share. */
+    double error = 1 / (2 * sqrt(count));
+    double angle = asin(sqrt(expected));
+    double from = asin(sqrt(least));
+    double to = fmax(asin(sqrt(fmin(most, 1))), from + error / 2);
+    return (normal_below((angle - from) / error) - normal_below((angle - to) / error)) /
+           (to - from);
+}
+
 /* Hosts, and links that do not matter, add short waits of their own, and pauses add long ones. So
  * either as many packets passed idle as the load allows, or some of the brief waits were not its.
  */
 static double idle_likelihood(double expected, const struct evidence *evidence)
 {
     const struct waits *waits = &evidence->waits;
-    /* The arcsine of the root of a share has the same variance at every share. */
-    double error = 1 / (2 * sqrt(waits->effective));
-    double angle = asin(sqrt(expected));
-    double least = asin(sqrt(waits->idle_share));
+    double idle = waits->idle_share;
     double pauses = PAUSING_PLACES * evidence->trends.pause_share;
-    double most = fmax(asin(sqrt(fmin(1, waits->brief_share + pauses))), least + error);
-    double between = normal_below((angle - least) / error) - normal_below((angle - most) / error);
-    double quiet = pauses > fitted.calm_pause_share ? 0 : fitted.quiet_hosts_chance;
-    return quiet * normal_density((angle - least) / error) / error +
-           (1 - quiet) * between / (most - least) + fitted.outlier_weight;
+    double quiet = fitted.quiet_hosts_chance;
+    return quiet * idle_density(expected, idle, idle + pauses, waits->effective) +
+           (1 - quiet) *
+               idle_density(expected, idle, waits->brief_share + pauses, waits->effective) +
+           fitted.outlier_weight;
 }
 
 /* Poisson arrivals wait in inverse proportion to what is available, however fast the link. Traffic
@@ -224,10 +233,12 @@ static double wander_log_likelihood(const struct load *load, const struct eviden
 bool evidence_shows_bursts(const struct evidence *evidence)
 {
     const struct waits *waits = &evidence->waits;
-    double usual = fmax(evidence->dispersion.gap, evidence->dispersion.step);
-    return waits->count > 0 &&
+    /* Packet times, from the Poisson wait of half a packet time over the idle share. */
+    double usual = fmax(1, fitted.burst_wait / (2 * waits->idle_share));
+    /* Whatever hands packets over in batches makes lone ones wait too. */
+    return waits->count > 0 && !evidence->dispersion.batched &&
            1 - waits->brief_share > PAUSING_PLACES * evidence->trends.pause_share &&
-           waits->mean > fitted.burst_wait * (1 - waits->idle_share) * usual;
+           waits->mean > (1 - waits->idle_share) * evidence->dispersion.gap * usual;
 }
 
 double load_log_likelihood(const struct load *load, const struct evidence *evidence)
@@ -235,6 +246,7 @@ double load_log_likelihood(const struct load *load, const struct evidence *evide
     struct load met = *load;
     met.tight.available_bps += load->unmet_bps;
     met.narrow.available_bps = fmax(met.narrow.available_bps, met.tight.available_bps);
-    return trends_log_likelihood(&met, evidence) + waits_log_likelihood(load, evidence) +
+    double weight = evidence_shows_bursts(evidence) ? fitted.bursty_train_share : 1;
+    return weight * trends_log_likelihood(&met, evidence) + waits_log_likelihood(load, evidence) +
            wander_log_likelihood(load, evidence);
 }

@@ -37,7 +37,7 @@ static const double BACKLOG_SPAN = 2; /* the trains of a varying link spread ove
 static const double LONGEST_REFILL = 1;
 /* One send takes a few microseconds, and a timely one twice that. Closer packets go in bursts. */
 static const double SHORTEST_SINGLE_GAP = 9e-6;
-static const double BURST_PERIOD = 20e-6;
+static const double BURST_PERIOD = 35e-6;
 
 /* Times what is available: fast enough to keep a backlog, slow enough to let cross traffic in. */
 static const double BACKLOG_OVERLOAD = 1.5;
@@ -175,9 +175,9 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
 void plan_gaps(struct train_plan *plan, const struct train_samples *samples)
 {
     double gap = packet_time(plan);
-    double trains = clamp(LONGEST_TRAIN / (GAP_TRAIN * gap), GAP_TRAINS / 3.0, GAP_TRAINS);
+    double trains = clamp(LONGEST_TRAIN / 2 / (GAP_TRAIN * gap), GAP_TRAINS / 3.0, GAP_TRAINS);
     trains = fmin(trains, packets_left(plan, samples) / 4 / GAP_TRAIN);
-    double pause = clamp(2 * GAP_TRAIN * gap, TRAIN_SPACING, 2 * LONGEST_TRAIN);
+    double pause = clamp(SPARSE_SPACING * GAP_TRAIN * gap, TRAIN_SPACING, 2 * LONGEST_TRAIN);
     for (int i = 0; i < (int)trains; i++)
         add_train(plan, samples, (struct order){TRAIN_CAPACITY, GAP_TRAIN, .pause = pause});
 }

@@ -105,12 +105,8 @@ static double paused_share(const struct curve *curve)
                                               : lost_time / (planned + lost_time);
 }
 
-/* A pause just after the send timestamp, as of a virtual switch, looks like a burst of cross
- * traffic. So large jumps of the delay count as load, unless the hosts are seen to pause too. */
-static void survey_pauses(struct reader *reader, const struct train_samples *samples)
+double trends_pause_share(const struct train_samples *samples)
 {
-    double changes[MOST_CHANGES];
-    size_t count = 0;
     double paused = 0;
     double time = 0;
     struct curve curve;
@@ -119,12 +115,24 @@ static void survey_pauses(struct reader *reader, const struct train_samples *sam
         double planned = nanos_to_seconds(curve.train->gap) * (double)curve.train->count;
         paused += planned * paused_share(&curve);
         time += planned;
-        keep_steps(reader, &curve);
-        for (size_t i = 1; curve.train->kind == TRAIN_PACED && i < curve.count; i++)
-            if (count < MOST_CHANGES)
-                changes[count++] = fabs(delay_change(&curve, i));
     }
-    reader->trends->pause_share = time > 0 ? paused / time : 0;
+    return time > 0 ? paused / time : 0;
+}
+
+/* A pause just after the send timestamp, as of a virtual switch, looks like a burst of cross
+ * traffic. So large jumps of the delay count as load, unless the hosts are seen to pause too. */
+static void survey_pauses(struct reader *reader, const struct train_samples *samples)
+{
+    double changes[MOST_CHANGES];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_PACED));
+         curve_next(&walk, &curve);) {
+        keep_steps(reader, &curve);
+        for (size_t i = 1; i < curve.count && count < MOST_CHANGES; i++)
+            changes[count++] = fabs(delay_change(&curve, i));
+    }
+    reader->trends->pause_share = trends_pause_share(samples);
     reader->hosts_pause = reader->trends->pause_share > fitted.calm_pause_share;
     double usual = fitted.usual_jump * (quantile(changes, count, 0.5) + reader->packet_time / 2) +
                    reader->step + SHORTEST_PAUSE;

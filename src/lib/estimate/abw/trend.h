@@ -19,6 +19,9 @@ struct trends {
     double queue_limit; /* the growth at which a queue overflowed; infinite if none did */
 };
 
+/* Of the time, in which the sender of paced and sparse trains stood still. */
+double trends_pause_share(const struct train_samples *samples);
+
 /* Leaves out what a pause of either host, a step of either clock or a full queue has spoiled. */
 void trends_collect(struct trends *trends, const struct train_samples *samples,
                     const struct capacity *capacity, const struct dispersion *dispersion);

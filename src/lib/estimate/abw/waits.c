@@ -55,7 +55,10 @@ static void add_piece(struct tally *tally, const struct curve *curve, size_t fro
              point++) {
             double wait = point_delay(point) - skew * (point->sent - middle) - lowest;
             idle += wait < threshold;
-            tally->brief += wait < threshold + LONGEST_WAKE_UP;
+            /* A queue that makes some wait a little longer than that has drained through every
+             * shorter wait too, so as many brief waits are its own. */
+            double wake_ups = (wait - threshold) / LONGEST_WAKE_UP;
+            tally->brief += wake_ups < 1 ? 1 : wake_ups < 2 ? -1 : 0;
             tally->total_wait += wait;
         }
         tally->idle += idle;
@@ -103,7 +106,7 @@ struct waits waits_measure(const struct train_samples *samples, double packet_ti
         .effective = tally.count / fmax(1, scatter / (idle * (1 - idle))),
         .threshold = threshold,
         .idle_share = (tally.idle - resting) / (tally.count - resting),
-        .brief_share = (tally.brief - resting) / (tally.count - resting),
+        .brief_share = (fmax(tally.brief, tally.idle) - resting) / (tally.count - resting),
         .mean = tally.total_wait / tally.count,
         .probe_bps = tally.bps / tally.count,
     };

@@ -11,7 +11,7 @@ struct waits {
     double effective;   /* so many independent packets would tell as much */
     double threshold;   /* seconds; a shorter wait counts as none */
     double idle_share;  /* of the packets, which did not wait */
-    double brief_share; /* which waited no longer than a sleeping host might make them */
+    double brief_share; /* the same, with those whose wait a sleeping host may explain */
     double mean;        /* seconds */
     double probe_bps;   /* the load of the sparse trains themselves */
 };
