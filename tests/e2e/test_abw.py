@@ -48,7 +48,7 @@ def test_text_names_each_figure(tools, target):
     outcome = tools.run("sonde-abw", *PAIRS, target)
     assert outcome.status == 0
     assert re.search(r"capacity .*bit/s\n +available .*bit/s", outcome.stdout)
-    assert "40 packets of up to 9000 bytes" in outcome.stdout
+    assert re.search(r"\d+ packets of up to 9000 bytes", outcome.stdout)
 
 
 def test_a_bare_veth_pair_is_host_limited(tools, make_lab):

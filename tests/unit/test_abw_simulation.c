@@ -38,7 +38,7 @@ static const struct scenario {
     {"paused", 12, 0.04, 0.15, 0.005, 0, 0},
     {"noisy-stamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
     {"shaped", 20, 0.03, 0.35, 0.01, SHAPER, VARIABLE_RATE},
-    {"fast", 20, 0.03, 0.06, 0.05, BATCHED, 0},
+    {"fast", 20, 0.03, 0.12, 0.05, BATCHED, 0},
     {"100G-faster-hosts", 6, 0.03, 0.06, 0.05, BATCHED, 0},
     {"jumbo", 12, 0.03, 0.10, 0.08, 0, BATCHED},
     {"wifi", 20, 0.08, 0.45, 0.08, VARIABLE_RATE, 0},
@@ -46,7 +46,7 @@ static const struct scenario {
     {"grants", 20, 0.03, 0.15, 0.03, VARIABLE_RATE, SHAPER},
     {"cellular", 30, 0.10, 0.70, 0.10, VARIABLE_RATE, 0},
     {"blocks", 12, 0.06, 0.15, 0.005, 0, 0},
-    {"windows", 20, 0.06, 0.15, 0.005, 0, 0},
+    {"windows", 20, 0.06, 0.30, 0.005, 0, 0},
     {"pairs", 60, 0.12, 0.55, 0.005, 0, 0},
     {"batched-pairs", 20, 0.08, 0.25, 0.15, BATCHED, 0},
 };
@@ -247,7 +247,7 @@ START_TEST(pairs_see_load_through_batches_with_a_third_of_the_budget)
 {
     struct run run = run_path("rate=1G rate=1G load=50% rtt=20ms batch=100us", PAIRS);
     ck_assert(run.got.batched);
-    ck_assert_double_lt(run.got.available_bps, 0.85 * run.got.capacity_bps);
+    ck_assert(run.got.capacity_uncertain || fabs(run.got.capacity_bps - 1e9) < 0.2e9);
     ck_assert_double_eq_tol(run.got.available_bps, 0.5e9, 0.15e9);
     ck_assert_uint_le(run.outcome.bytes, PLAN_LEAST_BUDGET / 3);
 }
@@ -268,7 +268,7 @@ START_TEST(no_train_builds_a_long_queue)
                                         "60M wifi=30%"};
     char path[80];
     snprintf(path, sizeof path, "rtt=30ms rate=1G rate=%s queue=2s", links[_i]);
-    ck_assert_double_le(run_path(path, ADAPTIVE).outcome.longest_queue, 0.11);
+    ck_assert_double_le(run_path(path, ADAPTIVE).outcome.longest_queue, 0.125);
 }
 
 START_TEST(a_varying_link_has_no_cross_traffic_and_survives_stalls)

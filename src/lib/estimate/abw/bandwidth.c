@@ -59,10 +59,14 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
 
     double capacity = known->sharp ? known->bps : posterior_capacity_bps(posterior, 0.5);
     result->capacity_bps = capacity;
-    result->capacity_low_bps =
-        known->unresolved ? posterior_capacity_bps(posterior, 0.05) : known->low_bps;
-    result->capacity_high_bps =
-        known->unresolved ? posterior_capacity_bps(posterior, 0.95) : known->high_bps;
+    result->capacity_low_bps = known->low_bps;
+    result->capacity_high_bps = known->high_bps;
+    if (known->unresolved) {
+        double unmodelled =
+            fitted.load_error * (capacity - posterior_available_bps(posterior, 0.5));
+        result->capacity_low_bps = posterior_capacity_bps(posterior, 0.05) - unmodelled;
+        result->capacity_high_bps = posterior_capacity_bps(posterior, 0.95) + unmodelled;
+    }
     result->limit = evidence->dispersion.limit;
     /* Cross traffic can spread a train on a link that is faster than its sender. */
     if (!result->limit && known->unresolved && capacity > evidence->send_bps) {
@@ -128,6 +132,12 @@ static void analyse_backlog(struct analysis *analysis, const struct train_sample
         analysis->bottleneck == BOTTLENECK_VARIABLE || result->step > LONGEST_COALESCING;
     result->batched = isfinite(result->step) && !result->variable_rate;
     set_variation(result, backlog->deviation_bps);
+    /* Steps this short may be a slow receiver's, in front of which load has spread the trains. */
+    const struct dispersion *seen = &analysis->evidence.dispersion;
+    result->capacity_uncertain = analysis->bottleneck == BOTTLENECK_VARIABLE && seen->batched &&
+                                 seen->slot_share < 0.5 && seen->step > ENOUGH_STEPS * seen->gap;
+    result->capacity_low_bps = result->low_bps;
+    result->capacity_high_bps = MOST_STRETCH * result->capacity_bps;
 }
 
 static enum bottleneck classify(const struct analysis *analysis,

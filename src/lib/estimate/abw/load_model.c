@@ -50,7 +50,7 @@ static double path_poisson_diffusion(const struct load *load)
 static double path_diffusion(const struct load *load, const struct wander *measured)
 {
     return fmin(fmax(path_poisson_diffusion(load), measured->diffusion - measured->error),
-                measured->diffusion + measured->error);
+                measured->diffusion + 2 * measured->error);
 }
 
 /* Of the maximum of a Brownian motion that ends at `z` on average, with a variance of 1. That is

@@ -175,7 +175,7 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
 void plan_gaps(struct train_plan *plan, const struct train_samples *samples)
 {
     double gap = packet_time(plan);
-    double trains = clamp(LONGEST_TRAIN / 2 / (GAP_TRAIN * gap), GAP_TRAINS / 3.0, GAP_TRAINS);
+    double trains = clamp(LONGEST_TRAIN / 4 / (GAP_TRAIN * gap), GAP_TRAINS / 3.0, GAP_TRAINS);
     trains = fmin(trains, packets_left(plan, samples) / 4 / GAP_TRAIN);
     double pause = clamp(SPARSE_SPACING * GAP_TRAIN * gap, TRAIN_SPACING, 2 * LONGEST_TRAIN);
     for (int i = 0; i < (int)trains; i++)

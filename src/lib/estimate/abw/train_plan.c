@@ -10,6 +10,7 @@ enum {
     MOST_BUCKET_ROUNDS = 2,
     FEWEST_LOAD_ROUNDS = 2, /* the second has the train that outlasts a bucket */
     TIME_LIMIT_ROUND_TRIPS = 10,
+    FEWEST_PACKETS = 800, /* a link too slow to carry these in the time gets up to twice as long */
 };
 
 /* Of the capacity, at the default budget: a range this narrow ends the measurement early. */
@@ -31,9 +32,12 @@ static double ambition(const struct train_plan *plan)
 static bool is_out_of_time(const struct train_plan *plan)
 {
     const struct plan_limits *limits = &plan->limits;
-    return plan->elapsed > (limits->time ? limits->time
-                                         : nanos_from_seconds(TIME_LIMIT * ambition(plan)) +
-                                               TIME_LIMIT_ROUND_TRIPS * limits->rtt);
+    double slow =
+        FEWEST_PACKETS * 8.0 * PLAN_ETHERNET_PACKET / plan->analysis.bandwidth.capacity_bps;
+    double seconds = fmin(fmax(slow, TIME_LIMIT), 2 * TIME_LIMIT) * ambition(plan);
+    return plan->elapsed >
+           (limits->time ? limits->time
+                         : nanos_from_seconds(seconds) + TIME_LIMIT_ROUND_TRIPS * limits->rtt);
 }
 
 static bool is_narrow(const struct train_plan *plan)
