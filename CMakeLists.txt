@@ -21,11 +21,7 @@ pkg_check_modules(SONDE_DEPS REQUIRED IMPORTED_TARGET libevent_core jansson>=2.1
 
 add_subdirectory(src/lib)
 if(SONDE_TOOLS)
-  add_subdirectory(src/cli)
-  add_subdirectory(src/passive)
-  add_subdirectory(src/plot)
-  add_subdirectory(src/sweep)
-  add_subdirectory(src/history)
+  add_subdirectory(src)
   add_subdirectory(tools)
   add_subdirectory(man)
   add_subdirectory(contrib)

@@ -14,7 +14,7 @@ from .abw_simulation import Run, error, read_runs
 from .common import Settings, print_heading, print_row
 
 ONLY_BY_NAME = True  # it changes the source
-HEADER = Path(__file__).resolve().parents[1] / "src/lib/estimate/abw/fitted.h"
+HEADER = Path(__file__).resolve().parents[1] / "src/lib/probes/abw/estimate/fitted.h"
 ROW = re.compile(r'X\((\w+), ([-\d.e]+), "([^"]+)"\)')
 
 FIRST_SEED = 10001  # the tests and the docs count from 1

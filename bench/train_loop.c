@@ -49,7 +49,7 @@ static bool send_trains(int fd, char **words, int count)
 
 static bool receive_trains(int fd)
 {
-    receive_ask_stamps(fd);
+    receive_ask_timestamps(fd);
     if (!udp_ask_coalescing(fd))
         return false;
     puts("ready");

@@ -22,7 +22,7 @@ target_include_directories(lab_witness_planner PRIVATE ${CMAKE_CURRENT_SOURCE_DI
 target_link_libraries(lab_witness_planner PRIVATE sonde_internal)
 
 # The same simulation with the estimator's fitted constants as arguments, for bench/abw_fit.py.
-file(GLOB fitting CONFIGURE_DEPENDS simulation/*.c ${PROJECT_SOURCE_DIR}/src/lib/estimate/abw/*.c)
+file(GLOB fitting CONFIGURE_DEPENDS simulation/*.c ${PROJECT_SOURCE_DIR}/src/lib/probes/abw/estimate/*.c)
 add_executable(lab-fit-abw EXCLUDE_FROM_ALL ${fitting})
 target_compile_definitions(lab-fit-abw PRIVATE ABW_FITTING)
 target_link_libraries(lab-fit-abw PRIVATE lab_model)

@@ -3,7 +3,7 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC lab_emulator lab_simulation lab_model sonde_passive sonde_history sonde_sweep sonde_internal PkgConfig::CHECK)
+target_link_libraries(test_support PUBLIC lab_emulator lab_simulation lab_model sonde_flow sonde_run sonde_sweep sonde_internal PkgConfig::CHECK)
 
 # Each file in unit/ is one Check program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
@@ -21,7 +21,8 @@ add_test(NAME names_are_unique
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/names_are_unique.sh
   $<TARGET_FILE:tool_sonded> $<TARGET_FILE:tool_sonde-flow> $<TARGET_FILE:tool_sonde-history>
   $<TARGET_FILE:sonde_internal> $<TARGET_FILE:sonde_exec> $<TARGET_FILE:sonde_history>
-  $<TARGET_FILE:sonde_passive> $<TARGET_FILE:sonde_plot> $<TARGET_FILE:sonde_sweep>)
+  $<TARGET_FILE:sonde_flow> $<TARGET_FILE:sonde_plot> $<TARGET_FILE:sonde_archive>
+  $<TARGET_FILE:sonde_report> $<TARGET_FILE:sonde_run> $<TARGET_FILE:sonde_sweep>)
 set_tests_properties(names_are_unique PROPERTIES LABELS unit)
 
 add_subdirectory(e2e)

@@ -4,14 +4,11 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # A tool links the shared library, unless a line here names others, such as sonde_internal.
-set(libraries_of_sonde-exec sonde_exec)
-set(libraries_of_sonde-flow sonde_passive)
-set(libraries_of_sonde-sweep sonde_sweep)
 foreach(probe abw tcp udp)
   set(libraries_of_sonde-${probe} sonde_plot sonde)
 endforeach()
-foreach(tool history run report)
-  set(libraries_of_sonde-${tool} sonde_history)
+foreach(tool exec flow sweep history run report)
+  set(libraries_of_sonde-${tool} sonde_${tool})
 endforeach()
 
 # All that `cmake --install` needs, without the tests.

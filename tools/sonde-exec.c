@@ -1,8 +1,8 @@
 #include "api/handles.h"
 #include "cli/console.h"
-#include "cli/exec/exec.h"
 #include "cli/frame.h"
 #include "cli/signals.h"
+#include "exec/exec.h"
 
 /* Returns the command: the words from the first that is not an option. */
 static char **read_arguments(struct frame *frame, struct options *options, char **argv)

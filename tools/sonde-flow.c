@@ -1,4 +1,4 @@
-#include "passive/flow_tool.h"
+#include "flow/flow_tool.h"
 
 #include <sonde/sonde.h>
 

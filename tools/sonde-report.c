@@ -1,4 +1,4 @@
-#include "history/report/report.h"
+#include "report/report.h"
 
 int main(int argc, char **argv)
 {

@@ -1,7 +1,7 @@
 #include "cli/signals.h"
 #include "history/commands/command.h"
-#include "history/run/round.h"
-#include "history/run/trial.h"
+#include "run/round.h"
+#include "run/trial.h"
 
 #include <libgen.h>
 #include <stdio.h>
@@ -32,10 +32,11 @@ static bool enter_folder_of(const char *path, struct failure *failure)
 static void run_round(const struct config *config, struct invocation *call)
 {
     const struct run_options *options = call->options;
-    struct round round = {config, .runs_all = options->all, .is_verbose = options->verbose};
+    struct schedule_round round = {config, .runs_all = options->all,
+                                   .is_verbose = options->verbose};
     if (round_open(&round)) {
         round_measure(&round);
-        round_do_chores(&round);
+        round_do_maintenance(&round);
     }
     round_close(&round);
     call->failure = round.failure;

@@ -155,7 +155,7 @@ static void paused(struct abw_scenario *scenario, struct random *random)
     scenario->hosts.cold_start = time_between(random, 5e-6, 30e-6);
 }
 
-static void noisy_stamps(struct abw_scenario *scenario, struct random *random)
+static void noisy_timestamps(struct abw_scenario *scenario, struct random *random)
 {
     set_narrow(scenario, random, 20e6, 1e9)->cross.load = between(random, 0, 0.6);
     scenario->hosts.wake_time = time_between(random, 15e-6, 400e-6);
@@ -194,7 +194,7 @@ static void offloading_hosts(struct abw_scenario *scenario, struct random *rando
     scenario->limits.offload = true;
     scenario->hosts.send_cost = time_between(random, 4e-6, 5e-6);
     scenario->hosts.segment_cost = time_between(random, 190e-9, 230e-9);
-    scenario->hosts.stamp_jitter = 100;
+    scenario->hosts.timestamp_jitter = 100;
 }
 
 /* The sender's own link is as fast as the narrow one, or the next speed up. */
@@ -340,7 +340,7 @@ static const struct abw_family families[] = {
     {"small-mtu", small_mtu},
     {"stepped-clock", stepped_clock},
     {"paused", paused},
-    {"noisy-stamps", noisy_stamps},
+    {"noisy-timestamps", noisy_timestamps},
     {"shaped", shaped},
     {"fast", fast},
     {"40G", fast_40},
@@ -378,7 +378,7 @@ struct abw_scenario abw_family_member(const struct abw_family *family, uint64_t 
     scenario.path.seed = random_next(&random);
     scenario.path.delay = time_between(&random, 1e-3, 60e-3);
     scenario.hosts.send_cost = time_between(&random, 1.5e-6, 5e-6);
-    scenario.hosts.stamp_jitter = time_between(&random, 0.1e-6, 1e-6);
+    scenario.hosts.timestamp_jitter = time_between(&random, 0.1e-6, 1e-6);
     scenario.hosts.skew = between(&random, -50e-6, 50e-6);
     family->vary(&scenario, &random);
     return scenario;

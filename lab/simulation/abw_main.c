@@ -1,6 +1,6 @@
 /* Prints sonde-abw's estimate against the truth, as CSV, for random members of families of paths.
  * Built with ABW_FITTING, it also takes other values for the estimator's fitted constants. */
-#include "estimate/abw/fitted.h"
+#include "probes/abw/estimate/fitted.h"
 #include "simulation/abw_families.h"
 
 #include <inttypes.h>

@@ -30,7 +30,7 @@ struct simulation {
 
 static nanos jitter(struct simulation *sim)
 {
-    return llround(random_exponential(&sim->random, (double)sim->hosts->stamp_jitter));
+    return llround(random_exponential(&sim->random, (double)sim->hosts->timestamp_jitter));
 }
 
 /* When something that is due at `time` gets done. */

@@ -1,8 +1,8 @@
 /* A whole run of sonde-abw's plan over a modelled path, between modelled hosts. */
 #pragma once
 
-#include "estimate/abw/train_plan.h"
 #include "model/path_spec.h"
+#include "probes/abw/estimate/train_plan.h"
 #include "simulation/on_off_sources.h"
 
 struct host_spec {
@@ -10,7 +10,7 @@ struct host_spec {
     nanos segment_cost;  /* of each further packet in an offloaded burst */
     nanos receive_cost;  /* of one packet, before it gets its timestamp */
     size_t socket_bytes; /* the receiver's socket drops what a train brings beyond this; 0: none */
-    nanos stamp_jitter;  /* mean of an exponential error on each timestamp, at both ends */
+    nanos timestamp_jitter; /* mean of an exponential error on each timestamp, at both ends */
     nanos cold_start; /* the receiver is this late for a packet after a millisecond without any */
     nanos slow_start; /* and this late on top of that, every time */
     nanos wake_time;  /* the receiver sleeps when idle, and takes about this long to wake */

@@ -1,8 +1,8 @@
 #include "witness/planner.h"
 
 #include "base/macros.h"
-#include "diagnose/abw.h"
-#include "estimate/abw/train_plan.h"
+#include "probes/abw/estimate/train_plan.h"
+#include "probes/abw/rules.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,12 +82,12 @@ void planner_print_result(const struct planner *planner, double seconds)
 {
     const struct bandwidth *result = &planner->plan.analysis.bandwidth;
     json_t *record = json_object();
-    record_set(record, "capacity_bps", result->capacity_bps);
-    record_set(record, "available_bps", result->available_bps);
-    record_set(record, "low_bps", result->low_bps);
-    record_set(record, "high_bps", result->high_bps);
-    record_set(record, "sent_bytes", (double)planner->samples.bytes);
-    record_set(record, "duration_s", seconds);
+    json_put_number(record, "capacity_bps", result->capacity_bps);
+    json_put_number(record, "available_bps", result->available_bps);
+    json_put_number(record, "low_bps", result->low_bps);
+    json_put_number(record, "high_bps", result->high_bps);
+    json_put_number(record, "sent_bytes", (double)planner->samples.bytes);
+    json_put_number(record, "duration_s", seconds);
     const struct abw_facts facts = {.result = result,
                                     .direction = FORWARD,
                                     .sender = "near",

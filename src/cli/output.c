@@ -19,9 +19,28 @@ enum { OTHER_LOG = -1, NOT_TEXT = -2, IS_A_LOG = -3 };
 
 #define ARRAY_END "\n]\n"
 
-static bool has_format(const struct output *output, const char *format)
+enum format_mode {
+    APPENDS_PROSE,   /* for people, with rows as they come */
+    APPENDS_LINES,   /* a line for each record or direction */
+    APPENDS_ROWS,    /* in the columns of the file's own header */
+    APPENDS_VERDICT, /* one for the whole call, which is also its exit status */
+    REPLACES_DOCUMENT,
+    REPLACES_EXPOSITION,
+};
+
+static enum format_mode mode_of(const struct output *output)
 {
-    return strcmp(output->format, format) == 0;
+    static const struct {
+        const char *name;
+        enum format_mode mode;
+    } formats[] = {
+#define FORMAT(name, write, mode) {name, mode},
+#include "format/formats.def"
+    };
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(formats) && strcmp(formats[i].name, output->format) != 0)
+        i++;
+    return formats[i].mode;
 }
 
 static const char *error_text(int error)
@@ -79,14 +98,14 @@ static bool suits_file(int fd, const char *probe)
  * error. */
 static int check_contents(const struct output *output)
 {
-    bool replaces = has_format(output, "json") || has_format(output, "prometheus");
+    bool replaces = mode_of(output) >= REPLACES_DOCUMENT;
     char start[4096];
     size_t length = file_peek(output->path, start, sizeof start);
     /* A crash can leave zeros further into a log, which may still grow. */
     if (strlen(start) < (replaces ? length : MIN(length, 31)))
         return NOT_TEXT;
     bool is_log = strstr(start, "{\"schema\":1,") == start || csv_is_log(start);
-    return (replaces || has_format(output, "text")) && is_log ? IS_A_LOG : 0;
+    return (replaces || mode_of(output) == APPENDS_PROSE) && is_log ? IS_A_LOG : 0;
 }
 
 /* Returns 0 or the error. */
@@ -97,9 +116,9 @@ static int open_file(struct output *output, const char *probe)
     int error = check_contents(output);
     if (error)
         return error;
-    if (has_format(output, "prometheus") && is_plain)
+    if (mode_of(output) == REPLACES_EXPOSITION && is_plain)
         return file_can_replace(output->path) ? 0 : errno;
-    output->replaces_json = has_format(output, "json") && is_plain &&
+    output->replaces_json = mode_of(output) == REPLACES_DOCUMENT && is_plain &&
                             file_can_replace(output->path) &&
                             (access(output->path, W_OK) == 0 || errno == ENOENT);
     if (output->replaces_json)
@@ -112,7 +131,7 @@ static int open_file(struct output *output, const char *probe)
     if (output->fd < 0)
         return errno;
     file_begin_turn(output->fd);
-    bool suits = !has_format(output, "csv") || !probe || suits_file(output->fd, probe);
+    bool suits = mode_of(output) != APPENDS_ROWS || !probe || suits_file(output->fd, probe);
     file_end_turn(output->fd);
     return suits ? 0 : OTHER_LOG;
 }
@@ -121,7 +140,7 @@ static void check_thresholds(const struct output *output, const char *probe, con
                              char *thresholds, struct failure *failure)
 {
     char *error = *thresholds && probe ? sonde_thresholds_error(probe, thresholds) : NULL;
-    if (*thresholds && !has_format(output, "nagios"))
+    if (*thresholds && mode_of(output) != APPENDS_VERDICT)
         failure_set(failure, CAUSE_USAGE, "%s needs --format nagios", flag);
     if (error) {
         failure_set(failure, CAUSE_USAGE, "%s: %s", flag, error);
@@ -192,7 +211,7 @@ static void put_lines(struct output *output, const char *text)
 {
     if (output->path)
         file_begin_turn(output->fd);
-    if (text && has_format(output, "csv"))
+    if (text && mode_of(output) == APPENDS_ROWS)
         put_csv(output, text);
     else
         put_on_new_line(output, text);
@@ -317,27 +336,31 @@ static bool has_status(const sonde_record *record, const char *wanted)
 static bool is_left_out(const struct output *output, const sonde_record *record)
 {
     /* On a terminal the message on stderr says all that such a record would. */
-    bool is_bare_error = has_status(record, "error") && has_format(output, "text") &&
+    bool is_bare_error = has_status(record, "error") && mode_of(output) == APPENDS_PROSE &&
                          !output->is_series && sonde_record_count(record, "findings") == 0;
     return !output->path && (is_bare_error || (output->is_quiet && has_status(record, "ok")));
 }
 
+static void put_record(struct output *output, const sonde_record *record)
+{
+    char *text = sonde_record_format(record, output->format);
+    if (mode_of(output) == REPLACES_DOCUMENT)
+        put_json(output, text, output->is_series);
+    else
+        put_lines(output, text);
+    sonde_free(text);
+}
+
 void output_record(struct output *output, const sonde_record *record)
 {
-    if (has_format(output, "nagios")) {
+    if (mode_of(output) == APPENDS_VERDICT)
         hold_for_nagios(output, record);
-    } else if (is_left_out(output, record)) {
+    else if (is_left_out(output, record))
         return;
-    } else if (has_format(output, "prometheus")) {
+    else if (mode_of(output) == REPLACES_EXPOSITION)
         hold_for_prometheus(output, record);
-    } else {
-        char *text = sonde_record_format(record, output->format);
-        if (has_format(output, "json"))
-            put_json(output, text, output->is_series);
-        else
-            put_lines(output, text);
-        sonde_free(text);
-    }
+    else
+        put_record(output, record);
     output->records++;
 }
 
@@ -345,14 +368,14 @@ void output_report(struct output *output, const sonde_record *record, const char
 {
     output_record(output, record);
     const char *message = sonde_record_string(record, "error.message");
-    bool is_sample_line = has_format(output, "text") && sonde_record_string(record, "group");
-    if (message && (output->path || !(is_sample_line || has_format(output, "nagios"))))
+    bool is_sample_line = mode_of(output) == APPENDS_PROSE && sonde_record_string(record, "group");
+    if (message && (output->path || !(is_sample_line || mode_of(output) == APPENDS_VERDICT)))
         console_message(tool, "%s", message);
 }
 
 void output_interval(struct output *output, const sonde_record *interval)
 {
-    if (!has_format(output, "text") || output->is_series || (output->is_quiet && !output->path))
+    if (mode_of(output) != APPENDS_PROSE || output->is_series || (output->is_quiet && !output->path))
         return;
     char *text = sonde_record_format(interval, "text");
     put(output, text);
@@ -361,12 +384,12 @@ void output_interval(struct output *output, const sonde_record *interval)
 
 static void put_ending(struct output *output)
 {
-    bool is_array = has_format(output, "json") && output->is_series;
+    bool is_array = mode_of(output) == REPLACES_DOCUMENT && output->is_series;
     if (is_array && output->records == 0 && (output->path || !output->is_quiet))
         put_json(output, "[]\n", false);
     else if (is_array && output->records > 0 && !output->replaces_json)
         put(output, ARRAY_END);
-    else if (has_format(output, "nagios") && output->held.count > 0)
+    else if (mode_of(output) == APPENDS_VERDICT && output->held.count > 0)
         put_verdict(output);
     else if (output->held.count > 0 && output->fd >= 0)
         put_exposition(output);
@@ -383,7 +406,7 @@ int output_close(struct output *output, const char *tool, sonde_status status)
     if (output->error)
         console_message(tool, "cannot write to %s: %s", output->path ? output->path : "stdout",
                         error_text(output->error));
-    if (!has_format(output, "nagios"))
+    if (mode_of(output) != APPENDS_VERDICT)
         return (int)(output->error ? SONDE_FAILED : status);
     bool is_incomplete = status != SONDE_OK && output->state == SONDE_STATE_OK;
     return (int)(output->error || is_incomplete ? SONDE_STATE_UNKNOWN : output->state);
@@ -391,5 +414,5 @@ int output_close(struct output *output, const char *tool, sonde_status status)
 
 int output_timeout_status(const struct output *output)
 {
-    return has_format(output, "nagios") ? SONDE_STATE_UNKNOWN : SONDE_PARTIAL;
+    return mode_of(output) == APPENDS_VERDICT ? SONDE_STATE_UNKNOWN : SONDE_PARTIAL;
 }

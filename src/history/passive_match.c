@@ -1,6 +1,6 @@
 #include "history/passive_match.h"
 
-#include "record/format_fields.h"
+#include "format/fields.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +14,8 @@ static json_t *parse(const char *text)
 static bool note_addresses(void *context, const char *text)
 {
     json_t *record = parse(text);
-    const char *source = record_text(record, "source_address");
-    const char *target = record_text(record, "target_address");
+    const char *source = record_text(record, KEY_SOURCE_ADDRESS);
+    const char *target = record_text(record, KEY_TARGET_ADDRESS);
     if (source && target) {
         if (!json_object_get(context, source))
             json_object_set_new(context, source, json_object());
@@ -42,14 +42,14 @@ static bool note_transfer(void *context, const char *text)
 {
     struct search *search = context;
     json_t *record = parse(text);
-    const json_t *with = record_get(record, direction_name(search->wanted));
-    const json_t *against =
-        record_get(record, direction_name(search->wanted == FORWARD ? REVERSE : FORWARD));
-    double value = record_number(with, search->metric);
-    value = isnan(value) ? record_number(record, search->metric) : value;
+    const json_t *with = record_figures(record, search->wanted);
+    const json_t *against = record_figures(record, search->wanted == FORWARD ? REVERSE : FORWARD);
+    double value = json_number_at(with, search->metric);
+    value = isnan(value) ? json_number_at(record, search->metric) : value;
     nanos time = 0;
-    bool is_bulk = record_number(with, "bytes") > fmax(0, record_number(against, "bytes"));
-    bool is_good = !is_bulk || !record_time(record, "time", &time) ||
+    bool is_bulk =
+        record_number(with, METRIC_BYTES) > fmax(0, record_number(against, METRIC_BYTES));
+    bool is_good = !is_bulk || !record_time(record, KEY_TIME, &time) ||
                    samples_append(&search->found, time, value, 0) ||
                    failure_set_errno(search->failure, "cannot read the transfers");
     json_decref(record);

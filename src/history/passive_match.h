@@ -2,7 +2,7 @@
  * their "forward" is from whichever end opened the connection. */
 #pragma once
 
-#include "history/archive/archive.h"
+#include "archive/archive.h"
 
 #define PASSIVE_PROBE "flow"
 

@@ -2,29 +2,6 @@
 
 #include <stdio.h>
 
-enum quantity metric_quantity(const char *metric)
-{
-    if (key_has_unit(metric, "bps"))
-        return QUANTITY_RATE;
-    if (key_has_unit(metric, "s"))
-        return QUANTITY_TIME;
-    return key_has_unit(metric, "ratio") ? QUANTITY_RATIO : QUANTITY_UNKNOWN;
-}
-
-struct phrase quantity_phrase(enum quantity quantity, double value)
-{
-    if (quantity == QUANTITY_RATE)
-        return rate_phrase(value);
-    if (quantity == QUANTITY_TIME)
-        return time_phrase(value);
-    if (quantity == QUANTITY_RATIO)
-        return percent_phrase(value);
-    struct phrase phrase = {"-"};
-    if (!isnan(value))
-        snprintf(phrase.text, sizeof phrase.text, "%.4g", value);
-    return phrase;
-}
-
 struct phrase minute_phrase(nanos time)
 {
     struct phrase phrase = {""};
@@ -49,5 +26,5 @@ void record_set_series(json_t *object, const struct series *series)
                                     {"family", series->family}, {"options", series->options}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         if (*pairs[i][1])
-            record_set_text(object, pairs[i][0], pairs[i][1]);
+            json_put_text(object, pairs[i][0], pairs[i][1]);
 }

@@ -1,15 +1,9 @@
 /* Figures, times and series in words. */
 #pragma once
 
+#include "archive/archive.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "history/archive/archive.h"
-#include "history/csv/numbers.h"
-
-/* By the unit that the key ends in. */
-enum quantity metric_quantity(const char *metric);
-
-struct phrase quantity_phrase(enum quantity quantity, double value);
 
 /* "2026-12-25 09:00", in UTC. */
 struct phrase minute_phrase(nanos time);

@@ -40,12 +40,12 @@ void extent_add(struct extent *extent, const struct plot_axis *axis, double valu
 static struct scale choose_scale(const struct plot_axis *axis, double largest)
 {
     static const struct scale scales[][4] = {
-        [PLOT_NUMBER] = {{1, NULL}},
-        [PLOT_BPS] = {{1, "bit/s"}, {1e3, "kbit/s"}, {1e6, "Mbit/s"}, {1e9, "Gbit/s"}},
-        [PLOT_BYTES] = {{1, "bytes"}, {0x1p10, "KB"}, {0x1p20, "MB"}, {0x1p30, "GB"}},
-        [PLOT_SECONDS] = {{1e-6, "\u00b5s"}, {1e-3, "ms"}, {1, "s"}},
-        [PLOT_RATIO] = {{0.01, "%"}},
-        [PLOT_DATE] = {{1, "UTC"}},
+        [QUANTITY_NUMBER] = {{1, NULL}},
+        [QUANTITY_RATE] = {{1, "bit/s"}, {1e3, "kbit/s"}, {1e6, "Mbit/s"}, {1e9, "Gbit/s"}},
+        [QUANTITY_SIZE] = {{1, "bytes"}, {0x1p10, "KB"}, {0x1p20, "MB"}, {0x1p30, "GB"}},
+        [QUANTITY_TIME] = {{1e-6, "\u00b5s"}, {1e-3, "ms"}, {1, "s"}},
+        [QUANTITY_RATIO] = {{0.01, "%"}},
+        [QUANTITY_DATE] = {{1, "UTC"}},
     };
     const struct scale *choices = scales[axis->unit];
     size_t i = 0;
@@ -70,7 +70,7 @@ static struct range choose_range(bool is_x, const struct plot_axis *axis,
     double min = is_x || axis->is_tight ? extent->min : fmin(extent->min, 0);
     double span = extent->max - min;
     if (span <= 1e-8 * fabs(min))
-        span = axis->unit == PLOT_DATE ? 86400 : min == 0 ? 1 : fabs(min);
+        span = axis->unit == QUANTITY_DATE ? 86400 : min == 0 ? 1 : fabs(min);
     double margin = span * (is_x ? 0.02 : 0.06);
     return (struct range){min == 0 ? 0 : min - margin, min + fmax(extent->max - min, 0) + margin};
 }
@@ -82,20 +82,20 @@ static void add_tick(struct text *script, const char *name, const char *label, d
     text_add(script, " %.12g)\n", at);
 }
 
-static void add_value_tick(struct text *script, const char *name, enum plot_unit unit, double value,
+static void add_value_tick(struct text *script, const char *name, enum quantity unit, double value,
                            double divisor)
 {
     struct phrase label = size_phrase(value);
-    if (unit != PLOT_BYTES)
+    if (unit != QUANTITY_SIZE)
         snprintf(label.text, sizeof label.text, "%.4g", value / divisor);
     add_tick(script, name, label.text, value / divisor);
 }
 
 /* At the values themselves, if they are few; those too close to the last are left out. */
-static void add_own_ticks(struct text *script, const char *name, enum plot_unit unit,
+static void add_own_ticks(struct text *script, const char *name, enum quantity unit,
                           const struct extent *extent, double divisor)
 {
-    double least_step = pow(extent->max / extent->min, unit == PLOT_BYTES ? 0.09 : 0.04);
+    double least_step = pow(extent->max / extent->min, unit == QUANTITY_SIZE ? 0.09 : 0.04);
     for (double at = extent->min; isfinite(at);) {
         add_value_tick(script, name, unit, at, divisor);
         double next = INFINITY;
@@ -106,14 +106,14 @@ static void add_own_ticks(struct text *script, const char *name, enum plot_unit 
     }
 }
 
-static void add_round_ticks(struct text *script, const char *name, enum plot_unit unit,
+static void add_round_ticks(struct text *script, const char *name, enum quantity unit,
                             struct range range, double divisor)
 {
     static const double steps[] = {1, 2, 5};
-    double base = unit == PLOT_BYTES ? 2 : 10;
+    double base = unit == QUANTITY_SIZE ? 2 : 10;
     int first = (int)floor(log(range.min) / log(base));
     int last = (int)ceil(log(range.max) / log(base));
-    size_t step_count = unit != PLOT_BYTES && last - first <= 4 ? COUNT_OF(steps) : 1;
+    size_t step_count = unit != QUANTITY_SIZE && last - first <= 4 ? COUNT_OF(steps) : 1;
     for (int power = first; power <= last; power += 1 + (last - first) / 10)
         for (size_t i = 0; i < step_count; i++)
             add_value_tick(script, name, unit, steps[i] * pow(base, power), divisor);
@@ -150,7 +150,7 @@ static void write_ticks(struct text *script, const char *name, const struct plot
         add_own_ticks(script, name, axis->unit, extent, divisor);
     else if (axis->is_logarithmic)
         add_round_ticks(script, name, axis->unit, range, divisor);
-    else if (axis->unit == PLOT_DATE)
+    else if (axis->unit == QUANTITY_DATE)
         write_date_ticks(script, name, range.max - range.min);
 }
 
@@ -159,7 +159,7 @@ double axis_write(struct text *script, const char *name, const struct plot_axis 
 {
     struct range range = choose_range(*name == 'x', axis, extent);
     struct scale scale = choose_scale(axis, fmax(fabs(range.min), fabs(range.max)));
-    bool ticks_have_units = axis->unit == PLOT_BYTES && axis->is_logarithmic;
+    bool ticks_have_units = axis->unit == QUANTITY_SIZE && axis->is_logarithmic;
     char label[2 * PLOT_TEXT_SIZE];
     if (!scale.unit || ticks_have_units || (axis->label && !*axis->label))
         snprintf(label, sizeof label, "%s", axis->label ? axis->label : "");

@@ -1,8 +1,8 @@
 /* What a plot shows; plotter.h draws it. Values are in base units (bit/s, bytes, seconds), and each
  * axis picks its own prefix. All text is plain: none of it ever acts as gnuplot code.
  *
- *     struct plot plot = {host, .x = {.unit = PLOT_DATE}, .y = {"throughput", .unit = PLOT_BPS}};
- *     struct plot_series *series = plot_add_series(&plot, PLOT_LINE, "forward");
+ *     struct plot plot = {host, .x = {.unit = QUANTITY_DATE}, .y = {"throughput", .unit =
+ * QUANTITY_RATE}}; struct plot_series *series = plot_add_series(&plot, PLOT_LINE, "forward");
  *     plot_add_point(series, when, bps);
  *     plot_add_mark(&plot, when, 1, "route change");
  *     plotter_add(&plotter, "throughput", &plot, 1);
@@ -10,22 +10,15 @@
  */
 #pragma once
 
+#include "base/units.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-enum plot_unit {
-    PLOT_NUMBER, /* the label says what of */
-    PLOT_BPS,
-    PLOT_BYTES,
-    PLOT_SECONDS,
-    PLOT_RATIO, /* shown in percent */
-    PLOT_DATE,  /* seconds since the epoch, shown in UTC */
-};
 
 /* A linear y axis starts at zero, unless it is tight or a value is negative. */
 struct plot_axis {
     const char *label; /* without the unit; NULL for the unit alone, "" for nothing */
-    enum plot_unit unit;
+    enum quantity unit;
     bool is_logarithmic; /* points that are not positive are left out */
     bool is_tight;
     double min, max;          /* a fixed range if min < max */

@@ -109,23 +109,23 @@ static void add_course(struct plot *panels, const char *const *keys, const sonde
         }
     }
     for (size_t panel = 0; panel < PANELS; panel++)
-        panels[panel].x = (struct plot_axis){"time", PLOT_SECONDS, .max = end};
+        panels[panel].x = (struct plot_axis){"time", QUANTITY_TIME, .max = end};
 }
 
 static bool draw_tcp(const sonde_record *record, const char *path, struct failure *failure)
 {
-    struct plot panels[PANELS] = {{.y = {"throughput", .unit = PLOT_BPS}},
-                                  {.y = {"median RTT", .unit = PLOT_SECONDS}},
-                                  {.y = {"congestion window", .unit = PLOT_BYTES}}};
+    struct plot panels[PANELS] = {{.y = {"throughput", .unit = QUANTITY_RATE}},
+                                  {.y = {"median RTT", .unit = QUANTITY_TIME}},
+                                  {.y = {"congestion window", .unit = QUANTITY_SIZE}}};
     add_course(panels, (const char *[]){"throughput_bps", "rtt_median_s", "cwnd_bytes"}, record);
     return put(record, path, panels, PANELS, failure);
 }
 
 static bool draw_udp(const sonde_record *record, const char *path, struct failure *failure)
 {
-    struct plot panels[PANELS] = {{.y = {"throughput", .unit = PLOT_BPS}},
+    struct plot panels[PANELS] = {{.y = {"throughput", .unit = QUANTITY_RATE}},
                                   {.y = {.label = "datagrams missing"}},
-                                  {.y = {"jitter", .unit = PLOT_SECONDS}}};
+                                  {.y = {"jitter", .unit = QUANTITY_TIME}}};
     add_course(panels, (const char *[]){"throughput_bps", "missing", "jitter_s"}, record);
     return put(record, path, panels, PANELS, failure);
 }
@@ -180,10 +180,10 @@ static void add_response(struct plot *plot, const sonde_record *record, unsigned
 
 static bool draw_abw(const sonde_record *record, const char *path, struct failure *failure)
 {
-    struct plot panels[] = {
-        {.x = {"arrival gap in back-to-back trains", .unit = PLOT_SECONDS}, .y = {.label = "gaps"}},
-        {.x = {"rate of a train as sent", .unit = PLOT_BPS},
-         .y = {"rate sent / rate arrived", .is_tight = true}}};
+    struct plot panels[] = {{.x = {"arrival gap in back-to-back trains", .unit = QUANTITY_TIME},
+                             .y = {.label = "gaps"}},
+                            {.x = {"rate of a train as sent", .unit = QUANTITY_RATE},
+                             .y = {"rate sent / rate arrived", .is_tight = true}}};
     for (unsigned way = 0; way < COUNT_OF(directions); way++)
         if (sonde_record_count(record, directions[way])) {
             add_dispersion(&panels[0], record, way);

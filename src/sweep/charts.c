@@ -30,7 +30,8 @@ static const char *name_of(struct sheet *sheet, const char *stem)
 
 static struct plot_axis main_axis(const struct results *results)
 {
-    return (struct plot_axis){results->plan->subject->figure, .unit = results->plan->subject->unit};
+    return (struct plot_axis){metric_table[results->plan->subject->key].title,
+                              .unit = subject_quantity(results->plan->subject)};
 }
 
 struct plot_point chart_point(const struct results *results, size_t point, enum figure x,
@@ -67,12 +68,12 @@ void set_variant_axes(struct plot *plot, const struct results *results)
 {
     plot->y = main_axis(results);
     if (!tunes_window(results)) {
-        plot->x = (struct plot_axis){"offered rate, all streams", .unit = PLOT_BPS};
-        plot->y = (struct plot_axis){"loss", .unit = PLOT_RATIO};
+        plot->x = (struct plot_axis){"offered rate, all streams", .unit = QUANTITY_RATE};
+        plot->y = (struct plot_axis){"loss", .unit = QUANTITY_RATIO};
     } else if (results->streams) {
         plot->x = (struct plot_axis){"streams", .is_logarithmic = true};
     } else {
-        plot->x = (struct plot_axis){"window per stream", PLOT_BYTES, .is_logarithmic = true};
+        plot->x = (struct plot_axis){"window per stream", QUANTITY_SIZE, .is_logarithmic = true};
     }
 }
 
@@ -108,8 +109,8 @@ static void add_per_stream(struct sheet *sheet)
 {
     const struct results *results = sheet->results;
     struct plot plot = {sheet->title,
-                        {"window per stream", PLOT_BYTES, .is_logarithmic = true},
-                        .y = {"throughput per stream", PLOT_BPS, .is_logarithmic = true}};
+                        {"window per stream", QUANTITY_SIZE, .is_logarithmic = true},
+                        .y = {"throughput per stream", QUANTITY_RATE, .is_logarithmic = true}};
     add_lines(&plot, results, sheet->variant, false, (enum figure[]){FIGURE_WINDOW, FIGURE_MAIN},
               PLOT_LINE_POINTS, "");
     size_t stride = 1 + (axis_length(results->streams) - 1) / MOST_LINES;
@@ -187,15 +188,15 @@ static void add_scatter(struct plot *plot, const struct results *results, enum f
 
 static void add_costs(struct gallery *gallery, const struct results *results, const char *title)
 {
-    struct plot panels[2] = {{title, .y = {"smoothed RTT", .unit = PLOT_SECONDS}},
+    struct plot panels[2] = {{title, .y = {"smoothed RTT", .unit = QUANTITY_TIME}},
                              {.y = {.label = "congestion events a second"}}};
     add_scatter(&panels[0], results, FIGURE_SMOOTHED_RTT);
     add_scatter(&panels[1], results, FIGURE_CONGESTION_EVENTS);
     gallery->plotter.panel_height = 360;
     gallery_add(gallery, "congestion", "TCP's round trip and its congestion events at each point.",
                 panels, 2);
-    panels[0].y = (struct plot_axis){"sender's CPU", .unit = PLOT_RATIO};
-    panels[1].y = (struct plot_axis){"receiver's CPU", .unit = PLOT_RATIO};
+    panels[0].y = (struct plot_axis){"sender's CPU", .unit = QUANTITY_RATIO};
+    panels[1].y = (struct plot_axis){"receiver's CPU", .unit = QUANTITY_RATIO};
     add_scatter(&panels[0], results, FIGURE_SENDER_CPU);
     add_scatter(&panels[1], results, FIGURE_RECEIVER_CPU);
     gallery_add(gallery, "cpu", "Processor time at each point; 100% is one processor.", panels, 2);

@@ -1,6 +1,6 @@
 #include "sweep/charts.h"
 #include "sweep/report.h"
-#include "sweep/words.h"
+#include "sweep/summary.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +32,8 @@ static size_t describe_changes(struct text *text, const struct results *before,
 {
     const struct subject *subject = after->plan->subject;
     size_t shared = 0;
-    text_add(text, "%-40s %12s %12s %8s\n", subject->figure, "before", "after", "change");
+    text_add(text, "%-40s %12s %12s %8s\n", metric_table[subject->key].title, "before", "after",
+             "change");
     for (size_t point = 0; point < after->points; point++) {
         const struct summary *was = earlier(before, after, point);
         const struct summary *is = &after->summaries[point];
@@ -54,8 +55,9 @@ static void add_diagonal(struct gallery *gallery, const struct results *before,
                          const struct results *after)
 {
     const struct subject *subject = after->plan->subject;
-    struct plot plot = {
-        subject->figure, {"before", .unit = subject->unit}, .y = {"after", .unit = subject->unit}};
+    struct plot plot = {metric_table[subject->key].title,
+                        {"before", .unit = subject_quantity(subject)},
+                        .y = {"after", .unit = subject_quantity(subject)}};
     struct plot_series *points = plot_add_series(&plot, PLOT_POINTS, "a point of the grid");
     double most = 0;
     for (size_t point = 0; point < after->points; point++) {

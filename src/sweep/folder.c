@@ -165,9 +165,9 @@ static bool store_plan(struct folder *folder, struct failure *failure)
 {
     json_t *stored = plan_to_json(&folder->plan);
     if (!*folder->plan.group) {
-        record_set_new_id(stored, "group");
+        record_set_new_id(stored, KEY_GROUP);
         text_copy_printable(folder->plan.group, sizeof folder->plan.group,
-                            record_text(stored, "group"));
+                            record_text(stored, KEY_GROUP));
     }
     bool ok = folder_put_json(folder->path, PLAN_FILE, stored, failure);
     json_decref(stored);

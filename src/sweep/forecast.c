@@ -29,7 +29,7 @@ struct phrase duration_phrase(double seconds)
 bool hosts_use_ipv6(const json_t *hosts)
 {
     for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const char *family = record_text(json_array_get(hosts, i), "family");
+        const char *family = record_text(json_array_get(hosts, i), KEY_FAMILY);
         if (family && strcmp(family, "ipv6") == 0)
             return true;
     }
@@ -38,24 +38,24 @@ bool hosts_use_ipv6(const json_t *hosts)
 
 static bool is_admitted(const struct trial *trial, struct failure *failure)
 {
-    const json_t *limits = record_get(trial->hosts, "target_host.limits");
+    const json_t *limits = record_get(trial->hosts, KEY_TARGET_HOST_LIMITS);
     const struct test_limits known = {
-        .time = nanos_from_seconds(fmin(record_number(limits, "time_s"), 1e9)),
-        .streams = (int64_t)fmin(record_number(limits, "streams"), 1e9),
-        .udp_bps = fmax(record_number(limits, "udp_bps"), 0),
-        .hourly_bytes = (int64_t)fmax(record_number(limits, "hourly_bytes"), 0),
+        .time = nanos_from_seconds(fmin(record_number(limits, KEY_TIME_S), 1e9)),
+        .streams = (int64_t)fmin(record_number(limits, METRIC_STREAMS), 1e9),
+        .udp_bps = fmax(record_number(limits, KEY_UDP_BPS), 0),
+        .hourly_bytes = (int64_t)fmax(record_number(limits, KEY_HOURLY_BYTES), 0),
     };
     return limits_admit(&known, &trial->demand, failure);
 }
 
 static const json_t *end_of(const struct trial *trial, bool is_source)
 {
-    return record_get(trial->hosts, is_source ? "source_host" : "target_host");
+    return record_get(trial->hosts, is_source ? KEY_SOURCE_HOST : KEY_TARGET_HOST);
 }
 
 static const char *name_of(const struct trial *trial, bool is_source)
 {
-    const char *name = record_text(trial->hosts, is_source ? "source" : "target");
+    const char *name = record_text(trial->hosts, is_source ? KEY_SOURCE : KEY_TARGET);
     return name ? name : "a host";
 }
 
@@ -74,8 +74,8 @@ static bool check_buffer(struct forecast *forecast, const struct trial *trial, b
                          bool sends)
 {
     double cap =
-        record_number(end_of(trial, is_source), sends ? "wmem_max_bytes" : "rmem_max_bytes");
-    if (!(record_number(trial->record, "options.window_bytes") > cap))
+        record_number(end_of(trial, is_source), sends ? KEY_WMEM_MAX_BYTES : KEY_RMEM_MAX_BYTES);
+    if (!(record_number(trial->record, KEY_OPTIONS_WINDOW_BYTES) > cap))
         return false;
     warn(forecast, "%s grants no window above %s: raise net.core.%cmem_max there.",
          name_of(trial, is_source), size_phrase(cap).text, sends ? 'w' : 'r');
@@ -92,10 +92,11 @@ static bool has_word(const char *words, const char *word)
 }
 
 /* Root may load and use any stack, so this is no reason to refuse. */
-static void check_stack(struct forecast *forecast, const struct trial *trial, bool is_source)
+static void check_congestion_control(struct forecast *forecast, const struct trial *trial,
+                                     bool is_source)
 {
-    const char *stack = record_text(trial->record, "options.congestion");
-    const char *allowed = record_text(end_of(trial, is_source), "congestion_allowed");
+    const char *stack = record_text(trial->record, KEY_OPTIONS_CONGESTION);
+    const char *allowed = record_text(end_of(trial, is_source), KEY_CONGESTION_ALLOWED);
     if (stack && allowed && !has_word(allowed, stack))
         warn(forecast,
              "On %s, %s is not in net.ipv4.tcp_allowed_congestion_control: only root can "
@@ -107,7 +108,7 @@ static void check_mtu(struct forecast *forecast, const struct trial *trial, cons
 {
     double mtu = 0;
     for (int is_source = 0; value && parse_count(value, &mtu) && is_source < 2; is_source++) {
-        double own = record_number(end_of(trial, is_source), "interface.mtu_bytes");
+        double own = record_number(end_of(trial, is_source), KEY_INTERFACE_MTU);
         if (mtu > own)
             warn(forecast,
                  "The interface of %s has an MTU of %.0f, so mtu=%s cannot take effect "
@@ -120,21 +121,22 @@ static void check_mtu(struct forecast *forecast, const struct trial *trial, cons
 static double most_rate(const struct trial *trial)
 {
     double streams = fmax((double)trial->demand.streams, 1);
-    double offered = record_number(trial->record, "options.rate_bps") * streams;
-    double by_window = 8 * 2 * record_number(trial->record, "options.window_bytes") * streams /
-                       record_number(trial->hosts, "rtt.min_s"); /* Linux doubles a window */
+    double offered = record_number(trial->record, KEY_OPTIONS_RATE_BPS) * streams;
+    double by_window =
+        8 * 2 * record_number(trial->record, KEY_OPTIONS_WINDOW_BYTES) * streams /
+        record_number(trial->hosts, METRIC_IDLE_RTT_MIN_S); /* Linux doubles a window */
     double rate = fmin(by_window, offered > 0 ? offered : INFINITY);
     for (int is_source = 0; is_source < 2; is_source++)
-        rate = fmin(rate, record_number(end_of(trial, is_source), "interface.speed_bps"));
+        rate = fmin(rate, record_number(end_of(trial, is_source), KEY_INTERFACE_SPEED_BPS));
     return rate;
 }
 
 /* Returns the seconds that one cell takes. */
 static double add_load(struct forecast *forecast, const struct trial *trial, double cells)
 {
-    double rtt = fmax(record_number(trial->hosts, "rtt.min_s"), 0);
+    double rtt = fmax(record_number(trial->hosts, METRIC_IDLE_RTT_MIN_S), 0);
     double rate = most_rate(trial);
-    double bytes = record_number(trial->record, "options.bytes");
+    double bytes = record_number(trial->record, KEY_OPTIONS_BYTES);
     double seconds = nanos_to_seconds(trial->demand.duration);
     if (bytes > 0)
         seconds = 8 * bytes / rate + 10 * rtt;
@@ -154,7 +156,7 @@ static bool check_ways(struct forecast *forecast, const struct trial *trial)
             continue;
         is_clamped |= check_buffer(forecast, trial, direction == FORWARD, true);
         is_clamped |= check_buffer(forecast, trial, direction != FORWARD, false);
-        check_stack(forecast, trial, direction == FORWARD);
+        check_congestion_control(forecast, trial, direction == FORWARD);
     }
     return is_clamped;
 }

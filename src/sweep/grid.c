@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-struct quantity {
+struct grid_unit {
     bool (*parse)(const char *text, double *number);
     double step; /* from one prefix to the next; 0 for none */
     const char *prefixes, *example;
 };
 
 /* Texts are ranged as counts. */
-static const struct quantity quantities[OPTION_LIST + 1] = {
+static const struct grid_unit quantities[OPTION_LIST + 1] = {
     [OPTION_COUNT] = {parse_count, 0, "", "1,2,4..64"},
     [OPTION_SIZE] = {parse_size, 1024, "KMG", "64K..8M"},
     [OPTION_RATE] = {parse_rate, 1000, "kMG", "10M..100M+10M"},
@@ -24,7 +24,7 @@ static const struct quantity quantities[OPTION_LIST + 1] = {
 
 struct parser {
     struct grid_axis *axis;
-    const struct quantity *quantity;
+    const struct grid_unit *quantity;
     bool is_numeric;
     double numbers[GRID_MAX_VALUES]; /* INFINITY for words, which keep their order */
     struct failure *failure;
@@ -53,7 +53,7 @@ static bool add_value(struct parser *parser, const char *text, double number)
 
 static bool add_number(struct parser *parser, double number)
 {
-    const struct quantity *quantity = parser->quantity;
+    const struct grid_unit *quantity = parser->quantity;
     double shown = number;
     size_t prefix = 0;
     while (quantity->prefixes[prefix] && shown > 0 && fmod(shown, quantity->step) == 0) {

@@ -71,7 +71,7 @@ void add_heat_map(struct gallery *gallery, const struct results *results, size_t
     struct plot plot = {title,
                         {"streams", .names = columns, .name_count = results->streams->count},
                         {"total window", .names = names, .name_count = rows.count},
-                        .z = {"throughput", .unit = PLOT_BPS}};
+                        .z = {"throughput", .unit = QUANTITY_RATE}};
     struct plot_series *cells = plot_add_series(&plot, PLOT_CELLS, NULL);
     for (size_t i = 0; i < results->streams->count; i++)
         add_column(cells, &rows, results, variant, i);

@@ -12,7 +12,8 @@ static bool set_options(sonde_probe *probe, const struct measurement *measuremen
 {
     for (size_t i = 0; i < json_array_size(measurement->options); i++) {
         const json_t *option = json_array_get(measurement->options, i);
-        if (sonde_probe_set(probe, record_text(option, "0"), record_text(option, "1")) != SONDE_OK)
+        if (sonde_probe_set(probe, json_text_at(option, "0"), json_text_at(option, "1")) !=
+            SONDE_OK)
             return false;
     }
     return !measurement->key || sonde_probe_set_key(probe, measurement->key) == SONDE_OK;

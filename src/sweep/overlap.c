@@ -6,16 +6,17 @@ struct span {
     double from, to;
 };
 
-static struct span common_span(const json_t *pairs, const char *way)
+static struct span common_span(const json_t *pairs, enum direction way)
 {
     struct span span = {-INFINITY, INFINITY};
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
-        const json_t *figures = record_get(pair, way);
-        const json_t *rows = record_get(figures, "intervals");
-        double start = record_number(pair, "start_s");
-        double end = record_number(json_array_get(rows, json_array_size(rows) - 1), "end_s");
-        double warm = record_number(figures, "duration_s") - record_number(figures, "measured_s");
+        const json_t *figures = record_figures(pair, way);
+        const json_t *rows = record_get(figures, KEY_INTERVALS);
+        double start = record_number(pair, KEY_START_S);
+        double end = record_number(json_array_get(rows, json_array_size(rows) - 1), KEY_END_S);
+        double warm =
+            record_number(figures, METRIC_DURATION_S) - record_number(figures, METRIC_MEASURED_S);
         if (isnan(start + end))
             return (struct span){0, 0};
         span.from = fmax(span.from, start + fmax(warm, 0));
@@ -29,40 +30,40 @@ static double mean_rate(const json_t *rows, double start, struct span span)
     double bits = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        double inside = fmin(start + record_number(row, "end_s"), span.to) -
-                        fmax(start + record_number(row, "start_s"), span.from);
+        double inside = fmin(start + record_number(row, KEY_END_S), span.to) -
+                        fmax(start + record_number(row, KEY_START_S), span.from);
         if (inside > 0)
-            bits += inside * record_number(row, "throughput_bps");
+            bits += inside * record_number(row, METRIC_THROUGHPUT_BPS);
     }
     return bits / (span.to - span.from);
 }
 
-static void add_count(json_t *whole, const json_t *part, const char *key)
+static void add_count(json_t *whole, const json_t *part, enum key key)
 {
     double sum = fmax(record_number(whole, key), 0) + record_number(part, key);
     if (sum >= 0 && sum < 0x1p62)
         record_set_count(whole, key, (int64_t)sum);
 }
 
-static bool join_direction(json_t *record, json_t *pairs, const char *way)
+static bool join_direction(json_t *record, json_t *pairs, enum direction way)
 {
-    static const char *const counts[] = {"bytes", "retransmits", "congestion_events", "sent",
-                                         "lost"};
-    static const char *const worst[] = {"duration_s", "loaded_loss_ratio", "sender.cpu_ratio",
-                                        "receiver.cpu_ratio"};
+    static const enum key counts[] = {METRIC_BYTES, METRIC_RETRANSMITS, METRIC_CONGESTION_EVENTS,
+                                      METRIC_SENT, METRIC_LOST};
+    static const enum key worst[] = {METRIC_DURATION_S, METRIC_LOADED_LOSS_RATIO,
+                                     METRIC_SENDER_CPU_RATIO, METRIC_RECEIVER_CPU_RATIO};
     /* Of the first pair alone, because they are held against its idle RTT. */
-    static const char *const delays[] = {"loaded_rtt_s", "rtt_mean_s"};
+    static const enum key delays[] = {METRIC_LOADED_RTT_S, METRIC_RTT_MEAN_S};
     struct span span = common_span(pairs, way);
     if (!(span.from < span.to))
         return false;
-    json_t *whole = record_object(record, way);
+    json_t *whole = record_make_figures(record, way);
     double sum = 0;
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
-        json_t *part = record_get(pair, way);
+        json_t *part = record_figures(pair, way);
         double rate =
-            mean_rate(record_get(part, "intervals"), record_number(pair, "start_s"), span);
-        record_set(part, "overlap_bps", rate);
+            mean_rate(record_get(part, KEY_INTERVALS), record_number(pair, KEY_START_S), span);
+        record_set(part, KEY_OVERLAP_BPS, rate);
         sum += rate;
         for (size_t k = 0; k < COUNT_OF(counts); k++)
             add_count(whole, part, counts[k]);
@@ -71,33 +72,35 @@ static bool join_direction(json_t *record, json_t *pairs, const char *way)
                        fmax(record_number(whole, worst[k]), record_number(part, worst[k])));
         for (size_t k = 0; i == 0 && k < COUNT_OF(delays); k++)
             record_set(whole, delays[k], record_number(part, delays[k]));
-        if (record_flag(part, "lower_bound"))
-            record_set_flag(whole, "lower_bound", true);
+        if (record_flag(part, METRIC_LOWER_BOUND))
+            record_set_flag(whole, METRIC_LOWER_BOUND, true);
     }
-    record_set(whole, "throughput_bps", sum);
-    record_set(whole, "measured_s", span.to - span.from);
-    record_set(whole, "loss_ratio", record_number(whole, "lost") / record_number(whole, "sent"));
+    record_set(whole, METRIC_THROUGHPUT_BPS, sum);
+    record_set(whole, METRIC_MEASURED_S, span.to - span.from);
+    record_set(whole, METRIC_LOSS_RATIO,
+               record_number(whole, METRIC_LOST) / record_number(whole, METRIC_SENT));
     return true;
 }
 
 static void take_outcome(json_t *record, const json_t *pair, size_t index, struct failure *failure)
 {
-    const char *code = record_text(pair, "error.code");
-    const char *message = record_text(pair, "error.message");
+    const char *code = record_text(pair, KEY_ERROR_CODE);
+    const char *message = record_text(pair, KEY_ERROR_MESSAGE);
     enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
     if (record_status(pair) != SONDE_OK)
         failure_set(failure, cause ? cause : CAUSE_FAR_END, "pair %zu: %s", index + 1,
                     message ? message : "no result");
-    const json_t *findings = record_get(pair, "findings");
+    const json_t *findings = record_get(pair, KEY_FINDINGS);
     for (size_t i = 0; i < json_array_size(findings); i++)
-        json_object_update(record_append(record, "findings"), json_array_get(findings, i));
-    record_set(record, "elapsed_s",
-               fmax(record_number(record, "elapsed_s"), record_number(pair, "elapsed_s")));
+        json_object_update(record_append(record, KEY_FINDINGS), json_array_get(findings, i));
+    record_set(
+        record, METRIC_ELAPSED_S,
+        fmax(record_number(record, METRIC_ELAPSED_S), record_number(pair, METRIC_ELAPSED_S)));
 }
 
 json_t *join_pairs(const char *probe, json_t *pairs)
 {
-    static const char *const shared[] = {"options", "labels", "rtt"};
+    static const enum key shared[] = {KEY_OPTIONS, KEY_LABELS, KEY_RTT};
     json_t *record = record_new(probe);
     const json_t *first = json_array_get(pairs, 0);
     struct failure failure = {0};
@@ -107,11 +110,10 @@ json_t *join_pairs(const char *probe, json_t *pairs)
     for (size_t i = 0; i < json_array_size(pairs); i++)
         take_outcome(record, json_array_get(pairs, i), i, &failure);
     for (enum direction way = FORWARD; way < DIRECTIONS && !has_failed(&failure); way++)
-        if (record_get(first, direction_name(way)) &&
-            !join_direction(record, pairs, direction_name(way)))
+        if (record_figures(first, way) && !join_direction(record, pairs, way))
             failure_set(&failure, CAUSE_NO_DATA,
                         "the pairs never ran together after slow start; give a longer -t");
     record_set_outcome(record, &failure);
-    record_set_json(record, "pairs", json_incref(pairs));
+    record_set_json(record, KEY_PAIRS, json_incref(pairs));
     return record;
 }

@@ -25,8 +25,8 @@ bool pairs_validate(const json_t *pairs, struct failure *failure)
 {
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
-        const char *source = record_text(pair, "0");
-        const char *target = record_text(pair, "1");
+        const char *source = json_text_at(pair, "0");
+        const char *target = json_text_at(pair, "1");
         if (!option_find(&ssh_table, "ssh")->accepts(source))
             return failure_set(failure, CAUSE_USAGE, "--pair: '%s' is not [USER@]HOST", source);
         if (!option_find(&settings_table, "target")->accepts(target))
@@ -64,7 +64,7 @@ static json_t *take_message(struct source *source, const char *key)
             break;
         source->read += (size_t)(end - line) + 1;
         json_t *message = json_from_text(line, (size_t)(end - line), NULL);
-        if (record_get(message, key))
+        if (json_at(message, key))
             return message;
         json_decref(message);
     }
@@ -110,7 +110,7 @@ static void tell(struct source *source, json_t *message)
 static json_t *options_for(const struct measurement *measurement, const json_t *pair)
 {
     json_t *options = json_copy((json_t *)measurement->options);
-    json_array_append_new(options, json_pack("[ss]", "target", record_text(pair, "1")));
+    json_array_append_new(options, json_pack("[ss]", "target", json_text_at(pair, "1")));
     return options;
 }
 
@@ -148,7 +148,7 @@ json_t *pairs_measure(const json_t *pairs, const struct ssh_options *ssh,
     struct source sources[PLAN_MAX_PAIRS] = {0};
     size_t count = MIN(json_array_size(pairs), COUNT_OF(sources));
     for (size_t i = 0; i < count; i++) {
-        sources[i].name = record_text(json_array_get(pairs, i), "0");
+        sources[i].name = json_text_at(json_array_get(pairs, i), "0");
         start(&sources[i], *ssh);
     }
     nanos longest = 0;
@@ -173,7 +173,7 @@ json_t *pairs_measure(const json_t *pairs, const struct ssh_options *ssh,
             json_t *options = options_for(measurement, json_array_get(pairs, i));
             failed.options = options;
             sources[i].record = measure(&failed, obstacle ? obstacle : &sources[i].failure);
-            record_set_text(sources[i].record, "source", sources[i].name);
+            record_set_text(sources[i].record, KEY_SOURCE, sources[i].name);
             json_decref(options);
         }
         json_array_append_new(records, sources[i].record);

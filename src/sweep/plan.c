@@ -10,11 +10,9 @@
 enum { IPV4_HEADER = 20, IPV6_HEADER = 40, TCP_HEADER = 20, UDP_HEADER = 8 };
 
 static const struct subject subjects[] = {
-    {"tcp", "throughput_bps", "throughput", PLOT_BPS, "window"},
-    {"udp", "throughput_bps", "throughput", PLOT_BPS, "rate"},
-    {"abw", "available_bps", "available bandwidth", PLOT_BPS, NULL},
-    {"mtu", "mtu_bytes", "path MTU", PLOT_BYTES, NULL},
-    {"rtt", "rtt.median_s", "median RTT", PLOT_SECONDS, NULL},
+    {"tcp", METRIC_THROUGHPUT_BPS, "window"}, {"udp", METRIC_THROUGHPUT_BPS, "rate"},
+    {"abw", METRIC_AVAILABLE_BPS, NULL},      {"mtu", METRIC_MTU_BYTES, NULL},
+    {"rtt", METRIC_IDLE_RTT_MEDIAN_S, NULL},
 };
 
 const struct subject *subject_find(const char *probe)
@@ -53,8 +51,8 @@ const char *plan_option(const struct plan *plan, const char *name)
 {
     for (size_t i = json_array_size(plan->options); i-- > 0;) {
         const json_t *option = json_array_get(plan->options, i);
-        const char *value = record_text(option, "1");
-        if (strcmp(record_text(option, "0"), name) == 0)
+        const char *value = json_text_at(option, "1");
+        if (strcmp(json_text_at(option, "0"), name) == 0)
             return value ? value : "true";
     }
     return NULL;
@@ -178,7 +176,7 @@ json_t *plan_point_options(const struct plan *plan, size_t point, bool is_ipv6)
     if (plan->total_window && window && streams && parse_size(window, &bytes) &&
         parse_count(streams, &count) && count > 0) {
         for (size_t i = json_array_size(options); i-- > 0;)
-            if (strcmp(record_text(json_array_get(options, i), "0"), "window") == 0)
+            if (strcmp(json_text_at(json_array_get(options, i), "0"), "window") == 0)
                 json_array_remove(options, i);
         append_number(options, "window", bytes / count);
     }
@@ -194,7 +192,7 @@ bool plan_point_job(const struct plan *plan, size_t point, bool is_ipv6, struct 
     json_t *options = plan_point_options(plan, point, is_ipv6);
     for (size_t i = 0; i < json_array_size(options); i++) {
         const json_t *option = json_array_get(options, i);
-        options_set_named(job->sets, JOB_SETS, record_text(option, "0"), record_text(option, "1"),
+        options_set_named(job->sets, JOB_SETS, json_text_at(option, "0"), json_text_at(option, "1"),
                           &refusal);
     }
     json_decref(options);

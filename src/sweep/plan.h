@@ -3,7 +3,8 @@
 
 #include "base/json.h"
 #include "plot/plot.h"
-#include "probe/job.h"
+#include "probes/job.h"
+#include "record/record.h"
 #include "sweep/grid.h"
 
 enum { PLAN_FORMAT = 1, PLAN_MAX_REPEAT = 100, PLAN_MAX_PAIRS = 16 };
@@ -11,11 +12,14 @@ enum { PLAN_FORMAT = 1, PLAN_MAX_REPEAT = 100, PLAN_MAX_PAIRS = 16 };
 /* A probe that can be swept. */
 struct subject {
     const char *probe;
-    const char *key; /* of its main figure, in a direction or else in the record */
-    const char *figure;
-    enum plot_unit unit;
+    enum key key;     /* of its main figure, in a direction or else in the record */
     const char *knob; /* what is tuned beside the streams, if anything */
 };
+
+static inline enum quantity subject_quantity(const struct subject *subject)
+{
+    return key_quantity(key_path(subject->key));
+}
 
 /* NULL if there is none. */
 const struct subject *subject_find(const char *probe);

@@ -22,16 +22,16 @@ json_t *plan_to_json(const struct plan *plan)
                                "pairs", plan->pairs, "repeat", (json_int_t)plan->repeat,
                                "total_window", plan->total_window);
     for (size_t i = 0; i < json_array_size(plan->options); i++) {
-        const char *name = record_text(json_array_get(plan->options, i), "0");
+        const char *name = json_text_at(json_array_get(plan->options, i), "0");
         if (!is_incidental(name) && strcmp(name, "label") != 0)
-            record_set_text(record_get(stored, "options"), name, plan_option(plan, name));
+            json_put_text(record_get(stored, KEY_OPTIONS), name, plan_option(plan, name));
     }
     for (size_t i = 0; i < plan->grid.count; i++) {
         const struct grid_axis *axis = &plan->grid.axes[i];
         json_t *values = json_array();
         for (size_t k = 0; k < axis->count; k++)
             json_array_append_new(values, json_string(axis->values[k]));
-        json_array_append_new(record_get(stored, "vary"),
+        json_array_append_new(json_at(stored, "vary"),
                               json_pack("{ss so}", "name", axis->name, "values", values));
     }
     return stored;
@@ -39,9 +39,9 @@ json_t *plan_to_json(const struct plan *plan)
 
 static bool read_axis(struct grid *grid, const json_t *stored)
 {
-    const json_t *values = record_get(stored, "values");
+    const json_t *values = record_get(stored, KEY_VALUES);
     size_t count = json_array_size(values);
-    const char *name = record_text(stored, "name");
+    const char *name = record_text(stored, KEY_NAME);
     if (grid->count == GRID_MAX_AXES || !name || count == 0 || count > GRID_MAX_VALUES)
         return false;
     struct grid_axis *axis = &grid->axes[grid->count++];
@@ -54,28 +54,28 @@ static bool read_axis(struct grid *grid, const json_t *stored)
 
 bool plan_from_json(struct plan *plan, const json_t *stored, struct failure *failure)
 {
-    plan_init(plan, subject_find(record_text(stored, "probe")));
-    double format = record_number(stored, "format");
+    plan_init(plan, subject_find(record_text(stored, KEY_PROBE)));
+    double format = json_number_at(stored, "format");
     if (format > PLAN_FORMAT)
         return failure_set(failure, CAUSE_INPUT, "has format %g, which needs a newer Sonde",
                            format);
 
-    const json_t *axes = record_get(stored, "vary");
-    double repeat = record_number(stored, "repeat");
+    const json_t *axes = json_at(stored, "vary");
+    double repeat = record_number(stored, KEY_REPEAT);
     bool ok = format >= 1 && plan->subject && json_is_array(axes) && repeat >= 1 &&
-              repeat <= PLAN_MAX_REPEAT && record_text(stored, "group");
+              repeat <= PLAN_MAX_REPEAT && record_text(stored, KEY_GROUP);
     for (size_t i = 0; ok && i < json_array_size(axes); i++)
         ok = read_axis(&plan->grid, json_array_get(axes, i));
     if (!ok || grid_points(&plan->grid) > GRID_MAX_CELLS / (size_t)repeat)
         return failure_set(failure, CAUSE_INPUT, "does not describe a sweep");
 
     plan->repeat = (size_t)repeat;
-    plan->total_window = record_flag(stored, "total_window");
-    text_copy_printable(plan->group, sizeof plan->group, record_text(stored, "group"));
-    json_array_extend(plan->pairs, record_get(stored, "pairs"));
+    plan->total_window = json_flag_at(stored, "total_window");
+    text_copy_printable(plan->group, sizeof plan->group, record_text(stored, KEY_GROUP));
+    json_array_extend(plan->pairs, record_get(stored, KEY_PAIRS));
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (record_get(stored, "options"), name, value)
+    json_object_foreach (record_get(stored, KEY_OPTIONS), name, value)
         plan_add_option(plan, name, json_string_value(value));
     return true;
 }
@@ -89,8 +89,8 @@ const char *plan_difference(const struct plan *one, const struct plan *other)
     json_t *second = plan_to_json(other);
     const char *difference = NULL;
     for (size_t i = 0; i < COUNT_OF(parts) && !difference; i++) {
-        const json_t *was = record_get(first, parts[i][0]);
-        const json_t *is = record_get(second, parts[i][0]);
+        const json_t *was = json_at(first, parts[i][0]);
+        const json_t *is = json_at(second, parts[i][0]);
         if (was != is && !json_equal(was, is))
             difference = parts[i][1];
     }

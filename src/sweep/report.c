@@ -1,7 +1,7 @@
 #include "sweep/report.h"
 
 #include "sweep/charts.h"
-#include "sweep/words.h"
+#include "sweep/summary.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 #include "sweep/results.h"
 
+#include "record/findings.h"
 #include "record/record.h"
 
 #include <stdlib.h>
@@ -70,12 +71,12 @@ void record_mark_cell(json_t *record, const struct plan *plan, size_t cell)
 {
     const struct grid *grid = &plan->grid;
     size_t point = cell % grid_points(grid);
-    record_set_text(record, "group", plan->group);
-    record_set_count(record, "cell.point", (int64_t)point);
-    record_set_count(record, "cell.repeat", (int64_t)(cell / grid_points(grid)) + 1);
+    record_set_text(record, KEY_GROUP, plan->group);
+    record_set_count(record, KEY_CELL_POINT, (int64_t)point);
+    record_set_count(record, KEY_CELL_REPEAT, (int64_t)(cell / grid_points(grid)) + 1);
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->count; axis++)
-        record_set_text(record_object(record, "cell.values"), axis->name,
-                        grid_value(grid, point, axis));
+        json_put_text(record_object(record, KEY_CELL_VALUES), axis->name,
+                      grid_value(grid, point, axis));
 }
 
 static double sum(double so_far, double value)
@@ -88,32 +89,33 @@ static void read_direction(struct cell *cell, const struct subject *subject, con
 {
     double *figures = cell->figures;
     double main = record_number(way, subject->key);
-    figures[FIGURE_MAIN] = subject->unit == PLOT_BPS ? sum(figures[FIGURE_MAIN], main)
-                                                     : fmin(figures[FIGURE_MAIN], main);
+    figures[FIGURE_MAIN] = subject_quantity(subject) == QUANTITY_RATE
+                               ? sum(figures[FIGURE_MAIN], main)
+                               : fmin(figures[FIGURE_MAIN], main);
     figures[FIGURE_OFFERED] =
         sum(figures[FIGURE_OFFERED],
-            record_number(record, "options.rate_bps") * figures[FIGURE_STREAMS]);
+            record_number(record, KEY_OPTIONS_RATE_BPS) * figures[FIGURE_STREAMS]);
     figures[FIGURE_CONGESTION_EVENTS] =
         sum(figures[FIGURE_CONGESTION_EVENTS],
-            record_number(way, "congestion_events") / record_number(way, "duration_s"));
+            record_number(way, METRIC_CONGESTION_EVENTS) / record_number(way, METRIC_DURATION_S));
 
     static const struct {
         enum figure figure;
-        const char *key;
-    } worst[] = {{FIGURE_LOSS, "loss_ratio"},
-                 {FIGURE_ADDED_RTT, "loaded_rtt_s"},
-                 {FIGURE_ADDED_LOSS, "loaded_loss_ratio"},
-                 {FIGURE_SMOOTHED_RTT, "rtt_mean_s"},
-                 {FIGURE_SENDER_CPU, "sender.cpu_ratio"},
-                 {FIGURE_RECEIVER_CPU, "receiver.cpu_ratio"}};
+        enum key key;
+    } worst[] = {{FIGURE_LOSS, METRIC_LOSS_RATIO},
+                 {FIGURE_ADDED_RTT, METRIC_LOADED_RTT_S},
+                 {FIGURE_ADDED_LOSS, METRIC_LOADED_LOSS_RATIO},
+                 {FIGURE_SMOOTHED_RTT, METRIC_RTT_MEAN_S},
+                 {FIGURE_SENDER_CPU, METRIC_SENDER_CPU_RATIO},
+                 {FIGURE_RECEIVER_CPU, METRIC_RECEIVER_CPU_RATIO}};
     for (size_t i = 0; i < COUNT_OF(worst); i++)
         figures[worst[i].figure] = fmax(figures[worst[i].figure], record_number(way, worst[i].key));
-    if (record_number(way, "mss_bytes") + TCP_OPTIONS_BYTES <
-        record_number(record, "options.mss_bytes"))
+    if (record_number(way, METRIC_MSS_BYTES) + TCP_OPTIONS_BYTES <
+        record_number(record, KEY_OPTIONS_MSS_BYTES))
         cell->remarks |= REMARK_SMALLER_MSS;
-    if (record_flag(way, "lower_bound"))
+    if (record_flag(way, METRIC_LOWER_BOUND))
         cell->remarks |= REMARK_HOST_LIMITED;
-    else if (record_number(way, "sent_bps") < 0.99 * record_number(way, "offered_bps"))
+    else if (record_number(way, METRIC_SENT_BPS) < 0.99 * record_number(way, METRIC_OFFERED_BPS))
         cell->remarks |= REMARK_SENT_LESS;
 }
 
@@ -128,31 +130,31 @@ static struct cell read_cell(const struct subject *subject, const json_t *record
     double *figures = cell.figures;
     for (size_t i = 0; i < FIGURES; i++)
         figures[i] = NAN;
-    figures[FIGURE_STREAMS] = fmax(record_number(record, "options.streams"), 1);
-    figures[FIGURE_WINDOW] = record_number(record, "options.window_bytes");
-    figures[FIGURE_IDLE_RTT] = record_number(record, "rtt.median_s");
+    figures[FIGURE_STREAMS] = fmax(record_number(record, KEY_OPTIONS_STREAMS), 1);
+    figures[FIGURE_WINDOW] = record_number(record, KEY_OPTIONS_WINDOW_BYTES);
+    figures[FIGURE_IDLE_RTT] = record_number(record, METRIC_IDLE_RTT_MEDIAN_S);
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
-        if (record_get(record, direction_name(direction)))
-            read_direction(&cell, subject, record, record_get(record, direction_name(direction)));
+        if (record_figures(record, direction))
+            read_direction(&cell, subject, record, record_figures(record, direction));
     if (isnan(figures[FIGURE_MAIN]))
         figures[FIGURE_MAIN] = record_number(record, subject->key);
-    figures[FIGURE_OFFERED] *= fmax((double)json_array_size(record_get(record, "pairs")), 1);
+    figures[FIGURE_OFFERED] *= fmax((double)json_array_size(record_get(record, KEY_PAIRS)), 1);
     if (figures[FIGURE_OFFERED] == 0) /* no limit */
         figures[FIGURE_OFFERED] = NAN;
     figures[FIGURE_ADDED_RTT] = excess(figures[FIGURE_ADDED_RTT], figures[FIGURE_IDLE_RTT]);
-    figures[FIGURE_ADDED_LOSS] =
-        excess(figures[FIGURE_ADDED_LOSS], fmax(record_number(record, "rtt.loss_ratio"), 0));
+    figures[FIGURE_ADDED_LOSS] = excess(figures[FIGURE_ADDED_LOSS],
+                                        fmax(record_number(record, METRIC_IDLE_RTT_LOSS_RATIO), 0));
 
     static const struct {
         enum remark remark;
-        const char *code;
-    } findings[] = {{REMARK_CLAMPED, "window-clamped"},
-                    {REMARK_UNSETTLED, "not-settled"},
-                    {REMARK_WINDOW_LIMITED, "window-limited"}};
+        enum finding_code code;
+    } findings[] = {{REMARK_CLAMPED, FINDING_WINDOW_CLAMPED},
+                    {REMARK_UNSETTLED, FINDING_NOT_SETTLED},
+                    {REMARK_WINDOW_LIMITED, FINDING_WINDOW_LIMITED}};
     for (size_t i = 0; i < COUNT_OF(findings); i++)
         if (record_finding(record, findings[i].code, DIRECTIONS))
             cell.remarks |= findings[i].remark;
-    const char *status = record_text(record, "status");
+    const char *status = record_text(record, KEY_STATUS);
     if (!status || strcmp(status, "ok") != 0)
         cell.state = CELL_FAILED;
     return cell;
@@ -161,9 +163,9 @@ static struct cell read_cell(const struct subject *subject, const json_t *record
 bool results_add(struct results *results, const json_t *record)
 {
     const struct plan *plan = results->plan;
-    const char *group = record_text(record, "group");
-    double point = record_number(record, "cell.point");
-    double repeat = record_number(record, "cell.repeat");
+    const char *group = record_text(record, KEY_GROUP);
+    double point = record_number(record, KEY_CELL_POINT);
+    double repeat = record_number(record, KEY_CELL_REPEAT);
     if (!group || strcmp(group, plan->group) != 0 ||
         !(point >= 0 && point < (double)results->points) ||
         !(repeat >= 1 && repeat <= (double)plan->repeat))

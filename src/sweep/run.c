@@ -6,8 +6,8 @@
 #include "sweep/forecast.h"
 #include "sweep/overlap.h"
 #include "sweep/pairs.h"
+#include "sweep/summary.h"
 #include "sweep/sweep.h"
-#include "sweep/words.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -41,8 +41,8 @@ static void show_progress(void *context, sonde_event kind, const json_t *event)
     snprintf(line, sizeof line, "[%.*s%*s] %zu/%zu, %s left: %.100s", filled,
              "####################", BAR_WIDTH - filled, "", run->done, run->forecast.cells,
              duration_phrase(left).text,
-             record_get(event, "queue_place")
-                 ? record_text(event, "message")
+             record_get(event, KEY_QUEUE_PLACE)
+                 ? record_text(event, KEY_MESSAGE)
                  : grid_label(&run->plan->grid, run->point, NULL, NULL).text);
     console_progress(line);
 }
@@ -83,7 +83,7 @@ static json_t *ask_hosts(struct run *run)
     }
     json_t *all = plan_point_options(run->plan, 0, false);
     for (size_t i = 0; i < json_array_size(all); i++) {
-        const char *name = record_text(json_array_get(all, i), "0");
+        const char *name = json_text_at(json_array_get(all, i), "0");
         if (option_find(&settings_table, name))
             json_array_append(options, json_array_get(all, i));
     }
@@ -91,8 +91,8 @@ static json_t *ask_hosts(struct run *run)
     json_t *hosts = measure_everywhere(run, "host", options, &(struct failure){0});
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);
-        const char *code = record_text(host, "error.code");
-        const char *message = record_text(host, "error.message");
+        const char *code = record_text(host, KEY_ERROR_CODE);
+        const char *message = record_text(host, KEY_ERROR_MESSAGE);
         enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
         bool may_go_on = cause == CAUSE_NOT_SONDED || cause == CAUSE_DECLINED ||
                          cause == CAUSE_VERSION || cause == CAUSE_UNSUPPORTED ||

@@ -1,4 +1,4 @@
-#include "sweep/words.h"
+#include "sweep/summary.h"
 
 #include "record/record.h"
 
@@ -7,8 +7,8 @@
 
 struct phrase figure_phrase(const struct subject *subject, double value)
 {
-    if (subject->unit != PLOT_BYTES || isnan(value))
-        return subject->unit == PLOT_BPS ? rate_phrase(value) : time_phrase(value);
+    if (subject_quantity(subject) != QUANTITY_SIZE || isnan(value))
+        return subject_quantity(subject) == QUANTITY_RATE ? rate_phrase(value) : time_phrase(value);
     struct phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%.0f B", value);
     return phrase;
@@ -29,10 +29,10 @@ static void add_remarks(struct text *text, unsigned remarks)
 
 void describe_cell(struct text *text, const struct results *results, const json_t *record)
 {
-    size_t point = (size_t)record_number(record, "cell.point");
-    size_t repeat = (size_t)record_number(record, "cell.repeat") - 1;
+    size_t point = (size_t)record_number(record, KEY_CELL_POINT);
+    size_t repeat = (size_t)record_number(record, KEY_CELL_REPEAT) - 1;
     const struct cell *cell = &results->cells[repeat * results->points + point];
-    const char *error = record_text(record, "error.message");
+    const char *error = record_text(record, KEY_ERROR_MESSAGE);
     text_add(text, "%4zu/%zu  %-36s ", results_count(results, CELL_MEASURED),
              plan_cells(results->plan), grid_label(&results->plan->grid, point, NULL, NULL).text);
     if (error) {
@@ -44,11 +44,11 @@ void describe_cell(struct text *text, const struct results *results, const json_
     if (!isnan(cell->figures[FIGURE_LOSS]))
         text_add(text, "  %s lost", percent_phrase(cell->figures[FIGURE_LOSS]).text);
     add_remarks(text, cell->remarks);
-    const json_t *pairs = record_get(record, "pairs");
+    const json_t *pairs = record_get(record, KEY_PAIRS);
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
-        double forward = record_number(pair, "forward.overlap_bps");
-        double reverse = record_number(pair, "reverse.overlap_bps");
+        double forward = record_number(pair, KEY_FORWARD_OVERLAP_BPS);
+        double reverse = record_number(pair, KEY_REVERSE_OVERLAP_BPS);
         text_add(text, "%s%s", i ? " + " : "  = ",
                  rate_phrase(fmax(forward, 0) + fmax(reverse, 0)).text);
     }
@@ -108,7 +108,8 @@ void describe_points(struct text *text, const struct results *results)
     if (plan->repeat > 1)
         text_add(text, "%12s %12s %8s", "mean", "maximum", "spread");
     else
-        text_add(text, "%12s", plan->subject->knob ? plan->subject->figure : "result");
+        text_add(text, "%12s",
+                 plan->subject->knob ? metric_table[plan->subject->key].title : "result");
     bool shown[COUNT_OF(columns)];
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         if ((shown[i] = is_known(results, columns[i].figure)))

@@ -3,11 +3,11 @@
 #include "well_formed.h"
 
 #include "base/text.h"
-#include "history/run/config.h"
+#include "run/config.h"
 
 #include <string.h>
 
-static void require_command_line(const struct words *argv)
+static void require_command_line(const struct argv *argv)
 {
     REQUIRE(argv->count > 0 && !argv->list[argv->count]);
     for (size_t i = 0; i < argv->count; i++)
@@ -50,10 +50,10 @@ static void require_runnable(const struct config *config)
         else
             REQUIRE(task->command_at < task->argv.count);
     }
-    for (size_t i = 0; i < CHORES; i++)
-        if (config->chores[i].argv.count > 0) {
-            REQUIRE(config->chores[i].every >= SECOND);
-            require_command_line(&config->chores[i].argv);
+    for (size_t i = 0; i < MAINTENANCE_TASKS; i++)
+        if (config->maintenance[i].argv.count > 0) {
+            REQUIRE(config->maintenance[i].every >= SECOND);
+            require_command_line(&config->maintenance[i].argv);
         }
 }
 

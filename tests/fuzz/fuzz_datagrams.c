@@ -4,11 +4,11 @@
 #include "fuzz.h"
 
 #include "base/macros.h"
-#include "estimate/round_trips.h"
-#include "estimate/udp/tally.h"
+#include "iperf3/codec.h"
+#include "probes/rtt/estimate/round_trips.h"
+#include "probes/udp/estimate/tally.h"
 #include "wire/datagram.h"
 #include "wire/icmp_echo.h"
-#include "wire/iperf3.h"
 #include "wire/stamp.h"
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #include "fuzz.h"
 #include "well_formed.h"
 
-#include "passive/capture.h"
-#include "passive/exports.h"
-#include "passive/ranking.h"
+#include "flow/capture.h"
+#include "flow/exports.h"
+#include "flow/ranking.h"
 
 #include <pcap/pcap.h>
 #include <stdlib.h>
@@ -34,7 +34,7 @@ static void take_flow(void *context, const struct flow *flow)
     if (totals->flows++ > 0)
         return;
     json_t *record = flow_record(flow);
-    REQUIRE(record_number(record, "elapsed_s") >= 0);
+    REQUIRE(json_number_at(record, "elapsed_s") >= 0);
     json_decref(record);
 }
 

@@ -4,8 +4,8 @@
 #include "well_formed.h"
 
 #include "base/bytes.h"
-#include "probe/job.h"
-#include "session/iperf3.h"
+#include "iperf3/control.h"
+#include "probes/job.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -4,9 +4,9 @@
 #include "well_formed.h"
 
 #include "cli/flags.h"
-#include "probe/job.h"
-#include "record/format.h"
-#include "record/format_threshold.h"
+#include "format/format.h"
+#include "format/threshold.h"
+#include "probes/job.h"
 #include "server/config.h"
 #include "session/keys.h"
 #include "session/request.h"
@@ -67,8 +67,8 @@ static void read_thresholds(const char *probe, const char *word)
     for (size_t i = 0; i < thresholds.count; i++) {
         const struct threshold *threshold = &thresholds.list[i];
         REQUIRE_OF(word, threshold->low <= threshold->high);
-        record_set(record, threshold->field.key, 1);
-        record_set(record_object(record, "forward"), threshold->field.key, 1);
+        json_put_number(record, threshold->field.key, 1);
+        json_put_number(json_object_at(record, "forward"), threshold->field.key, 1);
     }
     sonde_state state = SONDE_STATE_OK;
     char *report = format_check(record, word, word, &state);

@@ -4,7 +4,7 @@
 
 #include "api/handles.h"
 #include "base/text.h"
-#include "record/average.h"
+#include "format/average.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,19 +4,19 @@
 #include "visit.h"
 #include "well_formed.h"
 
-#include "diagnose/host.h"
-#include "diagnose/tcp.h"
-#include "diagnose/tcp_path.h"
-#include "diagnose/udp.h"
-#include "estimate/abw/train_plan.h"
-#include "probe/abw/messages.h"
-#include "probe/host.h"
-#include "probe/mtu/discover.h"
-#include "probe/tcp/peer_figures.h"
-#include "probe/trace/route.h"
-#include "probe/udp/messages.h"
-#include "probe/udp/outcome.h"
-#include "record/format.h"
+#include "format/format.h"
+#include "probes/abw/estimate/train_plan.h"
+#include "probes/abw/messages.h"
+#include "probes/host/host.h"
+#include "probes/host/rules.h"
+#include "probes/mtu/discover.h"
+#include "probes/tcp/peer_figures.h"
+#include "probes/tcp/rules/path.h"
+#include "probes/tcp/rules/rules.h"
+#include "probes/trace/route.h"
+#include "probes/udp/messages.h"
+#include "probes/udp/outcome.h"
+#include "probes/udp/rules.h"
 #include "session/control.h"
 #include "session/lifecycle.h"
 
@@ -41,11 +41,11 @@ static void take_tcp_figures(struct client *client, struct fields *fields)
 {
     json_t *figures = peer_figures(fields, STREAMS);
     json_object_update(figures, client->rows);
-    record_set_json(client->record, "reverse", figures);
-    if (fields->bad || !(record_number(figures, "bytes") > 0))
+    json_put(client->record, "reverse", figures);
+    if (fields->bad || !(json_number_at(figures, "bytes") > 0))
         return;
-    record_set(client->record, "rtt.min_s", 0.04);
-    record_set(client->record, "rtt.median_s", 0.04);
+    json_put_number(client->record, "rtt.min_s", 0.04);
+    json_put_number(client->record, "rtt.median_s", 0.04);
     diagnose_tcp(client->record, REVERSE, &(struct tcp_context){"far", "near", .streams = STREAMS});
     diagnose_tcp_path(client->record, REVERSE, STREAMS);
 }
@@ -80,7 +80,7 @@ static void take_udp_report(struct client *client, struct fields *fields)
     udp_outcome_record(&client->outcome, &udp_plan, FORWARD, client->record);
     diagnose_udp(client->record, FORWARD,
                  &(struct udp_facts){1428, 1500, .asked_buffer_bytes = 1 << 20});
-    REQUIRE(!(record_number(client->record, "forward.loss_ratio") > 1));
+    REQUIRE(!(json_number_at(client->record, "forward.loss_ratio") > 1));
 }
 
 static void take_round(struct client *client, struct fields *fields)
@@ -143,14 +143,14 @@ static void take_mtu(struct client *client, struct fields *fields)
 static void take_route(struct client *client, struct fields *fields)
 {
     json_object_del(client->record, "reverse");
-    route_from_message(&client->session, fields->object, record_object(client->record, "reverse"));
+    route_from_message(&client->session, fields->object, json_object_at(client->record, "reverse"));
 }
 
 static void take_host(struct client *client, struct fields *fields)
 {
-    record_set(client->record, "goal.rate_bps", 1e10);
-    record_set(client->record, "goal.rtt_s", 0.1);
-    record_set_json(client->record, "target_host", host_from_message(fields->object));
+    json_put_number(client->record, "goal.rate_bps", 1e10);
+    json_put_number(client->record, "goal.rtt_s", 0.1);
+    json_put(client->record, "target_host", host_from_message(fields->object));
     diagnose_hosts(client->record);
 }
 
@@ -167,7 +167,7 @@ static bool take_message(struct client *client)
     struct fields fields = {session_message(&client->session), NULL};
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (message_is(fields.object, readers[i].type)) {
-            record_set_text(client->record, "probe", readers[i].probe);
+            json_put_text(client->record, "probe", readers[i].probe);
             readers[i].take(client, &fields);
         }
     return session_check(&client->session, &fields);

@@ -14,13 +14,13 @@ static void read_answers(struct framing *client, const struct keyring *keys)
     enum framing_result result = FRAMING_MESSAGE;
     while ((result = framing_take(client, &message)) == FRAMING_MESSAGE) {
         if (message_is(message, "hello")) {
-            REQUIRE(record_flag(message, "keyed") == (keys->count > 0));
+            REQUIRE(json_flag_at(message, "keyed") == (keys->count > 0));
             if (keys->count > 0)
                 framing_require_key(client, keys);
         } else {
-            const char *text = record_text(message, "message");
+            const char *text = json_text_at(message, "message");
             REQUIRE(message_is(message, "refused") && text && text_is_printable(text));
-            REQUIRE_OF(text, cause_from_code(record_text(message, "code")) != CAUSE_NONE);
+            REQUIRE_OF(text, cause_from_code(json_text_at(message, "code")) != CAUSE_NONE);
         }
         json_decref(message);
     }

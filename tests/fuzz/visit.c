@@ -95,7 +95,7 @@ void visit_end(struct visit *visit)
 void put_line(struct framing *framing, struct feed line)
 {
     json_t *message = json_from_text((const char *)line.data, line.size, NULL);
-    const char *type = record_text(message, "type");
+    const char *type = json_text_at(message, "type");
     if (type)
         framing_put(framing, type, json_copy(message));
     else

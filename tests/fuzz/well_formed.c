@@ -1,8 +1,8 @@
 #include "well_formed.h"
 
+#include "format/fields.h"
+#include "format/format.h"
 #include "fuzz.h"
-#include "record/format.h"
-#include "record/format_fields.h"
 
 #include <string.h>
 

@@ -64,9 +64,9 @@ static void run(struct session *session, const void *values, json_t *record)
         int64_t right = 0;
         for (size_t i = 0; i < count; i++)
             right += hears_own_number(session, kind, i);
-        record_set_count(record, kind == LINK_TCP ? "forward.tcp" : "forward.udp", right);
+        json_put_count(record, kind == LINK_TCP ? "forward.tcp" : "forward.udp", right);
     }
-    session_report_interval(session, FORWARD, record_get(record, "forward"));
+    session_report_interval(session, FORWARD, json_at(record, "forward"));
     if (options->linger)
         session_poll(session, NULL, 0, NEVER);
     else if (session_send(session, "question", json_object()))
@@ -134,8 +134,8 @@ static void note_event(void *context, sonde_event kind, json_t *event)
     struct client *client = context;
     if (kind == SONDE_EVENT_INTERVAL)
         client->measuring = true;
-    if (record_get(event, "queue_place"))
-        client->place = (int)record_number(event, "queue_place");
+    if (json_at(event, "queue_place"))
+        client->place = (int)json_number_at(event, "queue_place");
     json_decref(event);
 }
 

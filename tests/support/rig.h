@@ -2,7 +2,7 @@
  * link. */
 #pragma once
 
-#include "probe/job.h"
+#include "probes/job.h"
 #include "server/server.h"
 
 /* Sends each link's number over it and counts the right answers: "forward.tcp", "forward.udp".
@@ -40,5 +40,5 @@ json_t *rig_measure(int port, const char *const *options);
     while (!(condition))                                                                           \
     poll(NULL, 0, 1)
 
-#define assert_error(record, code) ck_assert_pstr_eq(record_text(record, "error.code"), code)
-#define assert_ok(record) ck_assert_pstr_eq(record_text(record, "error.message"), NULL)
+#define assert_error(record, code) ck_assert_pstr_eq(json_text_at(record, "error.code"), code)
+#define assert_ok(record) ck_assert_pstr_eq(json_text_at(record, "error.message"), NULL)

@@ -193,7 +193,7 @@ static void end_quick_test(const struct world *world, size_t start, struct tcp_o
 static void end_long_test(const struct world *world, size_t ramp, const uint64_t *delivered_by,
                           struct tcp_outcome *outcome)
 {
-    const struct round *from = &world->rounds.at[ramp];
+    const struct tcp_round *from = &world->rounds.at[ramp];
     outcome->long_bps = rate_between(from, &world->rounds.open);
     double squares = 0, seconds = 0;
     for (nanos second = from->end.time / SECOND + 1; second < world->now / SECOND; second++) {

@@ -1,8 +1,8 @@
 /* TCP over the lab's model of a path, packet by packet, as the plateau finder would see it. */
 #pragma once
 
-#include "estimate/plateau.h"
 #include "model/path_spec.h"
+#include "probes/tcp/estimate/plateau.h"
 #include "support/tcp_stack.h"
 
 struct tcp_scenario {

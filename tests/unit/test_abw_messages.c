@@ -1,7 +1,7 @@
 /* What a peer sends to sonde-abw, and what its plan makes of any times at all. */
-#include "estimate/abw/train_plan.h"
-#include "probe/abw/abw.h"
-#include "probe/abw/messages.h"
+#include "probes/abw/abw.h"
+#include "probes/abw/estimate/train_plan.h"
+#include "probes/abw/messages.h"
 #include "support/suite.h"
 #include "wire/framing.h"
 
@@ -35,7 +35,7 @@ START_TEST(times_survive_the_wire_with_their_holes)
     struct round_times times = {
         .times = {NO_TIME, -5, -5, NO_TIME, NO_TIME, 7 * SECOND, 0, 0, 0},
         .count = 9,
-        .source = STAMP_USER,
+        .source = TIMESTAMP_USER,
         .offload = (enum offload)(_i / 2),
         .mtu = 1400,
         .drops = 3,
@@ -47,7 +47,7 @@ START_TEST(times_survive_the_wire_with_their_holes)
     times_from_message(&fields, times.count, &read);
     ck_assert_ptr_null(fields.bad);
     ck_assert_mem_eq(read.times, times.times, times.count * sizeof *times.times);
-    ck_assert(read.source == STAMP_USER && read.mtu == 1400 && read.drops == 3);
+    ck_assert(read.source == TIMESTAMP_USER && read.mtu == 1400 && read.drops == 3);
     ck_assert_int_eq(read.offload, times.offload);
     json_decref(message);
 }

@@ -1,7 +1,7 @@
 /* The accuracy of sonde-abw, on random members of each family of paths in lab/simulation/. */
 #include "base/macros.h"
-#include "estimate/quantile.h"
 #include "simulation/abw_families.h"
+#include "stats/quantile.h"
 #include "support/suite.h"
 
 #include <inttypes.h>
@@ -36,7 +36,7 @@ static const struct scenario {
     {"small-mtu", 8, 0.04, 0.12, 0.005, 0, 0},
     {"stepped-clock", 10, 0.04, 0.12, 0.005, 0, 0},
     {"paused", 12, 0.04, 0.15, 0.005, 0, 0},
-    {"noisy-stamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
+    {"noisy-timestamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
     {"shaped", 20, 0.03, 0.35, 0.01, SHAPER, VARIABLE_RATE},
     {"fast", 20, 0.03, 0.12, 0.05, BATCHED, 0},
     {"100G-faster-hosts", 6, 0.03, 0.06, 0.05, BATCHED, 0},
@@ -135,7 +135,7 @@ START_TEST(a_fast_path_is_measured_or_given_a_true_lower_bound)
 
 START_TEST(a_capacity_that_is_far_off_comes_with_a_range_that_holds_it)
 {
-    const char *family = _i ? "batched" : "noisy-stamps";
+    const char *family = _i ? "batched" : "noisy-timestamps";
     for (uint64_t seed = 1; seed <= 24; seed++) {
         struct run run = run_member(family, seed);
         bool near = fabs(run.got.capacity_bps / run.capacity - 1) < 0.15;

@@ -1,10 +1,10 @@
 /* Seeded round trips: what one end writes, the other reads. */
 #include "base/bytes.h"
 #include "base/random.h"
-#include "probe/udp/messages.h"
-#include "record/format_fields.h"
+#include "format/fields.h"
+#include "iperf3/codec.h"
+#include "probes/udp/messages.h"
 #include "support/suite.h"
-#include "wire/iperf3.h"
 #include "wire/preamble.h"
 #include "wire/stamp.h"
 
@@ -105,7 +105,7 @@ static void udp_report(struct random *random, int seed)
     assert_same(drops_at_least);
     ck_assert(isnan(got.jitter_s));
 
-    record_set_count(message, "lost", (int64_t)sent.lost + 1);
+    json_put_count(message, "lost", (int64_t)sent.lost + 1);
     udp_figures_from_message(&fields);
     ck_assert_pstr_eq(fields.bad, "sent");
     json_decref(message);
@@ -199,8 +199,8 @@ static void time_in_a_record(struct random *random, int seed)
     nanos sent = (nanos)(random_next(random) % UINT64_C(9000000000000)) * MILLISECOND;
     nanos got = -1;
     json_t *record = json_object();
-    record_set_time(record, "time", sent);
-    ck_assert_msg(record_time(record, "time", &got) && got == sent, "seed %d", seed);
+    json_put_time(record, "time", sent);
+    ck_assert_msg(json_time_at(record, "time", &got) && got == sent, "seed %d", seed);
     json_decref(record);
 }
 

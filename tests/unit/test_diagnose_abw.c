@@ -1,5 +1,6 @@
 /* Which host the findings of sonde-abw blame, and what they advise. */
-#include "diagnose/abw.h"
+#include "probes/abw/rules.h"
+#include "record/findings.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -28,10 +29,10 @@ START_TEST(a_host_limit_names_the_host_and_its_remedy)
     diagnose_abw(record, &(struct abw_facts){&result, FORWARD, "near", "far",
                                              .lacks_offload = limits[_i].lacks_offload,
                                              .old_server = limits[_i].old_server});
-    const json_t *finding = record_finding(record, "host-limited", FORWARD);
-    ck_assert_uint_eq(json_array_size(record_get(record, "findings")), 1);
-    ck_assert_str_eq(record_text(finding, "host"), limits[_i].host);
-    ck_assert_ptr_nonnull(strstr(record_text(finding, "remedy"), limits[_i].remedy));
+    const json_t *finding = record_finding(record, FINDING_HOST_LIMITED, FORWARD);
+    ck_assert_uint_eq(json_array_size(json_at(record, "findings")), 1);
+    ck_assert_str_eq(json_text_at(finding, "host"), limits[_i].host);
+    ck_assert_ptr_nonnull(strstr(json_text_at(finding, "remedy"), limits[_i].remedy));
     json_decref(record);
 }
 

@@ -1,6 +1,6 @@
 #include "base/macros.h"
-#include "diagnose/check.h"
-#include "diagnose/retest.h"
+#include "probes/check/rules/retest.h"
+#include "probes/check/rules/rules.h"
 #include "support/suite.h"
 
 #include <stdio.h>
@@ -79,9 +79,9 @@ START_TEST(findings_need_evidence_and_come_dearest_first)
     char codes[200] = "";
     size_t index = 0;
     json_t *finding = NULL;
-    json_array_foreach (record_get(record, "findings"), index, finding)
+    json_array_foreach (json_at(record, "findings"), index, finding)
         snprintf(codes + strlen(codes), sizeof codes - strlen(codes), "%s ",
-                 record_text(finding, "code"));
+                 json_text_at(finding, "code"));
     ck_assert_str_eq(codes, cases[_i].codes);
     json_decref(record);
 }
@@ -89,7 +89,7 @@ START_TEST(findings_need_evidence_and_come_dearest_first)
 START_TEST(half_a_percent_of_loss_at_100_ms_allows_two_megabits)
 {
     json_t *record = healthy_but("{'forward': {" LOSSY ", 'rtt_mean_s': 0.1}}");
-    ck_assert_double_eq_tol(record_number(record, "findings.0.allowed_bps"), 2e6, 0.05e6);
+    ck_assert_double_eq_tol(json_number_at(record, "findings.0.allowed_bps"), 2e6, 0.05e6);
     json_decref(record);
 }
 
@@ -122,8 +122,8 @@ START_TEST(only_a_retest_that_gained_is_recommended)
     struct retest retest = retest_plan(record, retest_candidate(record), NULL);
     json_t *figures = parse(_i ? "{'throughput_bps': 56e6}" : "{'throughput_bps': 7e6}");
     retest_conclude(record, &retest, figures, NULL);
-    ck_assert_double_eq(record_number(record, "forward.retest.gain_ratio"), _i ? 8 : 1);
-    ck_assert_int_eq(strstr(record_text(record, "findings.0.remedy"), "-P 8") != NULL, _i);
+    ck_assert_double_eq(json_number_at(record, "forward.retest.gain_ratio"), _i ? 8 : 1);
+    ck_assert_int_eq(strstr(json_text_at(record, "findings.0.remedy"), "-P 8") != NULL, _i);
     json_decref(figures);
     json_decref(record);
 }

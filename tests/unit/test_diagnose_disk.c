@@ -1,4 +1,4 @@
-#include "diagnose/tcp.h"
+#include "probes/tcp/rules/rules.h"
 #include "support/suite.h"
 
 /* Rates are in Mbit/s; NAN for an end without a disk. */
@@ -17,30 +17,30 @@ static const struct {
 START_TEST(the_slowest_stage_sets_the_rate)
 {
     json_t *record = json_object();
-    json_t *figures = record_object(record, "forward");
-    record_set(figures, "throughput_bps", cases[_i].by_tcp * 1e6);
-    record_set(figures, "sender.disk_bps", cases[_i].reads * 1e6);
-    record_set(figures, "receiver.disk_bps", cases[_i].writes * 1e6);
-    record_set(figures, "receiver.disk_busy_ratio", cases[_i].write_busy);
-    record_set(figures, "slow_start_s", 1);
-    record_set(figures, "cwnd_bytes", 1e6);
+    json_t *figures = json_object_at(record, "forward");
+    json_put_number(figures, "throughput_bps", cases[_i].by_tcp * 1e6);
+    json_put_number(figures, "sender.disk_bps", cases[_i].reads * 1e6);
+    json_put_number(figures, "receiver.disk_bps", cases[_i].writes * 1e6);
+    json_put_number(figures, "receiver.disk_busy_ratio", cases[_i].write_busy);
+    json_put_number(figures, "slow_start_s", 1);
+    json_put_number(figures, "cwnd_bytes", 1e6);
     diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
-    ck_assert_double_eq(record_number(figures, "throughput_bps"), cases[_i].throughput * 1e6);
-    ck_assert_str_eq(record_text(figures, "limited_by"), cases[_i].limit);
+    ck_assert_double_eq(json_number_at(figures, "throughput_bps"), cases[_i].throughput * 1e6);
+    ck_assert_str_eq(json_text_at(figures, "limited_by"), cases[_i].limit);
     json_decref(record);
 }
 
 START_TEST(a_file_that_was_read_ahead_at_once_is_no_limit)
 {
     json_t *record = json_object();
-    json_t *figures = record_object(record, "forward");
-    record_set(figures, "throughput_bps", 19e6);
-    record_set(figures, "sender.disk_bps", 337e6);
-    record_set(figures, "sender.disk_busy_ratio", 0.97);
-    record_set(figures, "slow_start_s", 1);
-    record_set(figures, "cwnd_bytes", 1e6);
+    json_t *figures = json_object_at(record, "forward");
+    json_put_number(figures, "throughput_bps", 19e6);
+    json_put_number(figures, "sender.disk_bps", 337e6);
+    json_put_number(figures, "sender.disk_busy_ratio", 0.97);
+    json_put_number(figures, "slow_start_s", 1);
+    json_put_number(figures, "cwnd_bytes", 1e6);
     diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
-    ck_assert_str_eq(record_text(figures, "limited_by"), "path");
+    ck_assert_str_eq(json_text_at(figures, "limited_by"), "path");
     json_decref(record);
 }
 

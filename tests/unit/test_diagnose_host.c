@@ -1,4 +1,4 @@
-#include "diagnose/host.h"
+#include "probes/host/rules.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -25,7 +25,7 @@ static json_t *two_tuned_hosts(double bps)
 static void spoil(json_t *record, const char *key, const char *value)
 {
     json_t *parsed = json_loads(value, JSON_DECODE_ANY, NULL);
-    record_set_json(record_get(record, "target_host"), key, parsed);
+    json_put(json_at(record, "target_host"), key, parsed);
 }
 
 static const struct {
@@ -61,12 +61,12 @@ START_TEST(each_fault_gives_its_own_finding_and_line)
     json_t *record = two_tuned_hosts(1e10);
     spoil(record, faults[_i].key, faults[_i].value);
     diagnose_hosts(record);
-    ck_assert_uint_eq(json_array_size(record_get(record, "findings")), faults[_i].findings);
-    ck_assert_pstr_eq(record_text(record, "findings.0.code"), faults[_i].code);
-    ck_assert_pstr_eq(record_text(record, "findings.0.host"), faults[_i].code ? "far" : NULL);
-    ck_assert_pstr_eq(record_text(record, "target_host.commands.0"), faults[_i].command);
-    ck_assert_ptr_null(record_get(record, "source_host.commands.0"));
-    ck_assert_double_eq(record_number(record, "forward.stream_bps"), faults[_i].forward_bps);
+    ck_assert_uint_eq(json_array_size(json_at(record, "findings")), faults[_i].findings);
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.code"), faults[_i].code);
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.host"), faults[_i].code ? "far" : NULL);
+    ck_assert_pstr_eq(json_text_at(record, "target_host.commands.0"), faults[_i].command);
+    ck_assert_ptr_null(json_at(record, "source_host.commands.0"));
+    ck_assert_double_eq(json_number_at(record, "forward.stream_bps"), faults[_i].forward_bps);
     json_decref(record);
 }
 
@@ -76,7 +76,7 @@ START_TEST(a_name_from_the_far_end_never_becomes_shell_text)
     spoil(record, "interface.offloads.gro", "false");
     spoil(record, "interface.name", "\"eth0; true\"");
     diagnose_hosts(record);
-    ck_assert_ptr_null(record_get(record, "target_host.commands.0"));
+    ck_assert_ptr_null(json_at(record, "target_host.commands.0"));
     json_decref(record);
 }
 
@@ -84,8 +84,8 @@ START_TEST(a_goal_beyond_one_window_asks_for_streams)
 {
     json_t *record = two_tuned_hosts(1e11);
     diagnose_hosts(record);
-    ck_assert_pstr_eq(record_text(record, "findings.0.remedy"), "Use at least 3 streams.");
-    ck_assert_pstr_eq(record_text(record, "source_host.commands.0"),
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.remedy"), "Use at least 3 streams.");
+    ck_assert_pstr_eq(json_text_at(record, "source_host.commands.0"),
                       "sysctl -w net.ipv4.tcp_rmem='4096 131072 1073741824'");
     json_decref(record);
 }

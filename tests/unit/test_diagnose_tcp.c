@@ -1,4 +1,5 @@
-#include "diagnose/tcp.h"
+#include "probes/tcp/rules/rules.h"
+#include "record/findings.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
@@ -85,9 +86,9 @@ static void apply(json_t *figures, const char *words)
         if (!*value)
             json_object_del(figures, key);
         else if (*value == 't' || *value == 'f')
-            record_set_flag(figures, key, *value == 't');
+            json_put_flag(figures, key, *value == 't');
         else
-            record_set(figures, key, strtod(value, NULL));
+            json_put_number(figures, key, strtod(value, NULL));
     }
     free(copy);
 }
@@ -95,19 +96,20 @@ static void apply(json_t *figures, const char *words)
 START_TEST(names_the_limit_and_nothing_else)
 {
     const struct example *example = &examples[_i];
-    json_t *record = json_object(), *figures = record_object(record, "reverse");
+    json_t *record = json_object(), *figures = json_object_at(record, "reverse");
     apply(figures, healthy);
     apply(figures, example->figures);
     diagnose_tcp(record, REVERSE,
                  &(struct tcp_context){"near", "far", 1, example->offered_bps, false,
                                        example->small_writes});
 
-    ck_assert_pstr_eq(record_text(figures, "limited_by"), example->limited_by);
-    ck_assert_uint_eq(json_array_size(record_get(record, "findings")), example->code != NULL);
-    ck_assert(record_flag(figures, "lower_bound") ==
-              !!record_finding(record, "host-limited", REVERSE));
+    ck_assert_pstr_eq(json_text_at(figures, "limited_by"), example->limited_by);
+    ck_assert_uint_eq(json_array_size(json_at(record, "findings")), example->code != NULL);
+    ck_assert(json_flag_at(figures, "lower_bound") ==
+              !!record_finding(record, FINDING_HOST_LIMITED, REVERSE));
     if (example->code) {
-        char *finding = json_to_text(record_finding(record, example->code, REVERSE), false);
+        ck_assert_str_eq(json_text_at(record, "findings.0.code"), example->code);
+        char *finding = json_to_text(json_at(record, "findings.0"), false);
         ck_assert_msg(finding && strstr(finding, example->says), "%s", finding);
         free(finding);
     }

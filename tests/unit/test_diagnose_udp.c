@@ -1,4 +1,4 @@
-#include "diagnose/udp.h"
+#include "probes/udp/rules.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -27,9 +27,9 @@ START_TEST(a_host_is_blamed_only_for_what_it_did)
     ck_assert_ptr_nonnull(record);
     diagnose_udp(record, FORWARD,
                  &(struct udp_facts){.asked_buffer_bytes = cases[_i].asked_buffer_bytes});
-    ck_assert_pstr_eq(record_text(record, "findings.0.code"), cases[_i].code);
-    ck_assert_ptr_null(record_get(record, "findings.1"));
-    ck_assert(record_flag(record, "forward.lower_bound") == cases[_i].lower_bound);
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.code"), cases[_i].code);
+    ck_assert_ptr_null(json_at(record, "findings.1"));
+    ck_assert(json_flag_at(record, "forward.lower_bound") == cases[_i].lower_bound);
     json_decref(record);
 }
 
@@ -37,7 +37,7 @@ START_TEST(a_sender_that_paused_is_not_told_to_find_a_faster_processor)
 {
     json_t *record = json_pack("{s:{s:i, s:i}}", "forward", "offered_bps", 1000, "sent_bps", 500);
     diagnose_udp(record, FORWARD, &(struct udp_facts){.sender_held = true});
-    ck_assert_ptr_nonnull(strstr(record_text(record, "findings.0.remedy"), "Lower --rate"));
+    ck_assert_ptr_nonnull(strstr(json_text_at(record, "findings.0.remedy"), "Lower --rate"));
     json_decref(record);
 }
 

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "record/format.h"
+#include "format/format.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -9,13 +9,13 @@ enum { LABEL_SEEDS = 2000, LABEL_BYTES = 100 };
 static json_t *abw_record(void)
 {
     json_t *record = record_new("abw");
-    record_set_text(record, "time", "2026-01-02T03:04:05.678Z");
-    record_set_text(record, "source", "near");
-    record_set_text(record, "target", "far");
-    record_set(record, "rtt.min_s", 0.00002);
-    record_set(record, "forward.available_bps", 8e7);
-    record_set_count(record, "forward.sent", 9007199254740993);
-    record_set(record, "reverse.available_bps", 1e7);
+    json_put_text(record, "time", "2026-01-02T03:04:05.678Z");
+    json_put_text(record, "source", "near");
+    json_put_text(record, "target", "far");
+    json_put_number(record, "rtt.min_s", 0.00002);
+    json_put_number(record, "forward.available_bps", 8e7);
+    json_put_count(record, "forward.sent", 9007199254740993);
+    json_put_number(record, "reverse.available_bps", 1e7);
     return record;
 }
 
@@ -80,8 +80,8 @@ static void unescape(const char *from, const char *ends, const char *escaped, ch
 static void read_json(const char *text, const char *path, char *label)
 {
     json_t *parsed = json_from_text(text, strlen(text), NULL);
-    ck_assert_ptr_nonnull(record_text(parsed, path));
-    snprintf(label, LABEL_BYTES, "%s", record_text(parsed, path));
+    ck_assert_ptr_nonnull(json_text_at(parsed, path));
+    snprintf(label, LABEL_BYTES, "%s", json_text_at(parsed, path));
     json_decref(parsed);
 }
 
@@ -116,7 +116,7 @@ START_TEST(any_label_stays_intact)
         char read[LABEL_BYTES];
         random_label(&(struct random){seed}, label);
         json_t *record = abw_record();
-        record_set_text(record, "labels.site", label);
+        json_put_text(record, "labels.site", label);
         char *text = formatted(record, labelled[_i]);
         /* The tag may look like the field that follows it. */
         const char *exact = strstr(text, ",exact_site=\"");
@@ -131,7 +131,7 @@ START_TEST(no_text_adds_a_line_or_performance_data)
 {
     json_t *record = abw_record();
     json_object_set_new(record, "target", json_string("a|b=1\nc"));
-    record_set_json(record, "labels", json_pack("{ss}", "9 x\n", "1\n2"));
+    json_put(record, "labels", json_pack("{ss}", "9 x\n", "1\n2"));
     char *nagios = formatted(record, "nagios");
     char *influx = formatted(record, "influx");
     ck_assert_uint_eq(occurrences(nagios, "|"), 1);
@@ -148,7 +148,7 @@ START_TEST(a_formula_stays_text)
     static const char *const formulas[] = {"=1+1", "+1", "-1", "@SUM(A1)", " =1"};
     for (size_t i = 0; i < COUNT_OF(formulas); i++) {
         json_t *record = abw_record();
-        record_set_text(record, "target", formulas[i]);
+        json_put_text(record, "target", formulas[i]);
         char *text = formatted(record, "csv");
         ck_assert_uint_eq(occurrences(text, ",near,'"), 2);
         free(text);
@@ -159,7 +159,7 @@ START_TEST(a_formula_stays_text)
 START_TEST(the_last_record_of_each_series_is_exposed)
 {
     json_t *records = json_pack("[ooo]", abw_record(), abw_record(), abw_record());
-    record_set_count(json_array_get(records, 1), "options.streams", 4);
+    json_put_count(json_array_get(records, 1), "options.streams", 4);
     json_object_del(json_array_get(records, 2), "reverse");
     char *text = formatted(records, "prometheus");
     ck_assert_uint_eq(occurrences(text, "# TYPE sonde_success"), 1);
@@ -214,7 +214,7 @@ START_TEST(thresholds_follow_the_standard_ranges)
 START_TEST(a_lower_bound_raises_no_alarm_for_being_low)
 {
     json_t *record = abw_record();
-    record_set_flag(record, "reverse.lower_bound", true);
+    json_put_flag(record, "reverse.lower_bound", true);
     sonde_state state = SONDE_STATE_OK;
     free(format_check(record, NULL, "available_bps=20M:", &state));
     ck_assert_int_eq(state, SONDE_STATE_UNKNOWN);

@@ -1,7 +1,7 @@
 #include "base/macros.h"
 #include "base/random.h"
+#include "iperf3/codec.h"
 #include "support/suite.h"
-#include "wire/iperf3.h"
 
 #include <stdlib.h>
 #include <string.h>

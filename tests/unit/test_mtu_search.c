@@ -1,7 +1,7 @@
 #include "base/macros.h"
-#include "diagnose/mtu.h"
-#include "estimate/mtu_search.h"
 #include "model/path_model.h"
+#include "probes/mtu/estimate/search.h"
+#include "probes/mtu/rules.h"
 #include "support/suite.h"
 
 struct trial {
@@ -170,9 +170,9 @@ START_TEST(tells_the_kinds_of_limit_apart)
     diagnose_mtu(record, FORWARD,
                  &(struct path_mtu){verdicts[_i].bytes, verdicts[_i].bytes, verdicts[_i].sender,
                                     verdicts[_i].receiver, .believed = verdicts[_i].believed});
-    ck_assert_str_eq(record_text(record, "forward.mtu_limited_by"), verdicts[_i].limit);
-    ck_assert_pstr_eq(record_text(record, "findings.0.code"), verdicts[_i].finding);
-    ck_assert_ptr_null(record_get(record, "findings.1"));
+    ck_assert_str_eq(json_text_at(record, "forward.mtu_limited_by"), verdicts[_i].limit);
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.code"), verdicts[_i].finding);
+    ck_assert_ptr_null(json_at(record, "findings.1"));
     json_decref(record);
 }
 

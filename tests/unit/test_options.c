@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "net/address.h"
-#include "probe/job.h"
+#include "probes/job.h"
 #include "server/config.h"
 #include "support/suite.h"
 

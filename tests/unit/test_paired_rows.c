@@ -1,4 +1,4 @@
-#include "probe/tcp/rows.h"
+#include "probes/tcp/rows.h"
 #include "support/suite.h"
 
 #include <math.h>
@@ -7,21 +7,21 @@ static void put(struct paired_rows *rows, enum row_source source, double start, 
                 int64_t bytes)
 {
     json_t *row = json_object();
-    record_set(row, "start_s", start);
-    record_set(row, "end_s", end);
-    record_set_count(row, "bytes", bytes);
-    record_set(row, "throughput_bps", 8 * (double)bytes / (end - start));
+    json_put_number(row, "start_s", start);
+    json_put_number(row, "end_s", end);
+    json_put_count(row, "bytes", bytes);
+    json_put_number(row, "throughput_bps", 8 * (double)bytes / (end - start));
     if (source == ROW_OF_SENDER)
-        record_set_count(row, "retransmits", 1);
+        json_put_count(row, "retransmits", 1);
     paired_rows_put(rows, source, row);
 }
 
 static void assert_row(json_t *row, double end, double bytes, double bps, double retransmits)
 {
-    ck_assert_double_eq(record_number(row, "end_s"), end);
-    ck_assert_double_eq(record_number(row, "bytes"), bytes);
-    ck_assert_double_eq(record_number(row, "throughput_bps"), bps);
-    ck_assert_double_eq(record_number(row, "retransmits"), retransmits);
+    ck_assert_double_eq(json_number_at(row, "end_s"), end);
+    ck_assert_double_eq(json_number_at(row, "bytes"), bytes);
+    ck_assert_double_eq(json_number_at(row, "throughput_bps"), bps);
+    ck_assert_double_eq(json_number_at(row, "retransmits"), retransmits);
     json_decref(row);
 }
 

@@ -1,7 +1,7 @@
 /* Seeded properties of passive accounting. tests/e2e/test_flow.py has the file formats. */
 #include "base/random.h"
-#include "passive/analysis.h"
-#include "passive/sequence.h"
+#include "flow/analysis.h"
+#include "flow/sequence.h"
 #include "support/suite.h"
 
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 /* Quick TCP against simulated transfers on random paths. SONDE_VERBOSE=1 prints every run. */
 #include "base/macros.h"
 #include "base/random.h"
-#include "estimate/quantile.h"
+#include "stats/quantile.h"
 #include "support/suite.h"
 #include "support/tcp_simulation.h"
 

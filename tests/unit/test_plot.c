@@ -26,11 +26,11 @@ static bool file_has(const char *name, const char *words)
 static void add_every_style(struct plotter *plotter)
 {
     struct plot plots[3] = {
-        {awkward, .x = {.unit = PLOT_DATE}, .y = {awkward, .unit = PLOT_BPS}},
-        {.x = {"stack", .names = names, .name_count = 3}, .y = {"RTT", .unit = PLOT_SECONDS}},
+        {awkward, .x = {.unit = QUANTITY_DATE}, .y = {awkward, .unit = QUANTITY_RATE}},
+        {.x = {"stack", .names = names, .name_count = 3}, .y = {"RTT", .unit = QUANTITY_TIME}},
         {.x = {.names = names, .name_count = 3},
          .y = {.names = names, .name_count = 3},
-         .z = {"loss", .unit = PLOT_RATIO}}};
+         .z = {"loss", .unit = QUANTITY_RATIO}}};
     for (enum plot_style style = PLOT_LINE; style <= PLOT_RINGS; style++) {
         size_t panel = style == PLOT_CELLS ? 2 : style == PLOT_BARS || style == PLOT_HISTOGRAM;
         struct plot_series *series =
@@ -69,8 +69,8 @@ START_TEST(any_values_can_be_drawn)
     struct random random = {7};
     struct plotter plotter = {".", .is_svg = true};
     for (unsigned i = 0; i < 150; i++) {
-        struct plot plot = {.x = {.unit = i % PLOT_DATE, .is_logarithmic = i % 4 == 1},
-                            .y = {.unit = i / 7 % PLOT_DATE, .is_logarithmic = i % 3 == 1}};
+        struct plot plot = {.x = {.unit = i % QUANTITY_DATE, .is_logarithmic = i % 4 == 1},
+                            .y = {.unit = i / 7 % QUANTITY_DATE, .is_logarithmic = i % 3 == 1}};
         struct plot_series *series = plot_add_series(&plot, i % (PLOT_RINGS + 1), NULL);
         for (uint64_t left = random_next(&random) % 4; left > 0; left--)
             plot_add_point(series, odd[random_next(&random) % COUNT_OF(odd)],

@@ -1,4 +1,4 @@
-#include "estimate/quantile.h"
+#include "stats/quantile.h"
 #include "support/suite.h"
 
 #include <math.h>

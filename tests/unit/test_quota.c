@@ -48,7 +48,7 @@ START_TEST(an_hour_starts_with_the_first_byte)
     ck_assert_int_eq(charge(1, 3, 90 * MINUTE), 3);
 }
 
-START_TEST(a_crowd_of_small_clients_does_not_free_a_large_one)
+START_TEST(a_connection_limits_of_small_clients_does_not_free_a_large_one)
 {
     charge(0, 100 * MB, 0);
     for (uint32_t client = 1; client < 2 * QUOTA_CLIENTS; client++)
@@ -86,7 +86,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, an_hour_starts_with_the_first_byte);
-    tcase_add_test(tests, a_crowd_of_small_clients_does_not_free_a_large_one);
+    tcase_add_test(tests, a_connection_limits_of_small_clients_does_not_free_a_large_one);
     tcase_add_test(tests, tests_at_once_share_the_quota_until_the_time_that_was_named);
     tcase_add_loop_test(tests, udp_at_the_limit_passes_and_above_it_does_not, 0, 2);
 }

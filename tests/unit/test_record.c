@@ -1,4 +1,4 @@
-#include "record/average.h"
+#include "format/average.h"
 #include "support/suite.h"
 
 #include <sodium.h>
@@ -14,11 +14,11 @@ static sonde_record *parse(const char *json)
 START_TEST(unknown_is_left_out_and_figures_are_rounded_by_unit)
 {
     json_t *object = json_object();
-    record_set(object, "a.lost_bps", NAN);
-    record_set(object, "b.rate_bps", 96533333.33);
-    record_set(object, "b.min_s", 0.0400000004);
-    record_set(object, "b.loss_ratio", 1.0 / 3);
-    record_set(object, "b.none_ratio", 0);
+    json_put_number(object, "a.lost_bps", NAN);
+    json_put_number(object, "b.rate_bps", 96533333.33);
+    json_put_number(object, "b.min_s", 0.0400000004);
+    json_put_number(object, "b.loss_ratio", 1.0 / 3);
+    json_put_number(object, "b.none_ratio", 0);
     char *text = json_to_text(object, false);
     ck_assert_str_eq(text, "{\"b\":{\"rate_bps\":96533333,\"min_s\":0.04,\"loss_ratio\":0.333333,"
                            "\"none_ratio\":0.0}}");
@@ -42,12 +42,12 @@ static const struct {
 START_TEST(the_status_follows_from_the_cause_and_what_was_measured)
 {
     json_t *record = json_pack("{s:s}", "status", "ok");
-    record_set(record, outcomes[_i].measured, 1);
-    record_object(record, "reverse");
+    json_put_number(record, outcomes[_i].measured, 1);
+    json_object_at(record, "reverse");
     record_set_outcome(record, &(struct failure){outcomes[_i].cause, "why"});
-    ck_assert_pstr_eq(record_text(record, "status"), outcomes[_i].status);
+    ck_assert_pstr_eq(json_text_at(record, "status"), outcomes[_i].status);
     ck_assert_int_eq(record_status(record), outcomes[_i].exit_status);
-    ck_assert_ptr_null(record_get(record, "reverse"));
+    ck_assert_ptr_null(json_at(record, "reverse"));
     json_decref(record);
 }
 
@@ -116,11 +116,11 @@ START_TEST(the_average_starts_as_a_mean_and_skips_failed_samples)
     json_t *state = json_object();
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         json_t *record = record_new("abw");
-        record_set(record, "forward.available_bps", samples[i][0]);
+        json_put_number(record, "forward.available_bps", samples[i][0]);
         record_set_outcome(
             record, &(struct failure){.cause = samples[i][0] < 0 ? CAUSE_SILENCE : CAUSE_NONE});
         record_add_averages(record, state);
-        double average = record_number(record, "forward.average.available_bps");
+        double average = json_number_at(record, "forward.average.available_bps");
         ck_assert(average == samples[i][1] || (isnan(average) && isnan(samples[i][1])));
         json_decref(record);
     }

@@ -1,6 +1,6 @@
 #include "base/bytes.h"
 #include "base/random.h"
-#include "estimate/round_trips.h"
+#include "probes/rtt/estimate/round_trips.h"
 #include "support/suite.h"
 #include "wire/icmp_echo.h"
 #include "wire/stamp.h"

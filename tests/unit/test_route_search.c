@@ -1,6 +1,6 @@
 #include "base/macros.h"
 #include "base/random.h"
-#include "estimate/route_search.h"
+#include "probes/trace/estimate/search.h"
 #include "support/suite.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 /* A client and a server on loopback: links, access, limits and the queue. */
 #include "net/thread.h"
+#include "record/findings.h"
 #include "session/lifecycle.h"
 #include "support/rig.h"
 #include "support/suite.h"
@@ -36,14 +37,14 @@ START_TEST(every_link_reaches_its_own_stream)
     json_t *record =
         rig_measure(server.port.number, OPTIONS("streams", "128", "label", "site=a=b"));
     assert_ok(record);
-    ck_assert_double_eq(record_number(record, "forward.tcp"), 128);
-    ck_assert_double_eq(record_number(record, "forward.udp"), 128);
-    ck_assert_double_gt(record_number(record, "rtt.min_s"), 0);
-    ck_assert_double_eq(record_number(record, "queued_s"), 0);
-    ck_assert_double_eq(record_number(record, "options.streams"), 128);
-    ck_assert_pstr_eq(record_text(record, "labels.site"), "a=b");
-    ck_assert_pstr_eq(record_text(record, "target_version"), SONDE_VERSION);
-    ck_assert_pstr_eq(record_text(record, "target_address"), "127.0.0.1");
+    ck_assert_double_eq(json_number_at(record, "forward.tcp"), 128);
+    ck_assert_double_eq(json_number_at(record, "forward.udp"), 128);
+    ck_assert_double_gt(json_number_at(record, "rtt.min_s"), 0);
+    ck_assert_double_eq(json_number_at(record, "queued_s"), 0);
+    ck_assert_double_eq(json_number_at(record, "options.streams"), 128);
+    ck_assert_pstr_eq(json_text_at(record, "labels.site"), "a=b");
+    ck_assert_pstr_eq(json_text_at(record, "target_version"), SONDE_VERSION);
+    ck_assert_pstr_eq(json_text_at(record, "target_address"), "127.0.0.1");
     json_decref(record);
 }
 
@@ -70,7 +71,7 @@ START_TEST(the_server_admits_or_names_the_obstacle)
     assert_error(record, doors[_i].code);
     if (doors[_i].code) {
         ck_assert_int_eq(record_status(record), SONDE_REFUSED);
-        const char *message = record_text(record, "error.message");
+        const char *message = json_text_at(record, "error.message");
         ck_assert_msg(strstr(message, doors[_i].words), "%s", message);
     }
     json_decref(record);
@@ -80,10 +81,10 @@ START_TEST(a_far_failure_keeps_what_was_measured)
 {
     rig_serve(&server, NO_OPTIONS);
     json_t *record = rig_measure(server.port.number, OPTIONS("far-fails", "true"));
-    ck_assert_pstr_eq(record_text(record, "status"), "partial");
-    ck_assert_pstr_eq(record_text(record, "error.message"),
+    ck_assert_pstr_eq(json_text_at(record, "status"), "partial");
+    ck_assert_pstr_eq(json_text_at(record, "error.message"),
                       "127.0.0.1 ended the test: out of luck");
-    ck_assert_double_eq(record_number(record, "forward.tcp"), 2);
+    ck_assert_double_eq(json_number_at(record, "forward.tcp"), 2);
     json_decref(record);
     assert_serves(NO_OPTIONS);
 }
@@ -109,8 +110,8 @@ START_TEST(tests_wait_their_turn_and_are_told_their_place)
     client_join(&waiting[1]);
     assert_error(first.record, "cancelled");
     assert_ok(waiting[1].record);
-    ck_assert_double_gt(record_number(waiting[1].record, "queued_s"), 0);
-    ck_assert_ptr_null(record_finding(waiting[1].record, "overlapped", DIRECTIONS));
+    ck_assert_double_gt(json_number_at(waiting[1].record, "queued_s"), 0);
+    ck_assert_ptr_null(record_finding(waiting[1].record, FINDING_OVERLAPPED, DIRECTIONS));
     client_free(&first);
     client_free(&waiting[0]);
     client_free(&waiting[1]);
@@ -136,14 +137,14 @@ START_TEST(a_test_that_meets_a_load_says_overlapped)
     begin_lingering(&first);
     json_t *record = rig_measure(server.port.number, OPTIONS("light", _i ? "false" : "true"));
     assert_ok(record);
-    ck_assert_ptr_nonnull(record_finding(record, "overlapped", DIRECTIONS));
+    ck_assert_ptr_nonnull(record_finding(record, FINDING_OVERLAPPED, DIRECTIONS));
     json_decref(record);
 
     server_stop(&server);
     client_join(&first);
-    ck_assert_int_eq(record_finding(first.record, "overlapped", DIRECTIONS) != NULL, _i);
+    ck_assert_int_eq(record_finding(first.record, FINDING_OVERLAPPED, DIRECTIONS) != NULL, _i);
     ck_assert_int_eq(record_status(first.record), SONDE_PARTIAL);
-    ck_assert(strstr(record_text(first.record, "error.message"), "shutting down"));
+    ck_assert(strstr(json_text_at(first.record, "error.message"), "shutting down"));
     client_free(&first);
 }
 
@@ -159,7 +160,7 @@ START_TEST(one_connection_carries_several_tests_on_one_turn)
         json_object_clear(client.record);
         job_run_test(&client.job, &client.session, client.record);
         ck_assert_str_eq(client.session.failure.message, "");
-        ck_assert_double_eq(record_number(client.record, "forward.udp"), 2);
+        ck_assert_double_eq(json_number_at(client.record, "forward.udp"), 2);
         json_t *other = rig_measure(server.port.number, OPTIONS("key", KEY_A, "max-wait", "20ms"));
         assert_error(other, "busy");
         json_decref(other);

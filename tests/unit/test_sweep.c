@@ -132,20 +132,20 @@ START_TEST(a_total_window_is_divided_and_an_mtu_loses_its_headers)
     ck_assert(plan_vary(&plan, "mtu=9000", false, &failure));
     plan.total_window = true;
     json_t *record = point_record(0, _i);
-    ck_assert_double_eq(record_number(record, "options.window_bytes"), 256 * 1024);
-    ck_assert_double_eq(record_number(record, "options.mss_bytes"), _i ? 8940 : 8960);
+    ck_assert_double_eq(json_number_at(record, "options.window_bytes"), 256 * 1024);
+    ck_assert_double_eq(json_number_at(record, "options.mss_bytes"), _i ? 8940 : 8960);
     json_decref(record);
 }
 
 static void add_cell(size_t cell, double bps, double loss, const char *finding)
 {
     json_t *record = point_record(cell % results.points, false);
-    record_set(record, "rtt.median_s", 0.1);
-    record_set(record, "forward.throughput_bps", bps);
-    record_set(record, "forward.loss_ratio", loss);
+    json_put_number(record, "rtt.median_s", 0.1);
+    json_put_number(record, "forward.throughput_bps", bps);
+    json_put_number(record, "forward.loss_ratio", loss);
     if (finding)
-        record_add_finding(record, finding, FORWARD, "So it was.");
-    record_set_text(record, "status", isnan(bps) ? "error" : "ok");
+        json_put_text(json_append_at(record, "findings"), "code", finding);
+    json_put_text(record, "status", isnan(bps) ? "error" : "ok");
     record_mark_cell(record, &plan, cell);
     ck_assert(results_add(&results, record));
     json_decref(record);
@@ -179,7 +179,7 @@ START_TEST(the_knee_is_where_the_arithmetic_puts_it)
     ck_assert_double_eq_tol(knee.bdp_bytes, best / 80, best / 8000);
 }
 
-START_TEST(a_dip_is_told_from_a_real_drop)
+START_TEST(a_dip_is_notified_from_a_real_drop)
 {
     static const double rates[] = {50, 100, 100, 50, 40, 100, 50, 100, 100};
     ck_assert(make("tcp", "streams=1..4", NULL, 3));
@@ -223,16 +223,16 @@ START_TEST(the_forecast_counts_time_traffic_and_clamps)
     ck_assert(make("tcp", "time=10", "window=1M,8M", 2));
     json_t *hosts = json_pack("[{}]");
     json_t *host = json_array_get(hosts, 0);
-    record_set(host, "rtt.min_s", 0.01);
-    record_set(host, "source_host.interface.speed_bps", 1e8);
-    record_set(host, "target_host.rmem_max_bytes", 4 << 20);
+    json_put_number(host, "rtt.min_s", 0.01);
+    json_put_number(host, "source_host.interface.speed_bps", 1e8);
+    json_put_number(host, "target_host.rmem_max_bytes", 4 << 20);
     struct forecast forecast = {0};
     ck_assert(forecast_sweep(&forecast, &results, hosts, 2, &failure));
     ck_assert(forecast.cells == 4 && forecast.clamped == 2);
     ck_assert_double_eq_tol(forecast.seconds, 48.5, 0.5);
     ck_assert_double_eq_tol(forecast.most_bytes, 5e8, 1);
     ck_assert_ptr_nonnull(strstr(forecast.warnings.data, "rmem_max"));
-    record_set(host, "target_host.limits.time_s", 5);
+    json_put_number(host, "target_host.limits.time_s", 5);
     ck_assert(!forecast_sweep(&forecast, &results, hosts, 2, &failure));
     ck_assert_int_eq(failure.cause, CAUSE_LIMIT);
     free(forecast.warnings.data);
@@ -243,10 +243,10 @@ static json_t *pair_record(double start, const double *rates)
 {
     json_t *record = json_pack("{ss sf}", "status", "ok", "start_s", start);
     for (int i = 0; i < 4; i++) {
-        json_t *row = record_append(record_object(record, "forward"), "intervals");
-        record_set(row, "start_s", i);
-        record_set(row, "end_s", i + 1);
-        record_set(row, "throughput_bps", rates[i]);
+        json_t *row = json_append_at(json_object_at(record, "forward"), "intervals");
+        json_put_number(row, "start_s", i);
+        json_put_number(row, "end_s", i + 1);
+        json_put_number(row, "throughput_bps", rates[i]);
     }
     return record;
 }
@@ -257,11 +257,11 @@ START_TEST(pairs_are_summed_only_while_they_overlap)
                               pair_record(_i ? 5 : 2, (double[]){40, 40, 100, 100}));
     json_t *whole = join_pairs("tcp", pairs);
     if (_i) {
-        ck_assert_str_eq(record_text(whole, "error.code"), "no-data");
+        ck_assert_str_eq(json_text_at(whole, "error.code"), "no-data");
     } else {
-        ck_assert_double_eq(record_number(whole, "forward.throughput_bps"), 100);
-        ck_assert_double_eq(record_number(whole, "forward.measured_s"), 2);
-        ck_assert_double_eq(record_number(whole, "pairs.1.forward.overlap_bps"), 40);
+        ck_assert_double_eq(json_number_at(whole, "forward.throughput_bps"), 100);
+        ck_assert_double_eq(json_number_at(whole, "forward.measured_s"), 2);
+        ck_assert_double_eq(json_number_at(whole, "pairs.1.forward.overlap_bps"), 40);
     }
     json_decref(whole);
     json_decref(pairs);
@@ -276,7 +276,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_shuffle_has_every_point_once);
     tcase_add_loop_test(tests, a_total_window_is_divided_and_an_mtu_loses_its_headers, 0, 2);
     tcase_add_loop_test(tests, the_knee_is_where_the_arithmetic_puts_it, 0, 40);
-    tcase_add_test(tests, a_dip_is_told_from_a_real_drop);
+    tcase_add_test(tests, a_dip_is_notified_from_a_real_drop);
     tcase_add_test(tests, a_failed_cell_counts_for_nothing_and_a_measured_one_once);
     tcase_add_test(tests, the_highest_rate_below_a_loss);
     tcase_add_test(tests, the_forecast_counts_time_traffic_and_clamps);

@@ -1,7 +1,7 @@
 /* What enters a TCP record: rows without end, and figures from the peer. */
 #include "base/macros.h"
-#include "probe/intervals.h"
-#include "probe/tcp/peer_figures.h"
+#include "probes/intervals.h"
+#include "probes/tcp/peer_figures.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -15,14 +15,14 @@ START_TEST(a_long_tests_rows_are_joined_without_losing_a_byte)
         intervals_add(&intervals, figures,
                       json_pack("{si si si si}", "start_s", i, "end_s", i + 1, "bytes", 1000 * i,
                                 "throughput_bps", 8000 * i));
-    const json_t *rows = record_get(figures, "intervals");
+    const json_t *rows = json_at(figures, "intervals");
     ck_assert_uint_le(json_array_size(rows), INTERVALS_KEPT);
     double end = 0, total = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        double bytes = record_number(row, "bytes"), length = record_number(row, "end_s") - end;
-        ck_assert_double_eq(record_number(row, "start_s"), end);
-        ck_assert_double_eq_tol(record_number(row, "throughput_bps"), 8 * bytes / length, 8);
+        double bytes = json_number_at(row, "bytes"), length = json_number_at(row, "end_s") - end;
+        ck_assert_double_eq(json_number_at(row, "start_s"), end);
+        ck_assert_double_eq_tol(json_number_at(row, "throughput_bps"), 8 * bytes / length, 8);
         ck_assert(length == 8 || i + 1 == json_array_size(rows));
         end += length;
         total += bytes;

@@ -1,5 +1,5 @@
-#include "estimate/delay_histogram.h"
-#include "estimate/tcp_tally.h"
+#include "probes/tcp/estimate/tally.h"
+#include "stats/delay_histogram.h"
 #include "support/suite.h"
 
 enum { MSS = 1000 };

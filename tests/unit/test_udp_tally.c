@@ -1,9 +1,9 @@
 #include "base/macros.h"
 #include "base/random.h"
-#include "estimate/quantile.h"
-#include "estimate/udp/schedule.h"
-#include "estimate/udp/tally.h"
-#include "probe/udp/messages.h"
+#include "probes/udp/estimate/schedule.h"
+#include "probes/udp/estimate/tally.h"
+#include "probes/udp/messages.h"
+#include "stats/quantile.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
@@ -146,7 +146,7 @@ START_TEST(delay_quantiles_need_no_common_clock)
     static const double shares[] = {0.5, 0.95, 1};
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         ck_assert_double_eq_tol(transit_quantile(transit, shares[i]),
-                                quantile_of_sorted(delays, COUNT, shares[i]) - least, 0.0002);
+                                quantile(delays, COUNT, shares[i]) - least, 0.0002);
     free(transit);
 }
 

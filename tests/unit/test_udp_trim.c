@@ -2,7 +2,7 @@
 #include "net/socket.h"
 #include "net/thread.h"
 #include "net/udp_trim.h"
-#include "probe/udp/receiver.h"
+#include "probes/udp/receiver.h"
 #include "support/suite.h"
 
 #include <netinet/udp.h>

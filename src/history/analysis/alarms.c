@@ -2,7 +2,7 @@
 #include "history/analysis/alarms.h"
 
 #include "base/macros.h"
-#include "history/analysis/burden.h"
+#include "history/analysis/severity.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,7 +82,7 @@ static bool find_outages(const struct samples *samples, nanos after, struct alar
 }
 
 struct judge {
-    struct burdens burdens;
+    struct severities severities;
     struct alarm_query query;
     struct alarms *alarms;
     struct alarm *open; /* the latest */
@@ -91,16 +91,17 @@ struct judge {
     struct ttm_memory ttm;
 };
 
-static bool has_recovered(const struct burdens *burdens, size_t now, const struct alarm *alarm)
+static bool has_recovered(const struct severities *severities, size_t now,
+                          const struct alarm *alarm)
 {
-    bool is_loss = burdens->watched == WATCH_LOSS;
+    bool is_loss = severities->watched == WATCH_LOSS;
     size_t needed = is_loss ? LOSS_AVERAGED : GOOD_NEEDED;
-    if (now + 1 < needed || burdens->times[now + 1 - needed] <= alarm->raised)
+    if (now + 1 < needed || severities->times[now + 1 - needed] <= alarm->raised)
         return false;
     double surplus = 0;
     for (size_t i = now + 1 - needed; i <= now; i++) {
-        double level = alarm->recovery[hour_of_week(burdens->times[i])];
-        double over = burdens->values[i] - burden_of(burdens->watched, level);
+        double level = alarm->recovery[hour_of_week(severities->times[i])];
+        double over = severities->values[i] - severity_of(severities->watched, level);
         if (over > 0 && !is_loss)
             return false;
         surplus += over;
@@ -113,28 +114,29 @@ static double least_excess(const struct judge *judge, nanos time)
     const struct alarm *open = judge->open;
     if (!open || time > open->raised + SETTLING)
         return 0;
-    enum watched watched = judge->burdens.watched;
-    return ANOTHER_EVENT * burden_of(watched, open->observed) / burden_of(watched, open->expected);
+    enum watched watched = judge->severities.watched;
+    return ANOTHER_EVENT * severity_of(watched, open->observed) /
+           severity_of(watched, open->expected);
 }
 
 static bool ask_rule(struct judge *judge, size_t now, struct verdict *verdict)
 {
-    double excess = least_excess(judge, judge->burdens.times[now]);
+    double excess = least_excess(judge, judge->severities.times[now]);
     if (judge->query.rule == RULE_PLATEAU)
-        return plateau_judge(&judge->plateau, &judge->burdens, now, excess, verdict);
+        return plateau_judge(&judge->plateau, &judge->severities, now, excess, verdict);
     if (judge->query.rule == RULE_TTM)
-        return ttm_judge(&judge->ttm, &judge->burdens, now, excess, verdict);
-    return step_judge(&judge->step, &judge->burdens, now, excess, verdict);
+        return ttm_judge(&judge->ttm, &judge->severities, now, excess, verdict);
+    return step_judge(&judge->step, &judge->severities, now, excess, verdict);
 }
 
 /* A slow baseline may still find fault with the level that an open alarm has told of. */
-static bool is_told(const struct judge *judge, const struct verdict *verdict)
+static bool is_notified(const struct judge *judge, const struct verdict *verdict)
 {
     const struct alarm *open = judge->open;
     if (!open)
         return false;
-    double expected = burden_of(judge->burdens.watched, open->expected);
-    double observed = burden_of(judge->burdens.watched, open->observed);
+    double expected = severity_of(judge->severities.watched, open->expected);
+    double observed = severity_of(judge->severities.watched, open->observed);
     /* TTM's limit creeps through the new level for a month, and finds fault with it all along. */
     if (judge->query.rule == RULE_TTM)
         return verdict->observed < ANOTHER_EVENT * observed;
@@ -144,42 +146,42 @@ static bool is_told(const struct judge *judge, const struct verdict *verdict)
 
 static bool raise_alarm(struct judge *judge, size_t now, const struct verdict *verdict)
 {
-    const struct burdens *burdens = &judge->burdens;
+    const struct severities *severities = &judge->severities;
     struct alarm *alarm = judge->open = alarms_append(judge->alarms);
     if (!alarm)
         return false;
-    alarm->last_good = burdens->times[verdict->began - (verdict->began > 0)];
-    alarm->began = burdens->times[verdict->began];
-    alarm->raised = burdens->times[now];
-    alarm->expected = value_of(burdens->watched, verdict->expected);
-    alarm->observed = value_of(burdens->watched, verdict->observed);
+    alarm->last_good = severities->times[verdict->began - (verdict->began > 0)];
+    alarm->began = severities->times[verdict->began];
+    alarm->raised = severities->times[now];
+    alarm->expected = value_of(severities->watched, verdict->expected);
+    alarm->observed = value_of(severities->watched, verdict->observed);
     for (size_t i = 0; i < WEEK_HOURS; i++)
         alarm->recovery[i] = judge->query.rule == RULE_TTM
                                  ? verdict->expected
                                  : 2 / (1 / verdict->expected + 1 / verdict->observed);
     if (judge->query.rule == RULE_STEP)
-        step_recovery(burdens, verdict, alarm->recovery);
+        step_recovery(severities, verdict, alarm->recovery);
     for (size_t i = 0; i < WEEK_HOURS; i++)
-        alarm->recovery[i] = value_of(burdens->watched, alarm->recovery[i]);
+        alarm->recovery[i] = value_of(severities->watched, alarm->recovery[i]);
     return true;
 }
 
 static bool judge_all(struct judge *judge)
 {
-    const struct burdens *burdens = &judge->burdens;
-    size_t fresh = burdens_from(burdens, judge->query.after + 1);
+    const struct severities *severities = &judge->severities;
+    size_t fresh = severities_from(severities, judge->query.after + 1);
     size_t first = judge->query.rule == RULE_PLATEAU ? 0 : fresh - MIN(fresh, STEP_WINDOW);
-    for (size_t now = first; now < burdens->count; now++) {
+    for (size_t now = first; now < severities->count; now++) {
         struct verdict verdict;
         bool is_bad = ask_rule(judge, now, &verdict);
         if (now < fresh)
             continue;
         /* The latest first: no earlier drop is over while a later one lasts. */
-        while (judge->open && has_recovered(burdens, now, judge->open)) {
-            judge->open->cleared = burdens->times[now];
+        while (judge->open && has_recovered(severities, now, judge->open)) {
+            judge->open->cleared = severities->times[now];
             judge->open = last_open(judge->alarms);
         }
-        if (is_bad && !is_told(judge, &verdict) && !raise_alarm(judge, now, &verdict))
+        if (is_bad && !is_notified(judge, &verdict) && !raise_alarm(judge, now, &verdict))
             return false;
     }
     return true;
@@ -197,9 +199,9 @@ bool alarms_find(const struct samples *samples, struct alarm_query query, struct
                           .alarms = alarms,
                           .open = last_open(alarms),
                           .plateau.is_history = calloc(samples->count + 1, sizeof(bool))};
-    bool fits = burdens_take(&judge.burdens, samples, query.watched) && judge.plateau.is_history &&
-                judge_all(&judge);
-    burdens_free(&judge.burdens);
+    bool fits = severities_take(&judge.severities, samples, query.watched) &&
+                judge.plateau.is_history && judge_all(&judge);
+    severities_free(&judge.severities);
     free(judge.plateau.is_history);
     return fits;
 }

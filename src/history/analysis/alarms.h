@@ -1,17 +1,17 @@
 /* Lasting turns for the worse, each decided from the samples up to that moment only. */
 #pragma once
 
+#include "archive/samples.h"
 #include "history/analysis/calendar.h"
-#include "history/samples.h"
 
 enum alarm_rule { RULE_STEP, RULE_PLATEAU, RULE_TTM, ALARM_RULES };
 
 enum watched {
     WATCH_NOTHING,
-    WATCH_RATE,  /* lower is worse */
-    WATCH_DELAY, /* in seconds */
-    WATCH_RISE,  /* higher is worse, in any unit */
-    WATCH_LOSS,  /* a ratio */
+    WATCH_RATE,     /* lower is worse */
+    WATCH_DELAY,    /* in seconds */
+    WATCH_INCREASE, /* higher is worse, in any unit */
+    WATCH_LOSS,     /* a ratio */
     WATCH_REACH, /* reads the flags alone; its levels are the share of attempts that got through */
 };
 

@@ -4,7 +4,7 @@
 #include "history/analysis/changes.h"
 
 #include "base/macros.h"
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +116,7 @@ static double typical_size(const double *values, size_t count, double *scratch)
     for (size_t i = 0; i < count; i++)
         if (values[i] != 0)
             scratch[sized++] = fabs(values[i]);
-    return sized ? select_quantile(scratch, sized, 0.5) : 1;
+    return sized ? quantile(scratch, sized, 0.5) : 1;
 }
 
 /* The cost of a stretch under the level and scale that suit it best, by expectation-maximisation.

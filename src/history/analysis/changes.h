@@ -1,7 +1,7 @@
 /* Where a series changes its level or its spread, with hindsight. Any unit will do. */
 #pragma once
 
-#include "history/samples.h"
+#include "archive/samples.h"
 
 struct change {
     size_t index;                       /* of the first sample after it */

@@ -1,6 +1,6 @@
 #include "history/analysis/daily.h"
 
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #include <stdlib.h>
 
@@ -96,9 +96,9 @@ static bool find_quartiles(const struct samples *samples, struct daily *daily)
         if (isfinite(samples->values[i]))
             by_hour[ends[hour_of_day(samples->times[i])]++] = samples->values[i];
     for (size_t hour = 0, from = 0; hour < DAY_HOURS; from = ends[hour++]) {
-        daily->hours[hour].low = select_quantile(by_hour + from, ends[hour] - from, 0.25);
-        daily->hours[hour].median = select_quantile(by_hour + from, ends[hour] - from, 0.5);
-        daily->hours[hour].high = select_quantile(by_hour + from, ends[hour] - from, 0.75);
+        daily->hours[hour].low = quantile(by_hour + from, ends[hour] - from, 0.25);
+        daily->hours[hour].median = quantile(by_hour + from, ends[hour] - from, 0.5);
+        daily->hours[hour].high = quantile(by_hour + from, ends[hour] - from, 0.75);
     }
     free(by_hour);
     return true;

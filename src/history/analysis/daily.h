@@ -1,8 +1,8 @@
 /* How a series goes with the time of day, in UTC. */
 #pragma once
 
+#include "archive/samples.h"
 #include "history/analysis/calendar.h"
-#include "history/samples.h"
 
 /* What cannot be known is NAN: an hour without samples, and the fit with under two days of them. */
 struct daily {

@@ -3,7 +3,7 @@
 #include "history/analysis/forecast.h"
 
 #include "history/analysis/hourly.h"
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #include <stdlib.h>
 
@@ -171,8 +171,8 @@ static bool find_interval(const struct trial *trial, size_t origin, size_t lead,
     /* A new error falls below the k-th of n with a chance of k / (n + 1). */
     double tail = ((1 - FORECAST_COVERAGE) / 2 * (double)(count + 1) - 1) / (double)(count - 1);
     double guess = guesses_at(trial, origin, lead)[method];
-    *low = bounded(trial, origin, guess + fmin(0, select_quantile(errors, count, tail)));
-    *high = guess + fmax(0, select_quantile(errors, count, 1 - tail));
+    *low = bounded(trial, origin, guess + fmin(0, quantile(errors, count, tail)));
+    *high = guess + fmax(0, quantile(errors, count, 1 - tail));
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* The next hours of a series' hourly medians, by whichever method did best on its own past. */
 #pragma once
 
+#include "archive/samples.h"
 #include "base/failure.h"
-#include "history/samples.h"
 
 enum forecast_method { BY_LAST, BY_AVERAGE, BY_LAST_WEEK, BY_HOLT_WINTERS, FORECAST_METHODS };
 enum { FORECAST_MAX_HOURS = 168 };

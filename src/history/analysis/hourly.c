@@ -1,6 +1,6 @@
 #include "history/analysis/hourly.h"
 
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #include <stdlib.h>
 
@@ -28,7 +28,7 @@ bool hourly_medians(const struct samples *samples, size_t most, struct hourly *h
         for (; at < end && samples->times[at] < until; at++)
             if (isfinite(samples->values[at]))
                 scratch[held++] = samples->values[at];
-        hourly->values[hourly->count] = select_quantile(scratch, held, 0.5);
+        hourly->values[hourly->count] = quantile(scratch, held, 0.5);
     }
     return true;
 }

@@ -1,8 +1,8 @@
 /* A series as one figure an hour, which evens out irregular sampling. */
 #pragma once
 
+#include "archive/samples.h"
 #include "history/analysis/calendar.h"
-#include "history/samples.h"
 
 /* The medians of the hours that end with the last sample's. */
 struct hourly {

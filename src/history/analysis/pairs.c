@@ -1,6 +1,6 @@
 #include "history/analysis/pairs.h"
 
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #include <stdlib.h>
 
@@ -91,9 +91,9 @@ static bool summarise(struct pairing *pairing)
             if (x[i] != 0)
                 ratios[ratio_count++] = y[i] / x[i];
         }
-        pairing->ratio = select_quantile(ratios, ratio_count, 0.5);
-        pairing->ratio_low = select_quantile(ratios, ratio_count, 0.25);
-        pairing->ratio_high = select_quantile(ratios, ratio_count, 0.75);
+        pairing->ratio = quantile(ratios, ratio_count, 0.5);
+        pairing->ratio_low = quantile(ratios, ratio_count, 0.25);
+        pairing->ratio_high = quantile(ratios, ratio_count, 0.75);
         pairing->correlation = correlate(x, y, count);
         turn_into_ranks(x, count, order);
         turn_into_ranks(y, count, order);

@@ -1,7 +1,7 @@
 /* Two series side by side. */
 #pragma once
 
-#include "history/samples.h"
+#include "archive/samples.h"
 
 struct sample_pair {
     nanos time; /* of x */

@@ -1,9 +1,9 @@
 /* The default rule. "Usual" is the worse quartile at this time of day over the past week, so a
  * path is not blamed for its evenings, nor for what it does on this day of most weeks. */
-#include "history/analysis/burden.h"
+#include "history/analysis/severity.h"
 
 #include "base/macros.h"
-#include "history/analysis/order.h"
+#include "stats/quantile.h"
 
 #define MARGIN 1.25 /* over the usual: a fifth off a rate */
 #define SPREADS 1.5 /* and Tukey's fence, for paths whose noise is wider than that */
@@ -18,44 +18,45 @@ struct pool {
     size_t count;
 };
 
-static void pool_add(struct pool *pool, const struct burdens *burdens, size_t from, size_t to,
+static void pool_add(struct pool *pool, const struct severities *severities, size_t from, size_t to,
                      size_t most)
 {
     size_t stride = to > from ? (to - from + most - 1) / most : 1;
     size_t count = pool->count;
     for (size_t i = from; i < to; i += stride)
-        pool->values[count++] = burdens->values[i];
+        pool->values[count++] = severities->values[i];
     pool->count = count;
 }
 
 /* The hour that starts at `hour` and its two neighbours, as far as they lie before `end`. */
-static void pool_add_hours(struct pool *pool, const struct burdens *burdens, nanos hour, size_t end)
+static void pool_add_hours(struct pool *pool, const struct severities *severities, nanos hour,
+                           size_t end)
 {
-    size_t to = burdens_from(burdens, hour + 2 * HOUR);
-    pool_add(pool, burdens, burdens_from(burdens, hour - HOUR), MIN(to, end), MOST_A_DAY);
+    size_t to = severities_from(severities, hour + 2 * HOUR);
+    pool_add(pool, severities, severities_from(severities, hour - HOUR), MIN(to, end), MOST_A_DAY);
 }
 
 /* False if there are too few. */
-static bool pool_same_hours(struct pool *pool, const struct burdens *burdens, nanos hour,
+static bool pool_same_hours(struct pool *pool, const struct severities *severities, nanos hour,
                             size_t end)
 {
     pool->count = 0;
     for (int day = 1; day <= 7; day++)
-        pool_add_hours(pool, burdens, hour - day * DAY, end);
+        pool_add_hours(pool, severities, hour - day * DAY, end);
     return pool->count >= LEAST_HISTORY;
 }
 
 /* For a series that is young, sparse or back from a gap. */
-static void pool_latest(struct pool *pool, const struct burdens *burdens, size_t end)
+static void pool_latest(struct pool *pool, const struct severities *severities, size_t end)
 {
-    size_t from = burdens_from(burdens, burdens->times[end] - 4 * WEEK);
+    size_t from = severities_from(severities, severities->times[end] - 4 * WEEK);
     pool->count = 0;
-    pool_add(pool, burdens, MAX(from, end - MIN(end, YOUNG_HISTORY)), end, YOUNG_HISTORY);
+    pool_add(pool, severities, MAX(from, end - MIN(end, YOUNG_HISTORY)), end, YOUNG_HISTORY);
 }
 
 static double pool_quantile(struct pool *pool, double share)
 {
-    return select_quantile(pool->values, pool->count, share);
+    return quantile(pool->values, pool->count, share);
 }
 
 static void set_limit(struct step_memory *memory, struct pool *pool)
@@ -68,36 +69,37 @@ static void set_limit(struct step_memory *memory, struct pool *pool)
 }
 
 /* How much worse than usual this hour of the week was, in the median of the last weeks. */
-static double weekly_factor(const struct burdens *burdens, nanos hour, size_t end)
+static double weekly_factor(const struct severities *severities, nanos hour, size_t end)
 {
     double factors[PAST_WEEKS];
     for (int week = 0; week < PAST_WEEKS; week++) {
         nanos then = hour - (week + 1) * WEEK;
         struct pool pool = {.count = 0};
-        pool_add_hours(&pool, burdens, then, end);
+        pool_add_hours(&pool, severities, then, end);
         double seen = pool_quantile(&pool, 0.75);
-        bool is_known = pool.count && pool_same_hours(&pool, burdens, then, end);
+        bool is_known = pool.count && pool_same_hours(&pool, severities, then, end);
         double factor = is_known ? seen / pool_quantile(&pool, 0.75) : 1;
         factors[week] = factor > RECOVERED ? factor : 1;
     }
-    return select_quantile(factors, PAST_WEEKS, 0.5);
+    return quantile(factors, PAST_WEEKS, 0.5);
 }
 
 /* Most samples are far below the limit, which a day or two of the pool can prove: if a quarter of
  * the largest pool is over a level, so is the usual. */
-static bool is_surely_good(struct step_memory *memory, const struct burdens *burdens, size_t now)
+static bool is_surely_good(struct step_memory *memory, const struct severities *severities,
+                           size_t now)
 {
-    if (burdens->times[now] < memory->sure_until && burdens->values[now] <= memory->sure)
+    if (severities->times[now] < memory->sure_until && severities->values[now] <= memory->sure)
         return true;
-    nanos hour = burdens->times[now] / HOUR * HOUR;
+    nanos hour = severities->times[now] / HOUR * HOUR;
     if (memory->hour == hour + HOUR)
         return false;
-    double level = burdens->values[now] / RECOVERED;
+    double level = severities->values[now] / RECOVERED;
     struct pool pool;
     pool.count = 0;
     size_t over = 0;
     for (size_t day = 1, seen = 0; day <= 7; day++) {
-        pool_add_hours(&pool, burdens, hour - (nanos)day * DAY, now);
+        pool_add_hours(&pool, severities, hour - (nanos)day * DAY, now);
         for (; seen < pool.count; seen++)
             over += pool.values[seen] >= level;
         if (over > COUNT_OF(pool.values) / 4 + 1) {
@@ -109,31 +111,32 @@ static bool is_surely_good(struct step_memory *memory, const struct burdens *bur
     return false;
 }
 
-static void weigh(struct step_memory *memory, const struct burdens *burdens, size_t now)
+static void weigh(struct step_memory *memory, const struct severities *severities, size_t now)
 {
     memory->recent[now % STEP_WINDOW].excess = 0;
-    if (is_surely_good(memory, burdens, now))
+    if (is_surely_good(memory, severities, now))
         return;
-    nanos hour = burdens->times[now] / HOUR * HOUR;
+    nanos hour = severities->times[now] / HOUR * HOUR;
     if (memory->hour != hour + HOUR) {
         struct pool pool;
-        if (pool_same_hours(&pool, burdens, hour, now))
+        if (pool_same_hours(&pool, severities, hour, now))
             memory->hour = hour + HOUR;
         else /* without the bad samples that have just come */
-            pool_latest(&pool, burdens, MAX(MIN(now, LEAST_HISTORY), now - MIN(now, STEP_WINDOW)));
+            pool_latest(&pool, severities,
+                        MAX(MIN(now, LEAST_HISTORY), now - MIN(now, STEP_WINDOW)));
         set_limit(memory, &pool);
     }
-    double burden = burdens->values[now];
-    double factor = burden > memory->limit ? weekly_factor(burdens, hour, now) : 1;
+    double severity = severities->values[now];
+    double factor = severity > memory->limit ? weekly_factor(severities, hour, now) : 1;
     memory->recent[now % STEP_WINDOW].usual = memory->usual * factor;
     memory->recent[now % STEP_WINDOW].excess =
-        burden > memory->limit * factor ? burden / (memory->usual * factor) : 0;
+        severity > memory->limit * factor ? severity / (memory->usual * factor) : 0;
 }
 
-bool step_judge(struct step_memory *memory, const struct burdens *burdens, size_t now,
+bool step_judge(struct step_memory *memory, const struct severities *severities, size_t now,
                 double least_excess, struct verdict *verdict)
 {
-    weigh(memory, burdens, now);
+    weigh(memory, severities, now);
     if (memory->recent[now % STEP_WINDOW].excess <= least_excess)
         return false;
     double usual[STEP_WINDOW];
@@ -144,25 +147,25 @@ bool step_judge(struct step_memory *memory, const struct burdens *burdens, size_
             continue;
         verdict->began = now - age;
         usual[bad] = memory->recent[(now - age) % STEP_WINDOW].usual;
-        seen[bad++] = burdens->values[now - age];
+        seen[bad++] = severities->values[now - age];
     }
-    verdict->expected = select_quantile(usual, bad, 0.5);
-    verdict->observed = select_quantile(seen, bad, 0.5);
+    verdict->expected = quantile(usual, bad, 0.5);
+    verdict->observed = quantile(seen, bad, 0.5);
     return bad >= BAD_NEEDED;
 }
 
 /* An hour that is usually bad cannot show a recovery by being as bad as ever, nor by a lucky day
  * that the fault would also allow. Such hours ask for more, up to what the best hour asks. */
-void step_recovery(const struct burdens *burdens, const struct verdict *verdict,
+void step_recovery(const struct severities *severities, const struct verdict *verdict,
                    double recovery[WEEK_HOURS])
 {
-    nanos first = burdens->times[verdict->began] / HOUR * HOUR;
+    nanos first = severities->times[verdict->began] / HOUR * HOUR;
     double excess = verdict->observed / verdict->expected;
     double strictest = INFINITY;
     for (nanos hour = first; hour < first + DAY; hour += HOUR) {
         struct pool pool;
-        if (!pool_same_hours(&pool, burdens, hour, verdict->began))
-            pool_latest(&pool, burdens, verdict->began);
+        if (!pool_same_hours(&pool, severities, hour, verdict->began))
+            pool_latest(&pool, severities, verdict->began);
         double usual = RECOVERED * (pool.count ? pool_quantile(&pool, 0.75) : verdict->expected);
         double faulty = fmin(verdict->observed, excess * pool_quantile(&pool, 0.1)) / CLEARLY;
         strictest = fmin(strictest, fmin(usual, RECOVERED * verdict->expected));

@@ -47,11 +47,11 @@ static const struct sonde_option rows[] = {
 };
 static const struct option_table table = OPTION_TABLE(rows, struct alarms_options);
 
-static struct teller teller_of(const struct invocation *call)
+static struct notifier notifier_of(const struct invocation *call)
 {
     const struct alarms_options *options = call->options;
-    return (struct teller){call->operand_count > 1 ? call->operands + 1 : NULL,
-                           is_jsonl(options->format)};
+    return (struct notifier){call->operand_count > 1 ? call->operands + 1 : NULL,
+                             is_jsonl(options->format)};
 }
 
 static enum watched watched_in_column(const struct study *study)
@@ -62,7 +62,7 @@ static enum watched watched_in_column(const struct study *study)
     } hints[] = {{"loss", WATCH_LOSS},   {"rtt", WATCH_DELAY},       {"latency", WATCH_DELAY},
                  {"delay", WATCH_DELAY}, {"ping", WATCH_DELAY},      {"download", WATCH_RATE},
                  {"upload", WATCH_RATE}, {"throughput", WATCH_RATE}, {"bandwidth", WATCH_RATE}};
-    if (study->quantity != QUANTITY_UNKNOWN)
+    if (study->quantity != QUANTITY_NUMBER)
         return watched_for_quantity(study->quantity);
     for (size_t i = 0; i < COUNT_OF(hints); i++)
         if (strcasestr(study->metric, hints[i].word))
@@ -84,16 +84,16 @@ static enum watched choose_watched(struct invocation *call, const struct study *
             failure_set(&call->failure, CAUSE_USAGE,
                         "'%s' goes above 1, so it is no ratio; for percent give --unit %%",
                         study->metric);
-    if (watched != WATCH_NOTHING && study->quantity != QUANTITY_UNKNOWN &&
+    if (watched != WATCH_NOTHING && study->quantity != QUANTITY_NUMBER &&
         watched != watched_for_quantity(study->quantity))
         failure_set(&call->failure, CAUSE_USAGE, "--watch %s does not suit the unit of '%s'",
                     options->watch, study->metric);
-    return watched == WATCH_DELAY && study->quantity != QUANTITY_TIME ? WATCH_RISE : watched;
+    return watched == WATCH_DELAY && study->quantity != QUANTITY_TIME ? WATCH_INCREASE : watched;
 }
 
 static const char *event_time(const json_t *event)
 {
-    const char *time = record_text(event, record_get(event, "cleared") ? "cleared" : "raised");
+    const char *time = json_text_at(event, json_at(event, "cleared") ? "cleared" : "raised");
     return time ? time : "";
 }
 
@@ -116,7 +116,7 @@ static void find_events(struct invocation *call, const struct study *study,
     const char *metric = query.watched == WATCH_REACH ? REACHABILITY : study->metric;
     for (size_t i = 0; i < alarms.count; i++) {
         json_t *detail = study_identity(study);
-        record_set_text(detail, "metric", metric);
+        json_put_text(detail, "metric", metric);
         event_set_alarm(detail, &alarms.items[i], query);
         event_describe(detail, NULL, metric, study->quantity);
         add_event(events, alarm_event_new(detail, false));
@@ -140,9 +140,9 @@ static void watch_csv(struct invocation *call, const struct study *study)
     json_t *events = json_array();
     find_events(call, study, (struct alarm_query){rule, choose_watched(call, study), -1}, events);
     find_events(call, study, (struct alarm_query){rule, WATCH_REACH, -1}, events);
-    struct teller teller = teller_of(call);
+    struct notifier notifier = notifier_of(call);
     for (size_t i = 0; i < json_array_size(events) && !has_failed(&call->failure); i++)
-        teller_tell(&teller, json_array_get(events, i), &call->failure);
+        notifier_send(&notifier, json_array_get(events, i), &call->failure);
     if (json_array_size(events) == 0 && has_a_reader(call))
         console_message(call->tool, "no alarm in %zu samples", study->samples.count);
     json_decref(events);
@@ -181,11 +181,12 @@ static void watch_records(struct invocation *call, struct archive *archive)
 {
     const struct alarms_options *options = call->options;
     const struct selection *selection = &call->selection;
-    struct teller teller = teller_of(call);
+    struct notifier notifier = notifier_of(call);
     if (selects_something(call, archive) &&
         watch_update(archive, selection, alarm_rule_named(options->rule), &call->failure) &&
         (!options->accept || watch_accept(archive, selection)))
-        (options->all ? watch_retell : watch_tell)(archive, selection, &teller, &call->failure);
+        (options->all ? watch_notify_again : watch_notify)(archive, selection, &notifier,
+                                                           &call->failure);
     if (has_a_reader(call))
         sum_up(call, archive);
 }

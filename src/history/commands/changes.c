@@ -31,12 +31,12 @@ static void print_change(const struct study *study, const struct change *change,
         return;
     }
     json_t *line = study_identity(study);
-    record_set_count(line, "row", (int64_t)row);
-    record_set_time(line, "time", time);
-    record_set(line, "before", change->before);
-    record_set(line, "after", change->after);
-    record_set(line, "spread_before", change->spread_before);
-    record_set(line, "spread_after", change->spread_after);
+    record_set_count(line, KEY_ROW, (int64_t)row);
+    record_set_time(line, KEY_TIME, time);
+    json_put_number(line, "before", change->before);
+    json_put_number(line, "after", change->after);
+    json_put_number(line, "spread_before", change->spread_before);
+    json_put_number(line, "spread_after", change->spread_after);
     print_json_line(line);
 }
 

@@ -1,8 +1,8 @@
 /* What sonde-history's subcommands share. */
 #pragma once
 
+#include "archive/archive.h"
 #include "base/option.h"
-#include "history/archive/archive.h"
 
 /* A command line, read. */
 struct invocation {

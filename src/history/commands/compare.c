@@ -42,7 +42,8 @@ struct comparison {
 static void add_plot(struct comparison *comparison, const struct study sides[2],
                      const struct pairing *pairing, const char *name)
 {
-    static const enum plot_unit units[] = {PLOT_NUMBER, PLOT_BPS, PLOT_SECONDS, PLOT_RATIO};
+    static const enum quantity units[] = {QUANTITY_NUMBER, QUANTITY_RATE, QUANTITY_TIME,
+                                          QUANTITY_RATIO};
     char labels[2][CELL_BYTES];
     for (int i = 0; i < 2; i++)
         snprintf(labels[i], sizeof labels[i], "%s%s%s",
@@ -57,7 +58,7 @@ static void add_plot(struct comparison *comparison, const struct study sides[2],
         plot_add_point(points, pairing->items[i].x, pairing->items[i].y);
         most = fmax(most, pairing->items[i].x);
     }
-    if (sides[0].quantity == sides[1].quantity && sides[0].quantity != QUANTITY_UNKNOWN) {
+    if (sides[0].quantity == sides[1].quantity && sides[0].quantity != QUANTITY_NUMBER) {
         struct plot_series *line = plot_add_series(&plot, PLOT_DASHED, "equal");
         plot_add_point(line, 0, 0);
         plot_add_point(line, most, most);
@@ -71,13 +72,13 @@ static void print_as_json(const struct study sides[2], const struct pairing *pai
 {
     json_t *line =
         json_pack("{soso}", "x", study_identity(&sides[0]), "y", study_identity(&sides[1]));
-    record_set_count(line, "pairs", (int64_t)pairing->count);
-    record_set(line, "correlation", pairing->correlation);
-    record_set(line, "rank_correlation", pairing->rank_correlation);
-    record_set(line, "ratio", pairing->ratio);
-    record_set(line, "ratio_low", pairing->ratio_low);
-    record_set(line, "ratio_high", pairing->ratio_high);
-    record_set_text(line, "plot", plot);
+    record_set_count(line, KEY_PAIRS, (int64_t)pairing->count);
+    json_put_number(line, "correlation", pairing->correlation);
+    json_put_number(line, "rank_correlation", pairing->rank_correlation);
+    json_put_number(line, "ratio", pairing->ratio);
+    json_put_number(line, "ratio_low", pairing->ratio_low);
+    json_put_number(line, "ratio_high", pairing->ratio_high);
+    json_put_text(line, "plot", plot);
     print_json_line(line);
 }
 
@@ -131,7 +132,7 @@ static void compare_columns(struct comparison *comparison, const struct study_in
         is_good = csv_parse(input->csv, input->name, &options, &columns[i], &call->failure);
     }
     if (is_good) {
-        csv_tell_skipped(&columns[0], call->tool, input->name);
+        csv_report_skipped(&columns[0], call->tool, input->name);
         compare(comparison, (struct study[]){study_of_csv(&columns[0], call->selection.span),
                                              study_of_csv(&columns[1], call->selection.span)});
     }
@@ -145,7 +146,7 @@ static bool load_side(struct comparison *comparison, int side, const struct seri
     const char *metric = comparison->sides[side].metric;
     study->series = series;
     study->metric = metric ? metric : main_metric(series);
-    study->quantity = study->metric ? metric_quantity(study->metric) : QUANTITY_UNKNOWN;
+    study->quantity = study->metric ? key_quantity(study->metric) : QUANTITY_NUMBER;
     if (!study->metric || !archive_load(comparison->archive, series, study->metric,
                                         comparison->call->selection.span, &study->samples))
         return false;
@@ -164,7 +165,7 @@ static void compare_with_passive(struct comparison *comparison, int side, struct
     const char *metric = comparison->sides[side].metric;
     sides[side].series = &passive;
     sides[side].metric = metric ? metric : "throughput_bps";
-    sides[side].quantity = metric_quantity(sides[side].metric);
+    sides[side].quantity = key_quantity(sides[side].metric);
     if (passive_load(comparison->archive, active, sides[side].metric,
                      comparison->call->selection.span, &sides[side].samples,
                      &comparison->call->failure))

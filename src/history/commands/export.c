@@ -1,6 +1,6 @@
 #include "history/commands/command.h"
 
-#include "record/format.h"
+#include "format/format.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -19,31 +19,31 @@ static const struct option_table table = OPTION_TABLE(rows, struct forecast_opti
 
 static void add_forecast(json_t *line, const struct forecast *forecast)
 {
-    record_set_text(line, "method", forecast_method_name(forecast->method));
+    record_set_text(line, KEY_METHOD, forecast_method_name(forecast->method));
     for (size_t i = 0; i < forecast->count; i++) {
-        json_t *hour = record_append(line, "hours");
-        record_set_time(hour, "time", forecast->hours[i].time);
-        record_set(hour, "value", forecast->hours[i].value);
-        record_set(hour, "low", forecast->hours[i].low);
-        record_set(hour, "high", forecast->hours[i].high);
+        json_t *hour = json_append_at(line, "hours");
+        record_set_time(hour, KEY_TIME, forecast->hours[i].time);
+        record_set(hour, METRIC_VALUE, forecast->hours[i].value);
+        json_put_number(hour, "low", forecast->hours[i].low);
+        json_put_number(hour, "high", forecast->hours[i].high);
     }
-    json_t *test = record_object(line, "back_test");
-    record_set_count(test, "forecasts", (int64_t)forecast->tested_hours);
-    record_set(test, "error", forecast->error);
-    record_set(test, "coverage_ratio", forecast->coverage);
+    json_t *test = json_object_at(line, "back_test");
+    json_put_count(test, "forecasts", (int64_t)forecast->tested_hours);
+    record_set(test, KEY_ERROR, forecast->error);
+    json_put_number(test, "coverage_ratio", forecast->coverage);
     for (enum forecast_method method = 0; method < FORECAST_METHODS; method++)
-        record_set(record_object(test, "errors"), forecast_method_name(method),
-                   forecast->method_errors[method]);
+        json_put_number(json_object_at(test, "errors"), forecast_method_name(method),
+                        forecast->method_errors[method]);
 }
 
 static void add_daily(json_t *line, const struct daily *daily)
 {
-    record_set(line, "daily.amplitude", daily->amplitude);
-    record_set(line, "daily.phase_rad", daily->phase);
-    record_set(line, "daily.mean", daily->mean);
-    record_set(line, "daily.peak_hour", daily->peak_hour);
-    record_set(line, "daily.sine_ratio", daily->sine_share);
-    record_set(line, "daily.profile_ratio", daily->profile_share);
+    json_put_number(line, "daily.amplitude", daily->amplitude);
+    json_put_number(line, "daily.phase_rad", daily->phase);
+    json_put_number(line, "daily.mean", daily->mean);
+    json_put_number(line, "daily.peak_hour", daily->peak_hour);
+    json_put_number(line, "daily.sine_ratio", daily->sine_share);
+    json_put_number(line, "daily.profile_ratio", daily->profile_share);
 }
 
 static void print_forecast(const struct forecast *forecast, enum quantity quantity)
@@ -96,7 +96,7 @@ static void forecast_series(struct invocation *call, const struct study *study)
         if (is_made)
             add_forecast(line, &forecast);
         else
-            record_set_text(line, "error.message", failure.message);
+            record_set_text(line, KEY_ERROR_MESSAGE, failure.message);
         add_daily(line, &daily);
         print_json_line(line);
     } else {

@@ -24,12 +24,13 @@ void print_json_line(json_t *object)
 
 const char *main_metric(const struct series *series)
 {
-    static const char *const metrics[] = {"available_bps", "throughput_bps", "capacity_bps",
-                                          "rtt.median_s",  "value",          "rtt.min_s",
-                                          "loss_ratio",    "jitter_s",       "rtt.loss_ratio"};
-    for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        if (series_has(series, metrics[i]))
-            return metrics[i];
+    static const enum key preferred[] = {
+        METRIC_AVAILABLE_BPS,     METRIC_THROUGHPUT_BPS, METRIC_CAPACITY_BPS,
+        METRIC_IDLE_RTT_MEDIAN_S, METRIC_VALUE,          METRIC_IDLE_RTT_MIN_S,
+        METRIC_LOSS_RATIO,        METRIC_JITTER_S,       METRIC_IDLE_RTT_LOSS_RATIO};
+    for (size_t i = 0; i < COUNT_OF(preferred); i++)
+        if (series_has(series, key_path(preferred[i])))
+            return key_path(preferred[i]);
     return NULL;
 }
 
@@ -38,7 +39,7 @@ json_t *study_identity(const struct study *study)
     json_t *object = json_object();
     if (study->series)
         record_set_series(object, study->series);
-    record_set_text(object, study->series ? "metric" : "column", study->metric);
+    json_put_text(object, study->series ? "metric" : "column", study->metric);
     return object;
 }
 
@@ -94,7 +95,7 @@ static void each_in_archive(struct invocation *call, struct archive *archive, co
                           &study.samples) ||
             !has_a_value(&study.samples))
             continue;
-        study.quantity = metric_quantity(study.metric);
+        study.quantity = key_quantity(study.metric);
         visit(call, &study);
         visited++;
     }
@@ -111,7 +112,7 @@ void study_csv(struct invocation *call, const struct study_input *input,
 {
     struct csv_series csv;
     if (csv_parse(input->csv, input->name, call->options, &csv, &call->failure)) {
-        csv_tell_skipped(&csv, call->tool, input->name);
+        csv_report_skipped(&csv, call->tool, input->name);
         struct study study = study_of_csv(&csv, call->selection.span);
         if (study.samples.count)
             visit(call, &study);

@@ -169,7 +169,7 @@ static bool read_value(struct reading *reading, const struct row *row, double *v
         return refuse(reading, row, cell.text, "is not a number");
     if (*value <= 0)
         return true;
-    if (unit.quantity == QUANTITY_UNKNOWN)
+    if (unit.quantity == QUANTITY_NUMBER)
         unit = reading->unit;
     struct csv_series *series = reading->series;
     if (reading->valued++ > 0 && unit.quantity != series->quantity)
@@ -377,7 +377,7 @@ void csv_series_free(struct csv_series *series)
     *series = (struct csv_series){0};
 }
 
-void csv_tell_skipped(const struct csv_series *series, const char *tool, const char *name)
+void csv_report_skipped(const struct csv_series *series, const char *tool, const char *name)
 {
     if (series->skipped)
         console_message(tool, "%s: left out %zu row%s without a time, from line %zu", name,

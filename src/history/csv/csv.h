@@ -2,10 +2,10 @@
  * whole column, or refused with the option that would settle it. See sonde-history(1). */
 #pragma once
 
+#include "archive/samples.h"
 #include "history/csv/numbers.h"
 #include "history/csv/options.h"
 #include "history/csv/rows.h"
-#include "history/samples.h"
 
 #include <stdio.h>
 
@@ -30,4 +30,4 @@ bool csv_parse(const char *text, const char *name, const struct csv_options *opt
                struct csv_series *series, struct failure *failure);
 
 /* A message on stderr, if rows were skipped. */
-void csv_tell_skipped(const struct csv_series *series, const char *tool, const char *name);
+void csv_report_skipped(const struct csv_series *series, const char *tool, const char *name);

@@ -208,7 +208,7 @@ bool written_time_resolve(const struct written_time *time, enum date_order order
 static bool parse_plain(const char *text, double *number)
 {
     struct unit unit;
-    return number_parse(text, '.', number, &unit) && unit.quantity == QUANTITY_UNKNOWN;
+    return number_parse(text, '.', number, &unit) && unit.quantity == QUANTITY_NUMBER;
 }
 
 bool epoch_parse(const char *text, nanos *since_epoch)

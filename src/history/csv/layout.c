@@ -53,7 +53,7 @@ struct unit unit_in_name(const char *name)
     struct unit unit;
     /* "rtt_min" is a minimum. */
     if (strcasecmp(word.text, "min") == 0 || !unit_parse(word.text, &unit))
-        return (struct unit){QUANTITY_UNKNOWN, 1};
+        return (struct unit){QUANTITY_NUMBER, 1};
     return unit;
 }
 

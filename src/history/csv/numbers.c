@@ -45,7 +45,7 @@ static struct digits find_digits(const char *text)
     }
 }
 
-static char doubtful_mark(const struct digits *digits)
+static char ambiguous_mark(const struct digits *digits)
 {
     if (digits->points + digits->commas != 1 || *digits->start == '0' ||
         tolower((unsigned char)*digits->end) == 'e')
@@ -56,15 +56,15 @@ static char doubtful_mark(const struct digits *digits)
     return *digits->last_mark;
 }
 
-char number_doubtful_mark(const char *text)
+char number_ambiguous_mark(const char *text)
 {
     struct digits digits = find_digits(text);
-    return doubtful_mark(&digits);
+    return ambiguous_mark(&digits);
 }
 
 static char proven_mark(const struct digits *digits)
 {
-    if (!digits->last_mark || doubtful_mark(digits))
+    if (!digits->last_mark || ambiguous_mark(digits))
         return 0;
     if (*digits->last_mark == '.')
         return digits->points > 1 ? ',' : '.';
@@ -109,7 +109,7 @@ bool number_parse(const char *text, char mark, double *number, struct unit *unit
         return false;
     char *rest = NULL;
     *number = strtod(plain, &rest) * (*text == '-' ? -1 : 1);
-    *unit = (struct unit){QUANTITY_UNKNOWN, 1};
+    *unit = (struct unit){QUANTITY_NUMBER, 1};
     /* The bounds keep squares and their sums finite. */
     if (rest == plain || fabs(*number) > 1e100 || (*number != 0 && fabs(*number) < 1e-100))
         return false;

@@ -1,9 +1,9 @@
 /* Numbers as people write them: "1.234,5", "1 234.5", "12 ms", "3%". */
 #pragma once
 
-#include <stdbool.h>
+#include "base/units.h"
 
-enum quantity { QUANTITY_UNKNOWN, QUANTITY_RATE, QUANTITY_TIME, QUANTITY_RATIO };
+#include <stdbool.h>
 
 struct unit {
     enum quantity quantity;
@@ -17,7 +17,7 @@ bool unit_parse(const char *text, struct unit *unit);
 char number_proves_mark(const char *text);
 
 /* The mark in a text such as "1,234", which may as well group thousands; else 0. */
-char number_doubtful_mark(const char *text);
+char number_ambiguous_mark(const char *text);
 
 /* `mark` is the decimal mark where the text leaves a doubt. A unit after the number is reported,
  * not applied. */

@@ -83,7 +83,7 @@ void mark_survey_add(struct mark_survey *survey, const struct row *row, size_t c
     survey->points += mark == '.';
     survey->commas += mark == ',';
     survey->unmarked += strpbrk(cell.text, "123456789") && !strpbrk(cell.text, ".,-");
-    if (!survey->doubtful.line && number_doubtful_mark(cell.text))
+    if (!survey->doubtful.line && number_ambiguous_mark(cell.text))
         survey->doubtful = (struct example){cell, row->line};
     if (survey->points || survey->commas || survey->other_points || survey->other_commas)
         return;
@@ -104,7 +104,7 @@ bool mark_survey_settle(const struct mark_survey *survey, char delimiter, char *
     if (!survey->doubtful.line || is_point != is_comma)
         return true;
     /* Three decimals throughout, with the mark that goes with the delimiter. */
-    *mark = number_doubtful_mark(survey->doubtful.cell.text);
+    *mark = number_ambiguous_mark(survey->doubtful.cell.text);
     bool is_usual = *mark == '.' ? delimiter == ',' || !survey->unmarked
                                  : delimiter == ';' && !survey->unmarked;
     return (!is_point && is_usual) ||

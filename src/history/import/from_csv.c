@@ -14,17 +14,23 @@ bool is_importable_metric(const char *key)
     return false;
 }
 
+/* A column's unit is never read as bytes. */
+static bool suits(const char *key, const struct csv_series *csv)
+{
+    return (key_quantity(key) == QUANTITY_SIZE ? QUANTITY_NUMBER : key_quantity(key)) ==
+           csv->quantity;
+}
+
 /* NULL after a failure. A figure in an unknown unit is never stored as bit/s or seconds. */
 static const char *choose_metric(const struct csv_series *csv, const char *asked,
                                  struct failure *failure)
 {
     static const char *const usual[] = {"value", "throughput_bps", "rtt.median_s", "loss_ratio"};
     if (!asked)
-        return is_importable_metric(csv->name.text) &&
-                       metric_quantity(csv->name.text) == csv->quantity
+        return is_importable_metric(csv->name.text) && suits(csv->name.text, csv)
                    ? csv->name.text
                    : usual[csv->quantity];
-    if (metric_quantity(asked) == csv->quantity || strcmp(asked, "value") == 0)
+    if (suits(asked, csv) || strcmp(asked, "value") == 0)
         return asked;
     failure_set(failure, CAUSE_INPUT,
                 "the unit of '%s' is unknown or does not suit %s; give one like --unit Mbit/s, "
@@ -38,26 +44,27 @@ static json_t *record_of(const struct csv_series *csv, size_t index,
                          const struct csv_destination *to)
 {
     json_t *record = json_pack("{si}", "schema", RECORD_SCHEMA);
-    record_set_text(record, "probe", to->probe ? to->probe : "csv");
-    record_set_time(record, "time", csv->samples.times[index]);
-    record_set_text(record, "source", to->source);
-    record_set_text(record, "target", to->target);
+    record_set_text(record, KEY_PROBE, to->probe ? to->probe : "csv");
+    record_set_time(record, KEY_TIME, csv->samples.times[index]);
+    record_set_text(record, KEY_SOURCE, to->source);
+    record_set_text(record, KEY_TARGET, to->target);
     struct cell column = csv->name;
     for (char *letter = column.text; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    record_set_text(record, "options.column", column.text);
+    record_set_text(record, KEY_OPTIONS_COLUMN, column.text);
     const char *direction = to->direction ? to->direction : "forward";
     if (strcmp(direction, "reverse") == 0)
-        record_set_flag(record, "options.reverse", true);
-    record_set_text(record, "status", "ok");
+        record_set_flag(record, KEY_OPTIONS_REVERSE, true);
+    record_set_text(record, KEY_STATUS, "ok");
     struct failure outcome = {0};
     if (csv->samples.flags[index] & SAMPLE_FAILED)
         failure_set(&outcome, CAUSE_NO_ANSWER, "the file marks this sample as lost");
     else
-        record_set(strncmp(to->metric, "rtt.", 4) == 0 ? record : record_object(record, direction),
-                   to->metric, csv->samples.values[index]);
+        json_put_number(strncmp(to->metric, "rtt.", 4) == 0 ? record
+                                                            : json_object_at(record, direction),
+                        to->metric, csv->samples.values[index]);
     if (csv->samples.flags[index] & SAMPLE_LOWER_BOUND)
-        record_set_flag(record_object(record, direction), "lower_bound", true);
+        record_set_flag(json_object_at(record, direction), METRIC_LOWER_BOUND, true);
     record_set_outcome(record, &outcome);
     return record;
 }
@@ -75,7 +82,7 @@ bool import_csv(struct importer *importer, FILE *file, const char *name,
         console_message(importer->tool, "%s", failure.message);
         importer->refused++;
     } else {
-        csv_tell_skipped(&csv, importer->tool, name);
+        csv_report_skipped(&csv, importer->tool, name);
         for (size_t i = 0; is_good && i < csv.samples.count; i++)
             if (!isnan(csv.samples.values[i]) || csv.samples.flags[i])
                 is_good = importer_add(importer, record_of(&csv, i, &to), NULL);

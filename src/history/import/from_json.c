@@ -1,7 +1,6 @@
 #include "history/import/from_json.h"
 
-#include "cli/exec/iperf3_result.h"
-#include "history/archive/skim.h"
+#include "exec/iperf3_result.h"
 #include "history/import/objects.h"
 
 #include <string.h>
@@ -43,7 +42,7 @@ static bool end_events(const struct reading *reading)
 /* Takes over `document`. */
 static bool take_iperf3(const struct reading *reading, json_t *document)
 {
-    const char *event = record_text(document, "event");
+    const char *event = record_text(document, KEY_EVENT);
     bool is_good = (event && strcmp(event, "start") != 0) || end_events(reading);
     json_array_append_new(reading->events, document);
     return is_good && (event || end_events(reading));
@@ -51,20 +50,16 @@ static bool take_iperf3(const struct reading *reading, json_t *document)
 
 static bool is_iperf3(const json_t *document)
 {
-    return !record_get(document, "schema") &&
-           (record_get(document, "start") ||
-            (record_get(document, "event") && record_get(document, "data")));
+    return !record_get(document, KEY_SCHEMA) &&
+           (json_at(document, "start") ||
+            (record_get(document, KEY_EVENT) && json_at(document, "data")));
 }
 
 static bool take_object(const struct reading *reading)
 {
     const struct text *text = &reading->objects.text;
-    json_t *document = record_skim(text->data);
-    if (document && strlen(text->data) == text->length && !archive_objection(document))
-        return importer_add(reading->importer, document, text->data);
-    json_decref(document);
     json_error_t error;
-    document = json_from_text(text->data, text->length, &error);
+    json_t *document = json_from_text(text->data, text->length, &error);
     const char *objection = document ? archive_objection(document) : error.text;
     if (!objection)
         return importer_add(reading->importer, document, text->data);

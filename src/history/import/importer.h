@@ -3,7 +3,7 @@
  * are the caller's only after importer_flush. */
 #pragma once
 
-#include "history/archive/entry.h"
+#include "archive/entry.h"
 
 #include <pthread.h>
 

@@ -1,10 +1,10 @@
 #include "history/watch/context.h"
 
+#include "archive/route.h"
+#include "format/fields.h"
 #include "history/passive_match.h"
 #include "history/phrases.h"
-#include "history/route.h"
 #include "history/watch/event.h"
-#include "record/format_fields.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,9 +32,8 @@ const struct series *scene_series(const struct scene *scene, int64_t id)
 
 const char *watched_metric(size_t index)
 {
-    static const char *const metrics[] = {"available_bps", "throughput_bps", "rtt.median_s",
-                                          "loss_ratio", "rtt.loss_ratio"};
-    return index < COUNT_OF(metrics) ? metrics[index] : NULL;
+    const struct metric *metric = metric_with(TRAIT_ALARMED, index);
+    return metric ? metric->key : NULL;
 }
 
 /* A passive transfer's rate is as much its application's doing as the path's. */
@@ -56,8 +55,8 @@ static struct span onset_of(const struct stored_alarm *alarm)
 {
     nanos last_good = alarm->raised;
     nanos began = alarm->raised;
-    record_time(alarm->detail, "last_good", &last_good);
-    record_time(alarm->detail, "began", &began);
+    json_time_at(alarm->detail, "last_good", &last_good);
+    json_time_at(alarm->detail, "began", &began);
     return (struct span){last_good - (alarm->raised - began), alarm->raised};
 }
 
@@ -86,7 +85,7 @@ static bool load_routes(const struct scene *scene, const struct series *series, 
 static void set_route(json_t *detail, const struct route_history *history, struct span onset)
 {
     nanos began = 0;
-    record_time(detail, "began", &began);
+    json_time_at(detail, "began", &began);
     const struct route_period *change = NULL;
     bool is_covered = false;
     for (size_t i = 0; i < history->count; i++) {
@@ -96,11 +95,11 @@ static void set_route(json_t *detail, const struct route_history *history, struc
             (!change || llabs(period->first - began) < llabs(change->first - began)))
             change = period;
     }
-    record_set_text(detail, "route.state", change ? "changed" : is_covered ? "same" : "unknown");
+    json_put_text(detail, "route.state", change ? "changed" : is_covered ? "same" : "unknown");
     if (!change)
         return;
-    record_set_time(detail, "route.time", change->first);
-    record_set_json(detail, "route.hops", routes_difference(change[-1].hops, change->hops));
+    json_put_time(detail, "route.time", change->first);
+    json_put(detail, "route.hops", routes_difference(change[-1].hops, change->hops));
 }
 
 static const char *route_at(const struct route_history *history, nanos time)
@@ -140,7 +139,7 @@ static bool lists(const json_t *list, const char *const *keys, const char *const
     for (size_t i = 0; i < json_array_size(list); i++) {
         size_t key = 0;
         for (const char *text; keys[key] &&
-                               (text = record_text(json_array_get(list, i), keys[key])) &&
+                               (text = json_text_at(json_array_get(list, i), keys[key])) &&
                                strcmp(text, texts[key]) == 0;)
             key++;
         if (!keys[key])
@@ -152,11 +151,11 @@ static bool lists(const json_t *list, const char *const *keys, const char *const
 static json_t *add_once(json_t *detail, const char *list, const char *const *keys,
                         const char *const *texts)
 {
-    if (lists(record_get(detail, list), keys, texts))
+    if (lists(json_at(detail, list), keys, texts))
         return NULL;
-    json_t *entry = record_append(detail, list);
+    json_t *entry = json_append_at(detail, list);
     for (size_t i = 0; keys[i]; i++)
-        record_set_text(entry, keys[i], texts[i]);
+        json_put_text(entry, keys[i], texts[i]);
     return entry;
 }
 
@@ -170,9 +169,9 @@ static bool add_path(const struct subject *subject, const struct series *other)
     struct route_history routes;
     bool is_loaded = load_routes(subject->scene, other, subject->onset, &routes);
     if (routes.count)
-        record_set_json(path, "shared_hops",
-                        shared_hops(route_at(&subject->routes, subject->onset.until),
-                                    route_at(&routes, subject->onset.until)));
+        json_put(path, "shared_hops",
+                 shared_hops(route_at(&subject->routes, subject->onset.until),
+                             route_at(&routes, subject->onset.until)));
     route_history_free(&routes);
     return is_loaded;
 }
@@ -185,7 +184,7 @@ static bool is_one_event(const struct stored_alarm *earlier, const struct stored
     bool is_outage = strcmp(later->metric, REACHABILITY) == 0;
     return earlier < later && (!earlier->cleared || earlier->cleared > later->raised) &&
            is_outage == (strcmp(earlier->metric, REACHABILITY) == 0) &&
-           !record_get(earlier->detail, "part_of");
+           !json_at(earlier->detail, "part_of");
 }
 
 static bool add_companion(const struct subject *subject, const struct stored_alarm *other)
@@ -199,7 +198,7 @@ static bool add_companion(const struct subject *subject, const struct stored_ala
     add_once(detail, "agreeing", probe_keys,
              (const char *[]){series->probe, series->direction, other->metric});
     if (is_one_event(other, subject->alarm))
-        record_set_text(detail, "part_of", record_text(other->detail, "id"));
+        json_put_text(detail, "part_of", record_text(other->detail, KEY_ID));
     return true;
 }
 
@@ -215,7 +214,7 @@ static void add_quiet_probes(const struct subject *subject)
         if (series != subject->series && watched_metric(metric) &&
             is_same_path(series, subject->series) &&
             overlap(subject->onset, (struct span){series->first, series->last}) &&
-            !lists(record_get(detail, "agreeing"), (const char *[]){"probe", "direction", NULL},
+            !lists(json_at(detail, "agreeing"), (const char *[]){"probe", "direction", NULL},
                    texts))
             add_once(detail, "quiet", probe_keys, texts);
     }
@@ -240,7 +239,7 @@ bool context_add(struct scene *scene, size_t index)
             is_good = add_companion(&subject, &all[i]);
     add_quiet_probes(&subject);
     event_describe(subject.alarm->detail, subject.series, subject.alarm->metric,
-                   metric_quantity(subject.alarm->metric));
+                   key_quantity(subject.alarm->metric));
     route_history_free(&subject.routes);
     return is_good;
 }

@@ -1,7 +1,7 @@
 /* What else was going on when an alarm came. */
 #pragma once
 
-#include "history/archive/archive.h"
+#include "archive/archive.h"
 
 /* Every series and alarm of an archive. */
 struct scene {

@@ -1,7 +1,7 @@
 #include "history/watch/event.h"
 
+#include "format/fields.h"
 #include "history/phrases.h"
-#include "record/format_fields.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum { LISTED = 5 };
 
 enum watched watched_for_quantity(enum quantity quantity)
 {
-    static const enum watched by_quantity[] = {
+    static const enum watched by_quantity[QUANTITY_DATE + 1] = {
         [QUANTITY_RATE] = WATCH_RATE, [QUANTITY_TIME] = WATCH_DELAY, [QUANTITY_RATIO] = WATCH_LOSS};
     return by_quantity[quantity];
 }
@@ -19,22 +19,22 @@ enum watched watched_for_quantity(enum quantity quantity)
 enum watched watched_for(const char *metric)
 {
     return strcmp(metric, REACHABILITY) == 0 ? WATCH_REACH
-                                             : watched_for_quantity(metric_quantity(metric));
+                                             : watched_for_quantity(key_quantity(metric));
 }
 
 void event_set_alarm(json_t *detail, const struct alarm *alarm, struct alarm_query query)
 {
     bool has_choice = query.watched != WATCH_LOSS && query.watched != WATCH_REACH;
-    record_set_text(detail, "rule", alarm_rule_name(has_choice ? query.rule : RULE_STEP));
-    record_set_time(detail, "last_good", alarm->last_good);
-    record_set_time(detail, "began", alarm->began);
-    record_set_time(detail, "raised", alarm->raised);
+    json_put_text(detail, "rule", alarm_rule_name(has_choice ? query.rule : RULE_STEP));
+    json_put_time(detail, "last_good", alarm->last_good);
+    json_put_time(detail, "began", alarm->began);
+    json_put_time(detail, "raised", alarm->raised);
     if (alarm->cleared)
-        record_set_time(detail, "cleared", alarm->cleared);
+        json_put_time(detail, "cleared", alarm->cleared);
     /* What is left of a loss of 0 after rounding. */
     double least = query.watched == WATCH_LOSS ? 1e-12 : 0;
-    record_set(detail, "expected", alarm->expected > least ? alarm->expected : 0);
-    record_set(detail, "observed", alarm->observed);
+    json_put_number(detail, "expected", alarm->expected > least ? alarm->expected : 0);
+    json_put_number(detail, "observed", alarm->observed);
 }
 
 void event_keep_recovery(json_t *detail, const struct alarm *alarm)
@@ -42,37 +42,37 @@ void event_keep_recovery(json_t *detail, const struct alarm *alarm)
     json_t *levels = json_array();
     for (size_t i = 0; i < WEEK_HOURS; i++)
         json_array_append_new(levels, json_real(alarm->recovery[i]));
-    record_set_json(detail, "recovery", levels);
+    json_put(detail, "recovery", levels);
 }
 
 void event_get_alarm(const json_t *detail, struct alarm *alarm)
 {
-    *alarm = (struct alarm){.expected = record_number(detail, "expected"),
-                            .observed = record_number(detail, "observed")};
-    record_time(detail, "last_good", &alarm->last_good);
-    record_time(detail, "began", &alarm->began);
-    record_time(detail, "raised", &alarm->raised);
-    const json_t *levels = record_get(detail, "recovery");
+    *alarm = (struct alarm){.expected = json_number_at(detail, "expected"),
+                            .observed = json_number_at(detail, "observed")};
+    json_time_at(detail, "last_good", &alarm->last_good);
+    json_time_at(detail, "began", &alarm->began);
+    json_time_at(detail, "raised", &alarm->raised);
+    const json_t *levels = json_at(detail, "recovery");
     for (size_t i = 0; i < json_array_size(levels) && i < WEEK_HOURS; i++)
         alarm->recovery[i] = json_number_value(json_array_get(levels, i));
 }
 
 static const char *text_or(const json_t *object, const char *path, const char *otherwise)
 {
-    const char *text = record_text(object, path);
+    const char *text = json_text_at(object, path);
     return text ? text : otherwise;
 }
 
 static struct phrase moment_at(const json_t *object, const char *path)
 {
     nanos time = 0;
-    record_time(object, path, &time);
+    json_time_at(object, path, &time);
     return minute_phrase(time);
 }
 
 static void add_hop_change(struct text *text, const json_t *hop)
 {
-    text_add(text, "hop %.0f from %s to %s", record_number(hop, "hop"),
+    text_add(text, "hop %.0f from %s to %s", record_number(hop, KEY_HOP),
              text_or(hop, "before", "none"), text_or(hop, "after", "none"));
 }
 
@@ -85,7 +85,7 @@ static void add_probe(struct text *text, const json_t *probe)
 static void add_path(struct text *text, const json_t *path)
 {
     text_add(text, "%s", text_or(path, "target", ""));
-    const json_t *hops = record_get(path, "shared_hops");
+    const json_t *hops = json_at(path, "shared_hops");
     for (size_t i = 0; i < json_array_size(hops); i++)
         text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(json_array_get(hops, i)),
                  i + 1 == json_array_size(hops) ? ")" : "");
@@ -109,14 +109,14 @@ static void add_context(struct text *text, const json_t *detail)
     const char *route = text_or(detail, "route.state", "");
     if (strcmp(route, "changed") == 0) {
         text_add(text, " The route had changed by %s", moment_at(detail, "route.time").text);
-        add_list(text, ": ", record_get(detail, "route.hops"), add_hop_change);
+        add_list(text, ": ", json_at(detail, "route.hops"), add_hop_change);
     } else if (*route) {
         text_add(text, strcmp(route, "same") == 0 ? " The route is the same."
                                                   : " The route was not traced before and after.");
     }
-    add_list(text, " Also worse: ", record_get(detail, "agreeing"), add_probe);
-    add_list(text, " No alarm from: ", record_get(detail, "quiet"), add_probe);
-    add_list(text, " Paths that alarmed with it: ", record_get(detail, "paths"), add_path);
+    add_list(text, " Also worse: ", json_at(detail, "agreeing"), add_probe);
+    add_list(text, " No alarm from: ", json_at(detail, "quiet"), add_probe);
+    add_list(text, " Paths that alarmed with it: ", json_at(detail, "paths"), add_path);
 }
 
 void event_describe(json_t *detail, const struct series *series, const char *metric,
@@ -128,9 +128,9 @@ void event_describe(json_t *detail, const struct series *series, const char *met
         text_add(&text, ": ");
     }
     text_add(&text, "%s", metric);
-    record_set_text(detail, "subject", text.failed ? metric : text.data);
-    double expected = record_number(detail, "expected");
-    double observed = record_number(detail, "observed");
+    json_put_text(detail, "subject", text.failed ? metric : text.data);
+    double expected = json_number_at(detail, "expected");
+    double observed = json_number_at(detail, "observed");
     if (strcmp(metric, REACHABILITY) == 0)
         text_add(&text, " was lost");
     else
@@ -140,13 +140,13 @@ void event_describe(json_t *detail, const struct series *series, const char *met
     text_add(&text, " at %s UTC.", moment_at(detail, "began").text);
     add_context(&text, detail);
     char *message = text_finish(&text);
-    record_set_text(detail, "message", message);
+    record_set_text(detail, KEY_MESSAGE, message);
     free(message);
 }
 
 json_t *alarm_event_new(const json_t *detail, bool is_clearing)
 {
-    bool is_accepted = record_flag(detail, "accepted");
+    bool is_accepted = json_flag_at(detail, "accepted");
     const char *ending = is_accepted ? "accepted" : "cleared";
     json_t *event = json_pack("{ss}", "event", is_clearing ? ending : "raised");
     json_t *copy = json_deep_copy(detail);
@@ -163,7 +163,7 @@ json_t *alarm_event_new(const json_t *detail, bool is_clearing)
              text_or(detail, "subject", ""),
              is_accepted ? "has not recovered, and counts as normal from" : "was back to normal by",
              moment_at(detail, "cleared").text, moment_at(detail, "began").text);
-    record_set_text(event, "message", message);
+    record_set_text(event, KEY_MESSAGE, message);
     return event;
 }
 

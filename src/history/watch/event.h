@@ -1,8 +1,8 @@
 /* An alarm as JSON and in words. */
 #pragma once
 
+#include "archive/archive.h"
 #include "history/analysis/alarms.h"
-#include "history/archive/archive.h"
 #include "history/csv/numbers.h"
 
 #define REACHABILITY "reachability"

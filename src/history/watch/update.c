@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_METRICS = 8 };
+enum { MOST_METRICS = 32 };
 
 /* A sample dated later than this waits its turn, or it would hide all that come before it. */
 #define CLOCK_SLACK HOUR
@@ -47,7 +47,7 @@ struct visit {
 /* An accepted alarm is followed on in silence, so that its level raises no other. */
 static bool is_open_on(const struct stored_alarm *stored, const char *metric)
 {
-    return record_get(stored->detail, "recovery") && strcmp(stored->metric, metric) == 0;
+    return json_at(stored->detail, "recovery") && strcmp(stored->metric, metric) == 0;
 }
 
 static bool judge_metric(const struct visit *visit, struct finding *finding,
@@ -78,17 +78,17 @@ static void judge_series(void *argument)
 static bool load_series(const struct pass *pass, struct visit *visit)
 {
     /* Any metric brings along the flags, which are all that reachability needs. */
-    const char *metrics[MOST_METRICS] = {"value"};
+    const char *keys[MOST_METRICS] = {"value"};
     size_t count = 0;
     for (size_t i = 0; watched_metric(i); i++)
         if (series_is_watched(visit->series, watched_metric(i)))
-            metrics[count++] = watched_metric(i);
+            keys[count++] = watched_metric(i);
     for (; visit->count <= count; visit->count++)
         visit->findings[visit->count].metric =
-            visit->count < count ? metrics[visit->count] : REACHABILITY;
+            visit->count < count ? keys[visit->count] : REACHABILITY;
     struct span span = {MAX(0, visit->after - ALARM_HISTORY), pass->now + CLOCK_SLACK};
     return archive_list_alarms(pass->archive, visit->series->id, &visit->stored) &&
-           archive_load_several(pass->archive, visit->series, metrics, MAX(count, 1), span,
+           archive_load_several(pass->archive, visit->series, keys, MAX(count, 1), span,
                                 visit->samples);
 }
 
@@ -103,9 +103,9 @@ static bool store_new(struct pass *pass, const struct series *series, const char
     char id[128];
     snprintf(id, sizeof id, "%lld/%s/%lld", (long long)series->id, metric,
              (long long)(alarm->raised / MILLISECOND));
-    record_set_text(stored.detail, "id", id);
+    record_set_text(stored.detail, KEY_ID, id);
     record_set_series(stored.detail, series);
-    record_set_text(stored.detail, "metric", metric);
+    json_put_text(stored.detail, "metric", metric);
     event_set_alarm(stored.detail, alarm,
                     (struct alarm_query){pass->rule, .watched = watched_for(metric)});
     if (!alarm->cleared)
@@ -123,7 +123,7 @@ static bool store_clearing(struct pass *pass, const struct visit *visit, const c
         if (!is_open_on(stored, metric) || stored->raised != alarm->raised)
             continue;
         stored->cleared = stored->cleared ? stored->cleared : alarm->cleared;
-        record_set_time(stored->detail, "cleared", stored->cleared);
+        json_put_time(stored->detail, "cleared", stored->cleared);
         json_object_del(stored->detail, "recovery");
         return archive_store_alarm(pass->archive, stored);
     }
@@ -219,7 +219,7 @@ static bool add_contexts(struct archive *archive)
     struct scene scene;
     bool is_good = scene_load(&scene, archive);
     for (size_t i = 0; is_good && i < scene.alarms.count; i++)
-        if (!record_get(scene.alarms.items[i].detail, "message"))
+        if (!record_get(scene.alarms.items[i].detail, KEY_MESSAGE))
             is_good =
                 context_add(&scene, i) && archive_store_alarm(archive, &scene.alarms.items[i]);
     scene_free(&scene);
@@ -247,8 +247,8 @@ static bool accept_series(struct archive *archive, const struct series *series)
         if (alarm->cleared)
             continue;
         alarm->cleared = MAX(MIN(series->last, clock_wall()), alarm->raised + MILLISECOND);
-        record_set_time(alarm->detail, "cleared", alarm->cleared);
-        record_set_flag(alarm->detail, "accepted", true);
+        json_put_time(alarm->detail, "cleared", alarm->cleared);
+        json_put_flag(alarm->detail, "accepted", true);
         is_good = archive_store_alarm(archive, alarm);
     }
     stored_alarms_free(&alarms);

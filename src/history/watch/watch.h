@@ -5,8 +5,8 @@
  * event of another, and is not told. */
 #pragma once
 
+#include "archive/archive.h"
 #include "history/analysis/alarms.h"
-#include "history/archive/archive.h"
 
 /* Judges the samples that came since the last pass. `selection` may be NULL; its span is not used.
  * `failure` is the archive's. */
@@ -16,18 +16,18 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
 /* Ends the open alarms of the selected series without a recovery: their level is the new normal. */
 bool watch_accept(struct archive *archive, const struct selection *selection);
 
-struct teller {
+struct notifier {
     char *const *command; /* run for each event, which is its stdin; NULL prints to stdout */
     bool is_jsonl;        /* for stdout */
 };
 
 /* Tells what was raised or cleared and is not yet told. What could not be told stays due. */
-bool watch_tell(struct archive *archive, const struct selection *selection,
-                const struct teller *teller, struct failure *failure);
+bool watch_notify(struct archive *archive, const struct selection *selection,
+                  const struct notifier *notifier, struct failure *failure);
 
 /* Tells every event, told before or not, and marks none. */
-bool watch_retell(struct archive *archive, const struct selection *selection,
-                  const struct teller *teller, struct failure *failure);
+bool watch_notify_again(struct archive *archive, const struct selection *selection,
+                        const struct notifier *notifier, struct failure *failure);
 
 /* One event. */
-bool teller_tell(const struct teller *teller, const json_t *event, struct failure *failure);
+bool notifier_send(const struct notifier *notifier, const json_t *event, struct failure *failure);

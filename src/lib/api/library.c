@@ -1,7 +1,7 @@
 /* The calls that need no handle. */
 #include "api/handles.h"
-#include "probe/engine.h"
-#include "record/format.h"
+#include "format/format.h"
+#include "probes/engine.h"
 #include "server/config.h"
 #include "session/keys.h"
 

@@ -1,7 +1,7 @@
 #include "api/events.h"
 #include "api/handles.h"
 #include "net/thread.h"
-#include "probe/series.h"
+#include "probes/series.h"
 #include "session/keys.h"
 
 #include <errno.h>
@@ -125,7 +125,7 @@ sonde_status sonde_probe_fail(sonde_probe *probe, const char *code, const char *
 static void post(void *context, sonde_event kind, json_t *event)
 {
     sonde_probe *probe = context;
-    record_set_text(event, "probe", probe->job.engine->name);
+    record_set_text(event, KEY_PROBE, probe->job.engine->name);
     events_put(&probe->events, kind, event);
 }
 

@@ -1,6 +1,6 @@
 #include "api/handles.h"
-#include "record/format.h"
-#include "record/format_threshold.h"
+#include "format/format.h"
+#include "format/threshold.h"
 
 #include <errno.h>
 #include <math.h>
@@ -8,7 +8,7 @@
 
 static json_t *member(const sonde_record *record, const char *key)
 {
-    return key ? record_get(record_of(record), key) : NULL;
+    return key ? json_at(record_of(record), key) : NULL;
 }
 
 sonde_status sonde_record_number(const sonde_record *record, const char *key, double *value)
@@ -101,9 +101,9 @@ sonde_record *sonde_record_parse(const char *json, char **error)
     if (!record)
         failure_set(&failure, CAUSE_INPUT, "not JSON at line %d, column %d: %s", problem.line,
                     problem.column, problem.text);
-    else if (!record_text(record, "probe") || !(record_number(record, "schema") >= 1))
+    else if (!record_text(record, KEY_PROBE) || !(record_number(record, KEY_SCHEMA) >= 1))
         failure_set(&failure, CAUSE_INPUT, "not a record: it needs a \"schema\" and a \"probe\"");
-    else if (record_number(record, "schema") > RECORD_SCHEMA)
+    else if (record_number(record, KEY_SCHEMA) > RECORD_SCHEMA)
         failure_set(&failure, CAUSE_INPUT, "the record is of a newer schema than %d; upgrade Sonde",
                     RECORD_SCHEMA);
     if (error)

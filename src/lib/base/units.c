@@ -162,3 +162,38 @@ struct phrase percent_phrase(double ratio)
     snprintf(phrase.text, sizeof phrase.text, "%.2g%%", ratio * 100);
     return phrase;
 }
+
+bool key_ends_in(const char *key, const char *word)
+{
+    size_t length = strlen(key);
+    size_t word_length = strlen(word);
+    if (length < word_length || strcmp(key + length - word_length, word) != 0)
+        return false;
+    return length == word_length || strchr("_.", key[length - word_length - 1]);
+}
+
+enum quantity key_quantity(const char *key)
+{
+    static const char *const units[] = {[QUANTITY_RATE] = "bps",
+                                        [QUANTITY_TIME] = "s",
+                                        [QUANTITY_RATIO] = "ratio",
+                                        [QUANTITY_SIZE] = "bytes"};
+    enum quantity quantity = QUANTITY_SIZE;
+    while (quantity != QUANTITY_NUMBER && !key_ends_in(key, units[quantity]))
+        quantity--;
+    return quantity;
+}
+
+struct phrase quantity_phrase(enum quantity quantity, double value)
+{
+    if (quantity == QUANTITY_RATE)
+        return rate_phrase(value);
+    if (quantity == QUANTITY_TIME)
+        return time_phrase(value);
+    if (quantity == QUANTITY_RATIO)
+        return percent_phrase(value);
+    struct phrase phrase = {"-"};
+    if (isfinite(value))
+        snprintf(phrase.text, sizeof phrase.text, "%.*g", value == round(value) ? 15 : 4, value);
+    return phrase;
+}

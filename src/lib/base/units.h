@@ -16,6 +16,21 @@ bool parse_size(const char *text, double *bytes);
 bool parse_rate(const char *text, double *bps);
 bool parse_time(const char *text, double *seconds);
 
+enum quantity {
+    QUANTITY_NUMBER, /* of no known unit */
+    QUANTITY_RATE,   /* bit/s */
+    QUANTITY_TIME,   /* seconds */
+    QUANTITY_RATIO,
+    QUANTITY_SIZE, /* bytes */
+    QUANTITY_DATE, /* seconds since the epoch */
+};
+
+/* Whether this is the last word of a key. */
+bool key_ends_in(const char *key, const char *word);
+
+/* A key's last word is its unit: "bps", "s", "ratio" or "bytes". */
+enum quantity key_quantity(const char *key);
+
 /* Returned by value, for use inside one expression: printf("%s", rate_phrase(bps).text). */
 struct phrase {
     char text[32];
@@ -26,3 +41,6 @@ struct phrase rate_phrase(double bps);     /* "96.5 Mbit/s" */
 struct phrase size_phrase(double bytes);   /* "222 KB", binary as in the options */
 struct phrase time_phrase(double seconds); /* "40.1 ms" */
 struct phrase percent_phrase(double ratio);
+
+/* One of those, but sizes and whole numbers are exact. */
+struct phrase quantity_phrase(enum quantity quantity, double value);

@@ -50,13 +50,13 @@ static void take_link(struct netlink_span body, void *interface)
     size_t header = sizeof(struct ifinfomsg);
     char text[32];
     netlink_text(netlink_find(body, header, IFLA_IFNAME), text, sizeof text);
-    record_set_text(interface, "name", text);
+    record_set_text(interface, KEY_NAME, text);
     netlink_text(netlink_find(body, header, IFLA_QDISC), text, sizeof text);
-    record_set_text(interface, "qdisc", *text ? text : NULL);
-    record_set(interface, "mtu_bytes", netlink_number(netlink_find(body, header, IFLA_MTU)));
+    record_set_text(interface, KEY_QDISC, *text ? text : NULL);
+    record_set(interface, METRIC_MTU_BYTES, netlink_number(netlink_find(body, header, IFLA_MTU)));
     double packets = netlink_number(netlink_find(body, header, IFLA_TXQLEN));
     if (!isnan(packets))
-        record_set_count(interface, "txqueuelen", (int64_t)packets);
+        record_set_count(interface, KEY_TXQUEUELEN, (int64_t)packets);
 }
 
 static bool ask_driver(int fd, const char *name, void *command)
@@ -77,11 +77,11 @@ static void read_driver(json_t *interface, const char *name)
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ethtool_drvinfo about = {.cmd = ETHTOOL_GDRVINFO};
     if (ask_driver(fd, name, &about))
-        record_set_text(interface, "driver", about.driver);
+        record_set_text(interface, KEY_DRIVER, about.driver);
     struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
     uint32_t megabits = ask_driver(fd, name, &link) ? ethtool_cmd_speed(&link) : 0;
     if (megabits != 0 && megabits != (uint32_t)SPEED_UNKNOWN && !is_software(about.driver))
-        record_set(interface, "speed_bps", megabits * 1e6);
+        record_set(interface, KEY_SPEED_BPS, megabits * 1e6);
 
     static const struct {
         const char *key;
@@ -94,7 +94,7 @@ static void read_driver(json_t *interface, const char *name)
     for (size_t i = 0; i < COUNT_OF(offloads); i++) {
         struct ethtool_value value = {.cmd = offloads[i].command};
         if (ask_driver(fd, name, &value))
-            record_set_flag(interface, offloads[i].key, value.data != 0);
+            json_put_flag(interface, offloads[i].key, value.data != 0);
     }
     close_fd(&fd);
 }
@@ -106,10 +106,10 @@ void host_read_interface(json_t *host, const union address *peer, const struct o
                                               : routed_interface(peer, &origin->address)};
     if (link.ifi_index == 0)
         return;
-    json_t *interface = record_object(host, "interface");
+    json_t *interface = record_object(host, KEY_INTERFACE);
     struct netlink_request request =
         netlink_request(NETLINK_ROUTE, RTM_GETLINK, &link, sizeof link);
     netlink_ask(&request, take_link, interface);
-    if (record_text(interface, "name"))
-        read_driver(interface, record_text(interface, "name"));
+    if (record_text(interface, KEY_NAME))
+        read_driver(interface, record_text(interface, KEY_NAME));
 }

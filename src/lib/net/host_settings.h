@@ -6,7 +6,7 @@
 #include "record/record.h"
 
 /* The TCP stack and its buffer limits. */
-void host_read_stack(json_t *host);
+void host_read_tcp(json_t *host);
 
 /* The interface that origin->device names, or else that leads to `peer`, or with a NULL `peer` the
  * one of the default route. */

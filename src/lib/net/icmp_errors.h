@@ -23,7 +23,7 @@ struct icmp_error {
     union address from; /* family AF_UNSPEC: this host refused to send */
     size_t mtu;         /* for ICMP_KIND_TOO_BIG */
     size_t quoted;      /* bytes of the payload that came back; some routers quote none */
-    nanos time;         /* on the wall clock; the kernel's after receive_ask_stamps */
+    nanos time;         /* on the wall clock; the kernel's after receive_ask_timestamps */
 };
 
 /* The socket then polls as POLLERR while an error waits. */

@@ -15,13 +15,13 @@ union control_space {
     struct cmsghdr alignment;
 };
 
-const char *stamp_source_name(enum stamp_source source)
+const char *timestamp_source_name(enum timestamp_source source)
 {
     static const char *const names[] = {"user", "kernel", "hardware"};
     return names[source];
 }
 
-void receive_ask_stamps(int fd)
+void receive_ask_timestamps(int fd)
 {
     socket_set(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1);
 }
@@ -40,7 +40,7 @@ static void read_control(const struct cmsghdr *control, struct arrival *arrival)
         struct timespec stamp;
         memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
         arrival->time = nanos_from_timespec(stamp);
-        arrival->source = STAMP_KERNEL;
+        arrival->source = TIMESTAMP_KERNEL;
     } else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO) {
         int segment = 0;
         memcpy(&segment, CMSG_DATA(control), sizeof segment);
@@ -79,7 +79,7 @@ bool receive_datagram(int fd, void *buffer, size_t size, struct arrival *arrival
     arrival->length = (size_t)length;
     for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = CMSG_NXTHDR(&message, c))
         read_control(c, arrival);
-    if (arrival->source == STAMP_USER)
+    if (arrival->source == TIMESTAMP_USER)
         arrival->time = clock_wall();
     return true;
 }

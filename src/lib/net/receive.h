@@ -6,14 +6,14 @@
 
 #include <sys/types.h>
 
-enum stamp_source { STAMP_USER, STAMP_KERNEL, STAMP_HARDWARE };
+enum timestamp_source { TIMESTAMP_USER, TIMESTAMP_KERNEL, TIMESTAMP_HARDWARE };
 
 /* As the record spells it. */
-const char *stamp_source_name(enum stamp_source source);
+const char *timestamp_source_name(enum timestamp_source source);
 
 struct arrival {
     nanos time; /* on the wall clock */
-    enum stamp_source source;
+    enum timestamp_source source;
     size_t length;  /* of the whole datagram, even if the buffer was shorter */
     size_t segment; /* of each of the datagrams that UDP_GRO put together; else 0 */
     union address from;
@@ -22,7 +22,7 @@ struct arrival {
 
 /* Asks for kernel receive timestamps (SO_TIMESTAMPNS, which leaves SO_TIMESTAMPING free for
  * transmit stamps). They switch on a moment later. */
-void receive_ask_stamps(int fd);
+void receive_ask_timestamps(int fd);
 void receive_ask_destination(int fd);
 
 /* Reads one datagram without blocking, passing over errors that ICMP left on the socket. False if

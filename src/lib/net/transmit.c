@@ -21,11 +21,11 @@ size_t transmit_path_mtu(int fd)
     return mtu > 0 ? (size_t)mtu : 0;
 }
 
-void transmit_ask_stamps(int fd)
+void transmit_ask_timestamps(int fd)
 {
     socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING, 0);
     size_t number = 0;
-    for (nanos stale = 0; transmit_next_stamp(fd, &number, &stale);)
+    for (nanos stale = 0; transmit_next_timestamp(fd, &number, &stale);)
         continue;
     socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING,
                SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_OPT_ID |
@@ -38,7 +38,7 @@ static bool is_error_report(const struct cmsghdr *control)
            (control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_RECVERR);
 }
 
-static bool read_stamp(struct msghdr *message, size_t *number, nanos *time)
+static bool read_timestamp(struct msghdr *message, size_t *number, nanos *time)
 {
     struct scm_timestamping stamps = {0};
     struct sock_extended_err report = {0};
@@ -53,14 +53,14 @@ static bool read_stamp(struct msghdr *message, size_t *number, nanos *time)
     return report.ee_origin == SO_EE_ORIGIN_TIMESTAMPING && *time != 0;
 }
 
-bool transmit_next_stamp(int fd, size_t *number, nanos *time)
+bool transmit_next_timestamp(int fd, size_t *number, nanos *time)
 {
     for (;;) {
         _Alignas(struct cmsghdr) char space[512];
         struct msghdr message = {.msg_control = space, .msg_controllen = sizeof space};
         if (recvmsg(fd, &message, MSG_ERRQUEUE | MSG_DONTWAIT) < 0)
             return false;
-        if (read_stamp(&message, number, time))
+        if (read_timestamp(&message, number, time))
             return true;
     }
 }

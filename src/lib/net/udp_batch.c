@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 #include "net/socket.h"
-#include "net/stamp_clock.h"
+#include "net/timestamp_clock.h"
 
 #include <errno.h>
 #include <linux/sock_diag.h>
@@ -27,7 +27,7 @@ struct control_space {
 
 struct udp_reader {
     size_t slots;
-    struct stamp_clock clock;
+    struct timestamp_clock clock;
     struct mmsghdr messages[UDP_BATCH_MESSAGES];
     struct iovec parts[UDP_BATCH_MESSAGES];
     struct control_space controls[UDP_BATCH_MESSAGES];
@@ -108,7 +108,7 @@ struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced)
     if (!reader)
         return NULL;
     reader->slots = slots;
-    stamp_clock_init(&reader->clock);
+    timestamp_clock_init(&reader->clock);
     for (size_t i = 0; i < slots; i++) {
         reader->parts[i] = (struct iovec){reader->bytes + i * slot_bytes, slot_bytes};
         reader->messages[i].msg_hdr = (struct msghdr){.msg_iov = &reader->parts[i],
@@ -129,8 +129,8 @@ static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nan
         if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
             struct timespec stamp;
             memcpy(&stamp, CMSG_DATA(c), sizeof stamp);
-            if (!stamp_clock_convert(&reader->clock, nanos_from_timespec(stamp), earliest, now,
-                                     &buffer.arrival))
+            if (!timestamp_clock_convert(&reader->clock, nanos_from_timespec(stamp), earliest, now,
+                                         &buffer.arrival))
                 buffer.arrival = now;
         } else if (c->cmsg_level == SOL_UDP && c->cmsg_type == UDP_GRO) {
             int segment = 0;
@@ -149,7 +149,7 @@ size_t udp_read_batch(struct udp_reader *reader, int fd, nanos read_until,
     int got =
         recvmmsg(fd, reader->messages, (unsigned)reader->slots, MSG_DONTWAIT | MSG_TRUNC, NULL);
     size_t count = got > 0 ? (size_t)got : 0;
-    nanos now = stamp_clock_follow(&reader->clock);
+    nanos now = timestamp_clock_follow(&reader->clock);
     for (size_t i = 0; i < count; i++)
         reader->buffers[i] = take_buffer(reader, i, read_until - LONGEST_BACKLOG, now);
     *buffers = reader->buffers;

@@ -29,7 +29,7 @@ uint32_t udp_socket_drops(int fd);
 struct udp_buffer {
     const uint8_t *bytes;
     size_t length, segment;
-    nanos arrival; /* monotonic; the kernel's after receive_ask_stamps */
+    nanos arrival; /* monotonic; the kernel's after receive_ask_timestamps */
 };
 
 struct udp_reader;

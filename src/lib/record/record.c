@@ -15,22 +15,22 @@ const char *direction_name(enum direction direction)
     return names[direction];
 }
 
-void record_set_time(json_t *object, const char *path, nanos since_epoch)
+json_t *record_figures(const json_t *record, enum direction direction)
 {
-    struct timespec time = nanos_to_timespec(MAX(since_epoch, 0));
-    struct tm parts;
-    char text[48];
-    size_t length = strftime(text, sizeof text, "%FT%T", gmtime_r(&time.tv_sec, &parts));
-    snprintf(text + length, sizeof text - length, ".%03dZ", (int)(time.tv_nsec / MILLISECOND));
-    record_set_text(object, path, text);
+    return direction < DIRECTIONS ? json_at(record, direction_name(direction)) : NULL;
 }
 
-void record_set_new_id(json_t *object, const char *path)
+json_t *record_make_figures(json_t *record, enum direction direction)
+{
+    return json_object_at(record, direction_name(direction));
+}
+
+void record_set_new_id(json_t *object, enum key key)
 {
     uint8_t bytes[16];
     char text[2 * sizeof bytes + 1];
     randombytes_buf(bytes, sizeof bytes);
-    record_set_text(object, path, sodium_bin2hex(text, sizeof text, bytes, sizeof bytes));
+    record_set_text(object, key, sodium_bin2hex(text, sizeof text, bytes, sizeof bytes));
 }
 
 json_t *record_new(const char *probe)
@@ -41,14 +41,14 @@ json_t *record_new(const char *probe)
     uname(&host);
 
     json_t *record = json_object();
-    record_set_count(record, "schema", RECORD_SCHEMA);
-    record_set_text(record, "probe", probe);
-    record_set_new_id(record, "id");
-    record_set_time(record, "time", nanos_from_timespec(now));
-    record_set_text(record, "status", "ok");
-    record_set_text(record, "source", host.nodename);
-    record_set_text(record, "source_version", SONDE_VERSION);
-    record_set_text(record, "source_kernel", host.release);
+    record_set_count(record, KEY_SCHEMA, RECORD_SCHEMA);
+    record_set_text(record, KEY_PROBE, probe);
+    record_set_new_id(record, KEY_ID);
+    record_set_time(record, KEY_TIME, nanos_from_timespec(now));
+    record_set_text(record, KEY_STATUS, "ok");
+    record_set_text(record, KEY_SOURCE, host.nodename);
+    record_set_text(record, KEY_SOURCE_VERSION, SONDE_VERSION);
+    record_set_text(record, KEY_SOURCE_KERNEL, host.release);
     return record;
 }
 
@@ -56,26 +56,27 @@ void record_set_outcome(json_t *record, const struct failure *failure)
 {
     bool measured = false;
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
-        if (json_object_size(record_get(record, direction_name(direction))) > 0)
+        if (json_object_size(record_figures(record, direction)) > 0)
             measured = true;
         else
             json_object_del(record, direction_name(direction));
     }
-    if (!record_get(record, "findings"))
-        record_set_json(record, "findings", json_array());
+    if (!record_get(record, KEY_FINDINGS))
+        record_set_json(record, KEY_FINDINGS, json_array());
     if (!has_failed(failure))
         return;
     /* An idle RTT alone does not make a refused or blocked test a partial one. */
-    measured |= cause_status(failure->cause) == SONDE_PARTIAL && record_get(record, "rtt.min_s");
-    record_set_text(record, "status", measured ? "partial" : "error");
-    record_set_text(record, "error.code", cause_code(failure->cause));
-    record_set_text(record, "error.message", failure->message);
+    measured |=
+        cause_status(failure->cause) == SONDE_PARTIAL && record_get(record, METRIC_IDLE_RTT_MIN_S);
+    record_set_text(record, KEY_STATUS, measured ? "partial" : "error");
+    record_set_text(record, KEY_ERROR_CODE, cause_code(failure->cause));
+    record_set_text(record, KEY_ERROR_MESSAGE, failure->message);
 }
 
 sonde_status record_status(const json_t *record)
 {
-    const char *status = record_text(record, "status");
-    const char *code = record_text(record, "error.code");
+    const char *status = record_text(record, KEY_STATUS);
+    const char *code = record_text(record, KEY_ERROR_CODE);
     enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
     /* A caller has to back off from a limit, whether it met it before the test or within. */
     if (status && strcmp(status, "partial") == 0 && cause != CAUSE_LIMIT)
@@ -93,13 +94,13 @@ static void option_key(const struct sonde_option *row, char *key, size_t size)
     for (char *dash = key; (dash = strchr(dash, '-'));)
         *dash = '_';
     const char *unit = units[row->type];
-    if (unit && length < size && !key_has_unit(key, unit))
+    if (unit && length < size && !key_ends_in(key, unit))
         snprintf(key + length, size - length, "_%s", unit);
 }
 
 void record_add_options(json_t *record, const struct options *options)
 {
-    record_object(record, "options");
+    record_object(record, KEY_OPTIONS);
     for (size_t i = 0; i < options->table->count; i++) {
         const struct sonde_option *row = &options->table->rows[i];
         const char *text = options_text(options, row);
@@ -109,13 +110,13 @@ void record_add_options(json_t *record, const struct options *options)
         option_key(row, key, sizeof key);
         double value = options_number(options, row);
         if (isnan(value))
-            record_set_text(record, key, text);
+            json_put_text(record, key, text);
         else if (row->type == OPTION_COUNT)
-            record_set_count(record, key, (int64_t)value);
+            json_put_count(record, key, (int64_t)value);
         else if (row->type != OPTION_SWITCH)
-            record_set(record, key, value);
+            json_put_number(record, key, value);
         else if (value != 0)
-            record_set_flag(record, key, true);
+            json_put_flag(record, key, true);
     }
 }
 
@@ -128,60 +129,12 @@ bool is_label(const char *text)
 
 void record_add_labels(json_t *record, const struct option_list *labels)
 {
-    json_t *object = record_object(record, "labels");
+    json_t *object = record_object(record, KEY_LABELS);
     for (size_t i = 0; i < labels->count; i++) {
         const char *label = labels->items[i];
         size_t length = strcspn(label, "=");
         char name[80];
         snprintf(name, sizeof name, "%.*s", (int)length, label);
-        record_set_text(object, name, label + length + 1);
+        json_put_text(object, name, label + length + 1);
     }
-}
-
-static void set_formatted(json_t *object, const char *path, const char *format, va_list arguments)
-{
-    struct text text = {0};
-    text_add_list(&text, format, arguments);
-    char *sentence = text_finish(&text);
-    record_set_text(object, path, sentence);
-    free(sentence);
-}
-
-json_t *record_add_finding(json_t *record, const char *code, enum direction direction,
-                           const char *format, ...)
-{
-    json_t *finding = record_append(record, "findings");
-    record_set_text(finding, "code", code);
-    record_set_text(finding, "direction", direction_name(direction));
-    va_list arguments;
-    va_start(arguments, format);
-    set_formatted(finding, "message", format, arguments);
-    va_end(arguments);
-    return finding;
-}
-
-void finding_set_remedy(json_t *finding, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    set_formatted(finding, "remedy", format, arguments);
-    va_end(arguments);
-}
-
-static bool text_equals(const json_t *object, const char *path, const char *wanted)
-{
-    const char *text = record_text(object, path);
-    return text && strcmp(text, wanted) == 0;
-}
-
-json_t *record_finding(const json_t *record, const char *code, enum direction direction)
-{
-    const char *name = direction_name(direction);
-    size_t index = 0;
-    json_t *finding = NULL;
-    json_array_foreach (record_get(record, "findings"), index, finding)
-        if (text_equals(finding, "code", code) &&
-            (!name || text_equals(finding, "direction", name)))
-            return finding;
-    return NULL;
 }

@@ -1,13 +1,10 @@
-/* The result of a measurement: a JSON object, reached by dotted paths ("forward.bytes",
- * "findings.0.code"). The functions work on any object inside a record too, and accept NULL. */
+/* The result of a measurement: a JSON object, whose keys code names by enumerators. */
 #pragma once
 
 #include "base/failure.h"
-#include "base/json.h"
-#include "base/nanos.h"
+#include "base/json_path.h"
 #include "base/option.h"
-
-#include <stdint.h>
+#include "record/metrics.h"
 
 enum { RECORD_SCHEMA = 1 };
 
@@ -32,50 +29,24 @@ void record_add_options(json_t *record, const struct options *options);
 bool is_label(const char *text);
 void record_add_labels(json_t *record, const struct option_list *labels);
 
-/* ---- Writing. Objects along the path are made as needed. ---- */
+void record_set_new_id(json_t *object, enum key key);
 
-/* Leaves out what is not finite, so NAN means unknown. Keys in "_bps" and "_bytes" are rounded to
- * integers, "_s" to nanoseconds, and others to six digits. */
-void record_set(json_t *object, const char *path, double value);
-void record_set_count(json_t *object, const char *path, int64_t count);
-void record_set_flag(json_t *object, const char *path, bool flag);
+/* A direction's object, or NULL. One that is made and left empty is dropped with the outcome. */
+json_t *record_figures(const json_t *record, enum direction direction);
+json_t *record_make_figures(json_t *record, enum direction direction);
 
-/* ISO 8601 in UTC, to the millisecond. */
-void record_set_time(json_t *object, const char *path, nanos since_epoch);
-void record_set_new_id(json_t *object, const char *path);
-
-/* Made printable; NULL is left out. */
-void record_set_text(json_t *object, const char *path, const char *text);
-
-/* Takes over the reference to `value`. */
-void record_set_json(json_t *object, const char *path, json_t *value);
-
-/* The object at `path`, made if absent. An empty direction is dropped with the outcome. */
-json_t *record_object(json_t *object, const char *path);
-
-/* A new object at the end of the array at `path`. */
-json_t *record_append(json_t *object, const char *path);
-
-/* The message and the remedy are whole sentences. Returns the finding. */
-json_t *record_add_finding(json_t *record, const char *code, enum direction direction,
-                           const char *format, ...) PRINTF_LIKE(4);
-void finding_set_remedy(json_t *finding, const char *format, ...) PRINTF_LIKE(2);
-
-/* ---- Reading ---- */
-
-json_t *record_get(const json_t *object, const char *path);
-
-/* NAN if absent. */
-double record_number(const json_t *object, const char *path);
-
-/* NULL if absent. */
-const char *record_text(const json_t *object, const char *path);
-bool record_text_is(const json_t *object, const char *path, const char *wanted);
-
-bool record_flag(const json_t *object, const char *path);
-
-/* Whether the last word of a key is `unit`, such as "bps". */
-bool key_has_unit(const char *key, const char *unit);
-
-/* DIRECTIONS matches any direction. NULL if there is none. */
-json_t *record_finding(const json_t *record, const char *code, enum direction direction);
+/* The functions of base/json_path.h, by enumerator. They work on any object inside a record. */
+#define record_get(object, key) json_at(object, key_path(key))
+#define record_number(object, key) json_number_at(object, key_path(key))
+#define record_text(object, key) json_text_at(object, key_path(key))
+#define record_text_is(object, key, wanted) json_text_is(object, key_path(key), wanted)
+#define record_flag(object, key) json_flag_at(object, key_path(key))
+#define record_time(object, key, time) json_time_at(object, key_path(key), time)
+#define record_set_json(object, key, value) json_put(object, key_path(key), value)
+#define record_set(object, key, value) json_put_number(object, key_path(key), value)
+#define record_set_count(object, key, count) json_put_count(object, key_path(key), count)
+#define record_set_flag(object, key, flag) json_put_flag(object, key_path(key), flag)
+#define record_set_text(object, key, text) json_put_text(object, key_path(key), text)
+#define record_set_time(object, key, time) json_put_time(object, key_path(key), time)
+#define record_object(object, key) json_object_at(object, key_path(key))
+#define record_append(object, key) json_append_at(object, key_path(key))

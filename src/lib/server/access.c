@@ -21,7 +21,7 @@ bool access_is_open(const struct server *server)
     return server->keys.count == 0 && server_config(server)->allowed.count == 0;
 }
 
-bool access_is_stranger(struct server *server, const union address *client)
+bool access_is_unauthenticated(struct server *server, const union address *client)
 {
     return access_is_open(server) && !neighbours_include(&server->neighbours, client);
 }

@@ -17,15 +17,15 @@ enum {
 };
 
 struct allowance allowance_for(const struct options *config, struct quota *quota,
-                               const union address *client, bool is_stranger)
+                               const union address *client, bool is_unauthenticated)
 {
     const struct server_config *values = config->values;
     struct allowance allowance = {
-        .connections = is_stranger || config_is_given(config, "max-connections")
+        .connections = is_unauthenticated || config_is_given(config, "max-connections")
                            ? values->max_connections
                            : KNOWN_CLIENT_CONNECTIONS,
-        .is_stranger = is_stranger,
-        .account = is_stranger ? address_subscriber(client) : *client,
+        .is_unauthenticated = is_unauthenticated,
+        .account = is_unauthenticated ? address_subscriber(client) : *client,
         .quota = quota,
     };
     if (values->no_limits)
@@ -33,8 +33,9 @@ struct allowance allowance_for(const struct options *config, struct quota *quota
     allowance.limits = (struct test_limits){
         .time = values->max_time,
         .streams = values->max_streams,
-        .udp_bps = is_stranger || config_is_given(config, "max-rate") ? values->max_rate : 0,
-        .hourly_bytes = is_stranger || config_is_given(config, "max-bytes") ? values->max_bytes : 0,
+        .udp_bps = is_unauthenticated || config_is_given(config, "max-rate") ? values->max_rate : 0,
+        .hourly_bytes =
+            is_unauthenticated || config_is_given(config, "max-bytes") ? values->max_bytes : 0,
     };
     return allowance;
 }

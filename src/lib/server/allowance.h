@@ -8,7 +8,7 @@
 struct allowance {
     struct test_limits limits;
     int64_t connections;
-    bool is_stranger;
+    bool is_unauthenticated;
     union address account; /* whom it counts against: the client, or an IPv6 stranger's /64 */
     struct quota *quota;
 
@@ -17,7 +17,7 @@ struct allowance {
 };
 
 struct allowance allowance_for(const struct options *config, struct quota *quota,
-                               const union address *client, bool is_stranger);
+                               const union address *client, bool is_unauthenticated);
 
 /* Whether such a test could ever run; if not, the name of the limit. */
 bool limits_admit(const struct test_limits *limits, const struct demand *demand,

@@ -4,7 +4,7 @@
 #include "base/nanos.h"
 #include "base/option.h"
 #include "net/address.h"
-#include "probe/engine.h"
+#include "probes/engine.h"
 
 struct server_config {
     const char *bind, *scratch;

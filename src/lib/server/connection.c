@@ -4,7 +4,7 @@
 #include "net/clock.h"
 #include "net/thread.h"
 #include "server/access.h"
-#include "server/crowd.h"
+#include "server/connection_limits.h"
 
 #include <errno.h>
 
@@ -93,7 +93,7 @@ void connection_submit(struct connection *connection, struct test *test)
     test->dialect = connection->dialect;
     bool queues =
         connection->turn.state != TURN_ACTIVE && (test->demand.queues || connection->holds_turn);
-    if (!crowd_admits(connection, test, queues, &failure)) {
+    if (!connection_limits_admits(connection, test, queues, &failure)) {
         connection_refuse(connection, &failure);
         return;
     }
@@ -162,7 +162,7 @@ static void on_readable(evutil_socket_t fd, short events, void *argument)
 
 static void make_way(struct server *server, const union address *newcomer)
 {
-    struct connection *surplus = crowd_find_surplus(server, newcomer);
+    struct connection *surplus = connection_limits_find_surplus(server, newcomer);
     if (!surplus)
         return;
     const char *reason = "too many connections are open without a test; try again in 1 s";

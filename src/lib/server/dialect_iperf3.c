@@ -16,7 +16,7 @@ static void set_number(json_t *options, const char *name, int64_t value)
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, value);
     if (value > 0)
-        record_set_text(options, name, text);
+        json_put_text(options, name, text);
 }
 
 /* There are no heartbeats, and a slow stream is silent between its blocks. */
@@ -37,26 +37,26 @@ static int64_t bytes_to_send(const struct iperf3_parameters *parameters)
 static json_t *request_from(const struct iperf3_parameters *parameters)
 {
     json_t *request = json_pack("{s:s}", "probe", parameters->udp ? "udp" : "tcp");
-    json_t *options = record_object(request, "options");
+    json_t *options = record_object(request, KEY_OPTIONS);
     set_number(options, "time", parameters->bytes ? 0 : parameters->time_s + parameters->omit_s);
     set_number(options, "bytes", bytes_to_send(parameters));
     set_number(options, "streams", parameters->streams);
     set_number(options, "window", parameters->window);
     set_number(options, "tos", parameters->tos);
     set_number(options, "silence", silence_s(parameters));
-    record_set_text(options, "rate", "0");
+    json_put_text(options, "rate", "0");
     set_number(options, "rate", llround(parameters->rate_bps));
-    record_set_text(options, "interval", "0");
-    record_set_text(options, "reverse", parameters->reverse ? "true" : NULL);
-    record_set_text(options, "bidir", parameters->bidirectional ? "true" : NULL);
+    json_put_text(options, "interval", "0");
+    record_set_text(options, KEY_REVERSE, parameters->reverse ? "true" : NULL);
+    json_put_text(options, "bidir", parameters->bidirectional ? "true" : NULL);
     if (parameters->udp) {
         /* For the limits only: iperf3's header is shorter, and the test keeps its length. */
         set_number(options, "length", MAX(parameters->length, DATAGRAM_HEADER_BYTES));
         return request;
     }
     set_number(options, "mss", parameters->mss);
-    record_set_text(options, "no-delay", parameters->no_delay ? "true" : NULL);
-    record_set_text(options, "congestion",
+    json_put_text(options, "no-delay", parameters->no_delay ? "true" : NULL);
+    record_set_text(options, METRIC_CONGESTION,
                     parameters->congestion[0] ? parameters->congestion : NULL);
     return request;
 }

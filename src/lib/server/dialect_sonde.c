@@ -21,7 +21,7 @@ static void take_request(struct connection *connection, const json_t *request)
     }
     struct failure failure = {0};
     struct test *test = test_admit(connection->server, request, &connection->peer, &failure);
-    connection->holds_turn = record_flag(request, "hold");
+    connection->holds_turn = json_flag_at(request, "hold");
     if (test)
         connection_submit(connection, test);
     else
@@ -34,7 +34,7 @@ static void take_hello(struct connection *connection, const json_t *hello)
     bool keyed = keys->count > 0;
     if (!message_is(hello, "hello")) {
         connection->stage = STAGE_GONE;
-    } else if (record_flag(hello, "keyed") != keyed) {
+    } else if (json_flag_at(hello, "keyed") != keyed) {
         connection_refuse_because(connection, CAUSE_KEY,
                                   keyed ? "the server needs a key; give --key-file"
                                         : "the client has a key, but the server has none");

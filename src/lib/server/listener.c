@@ -132,7 +132,7 @@ static int open_listener(struct port *port, struct listener *listener, union add
     listener->udp = listener_socket(&address, SOCK_DGRAM);
     if (listener->udp < 0)
         return errno;
-    receive_ask_stamps(listener->udp);
+    receive_ask_timestamps(listener->udp);
     receive_ask_destination(listener->udp);
     socket_set(listener->udp, SOL_SOCKET, SO_RCVBUF, UDP_BUFFER_BYTES);
     listener->accepting = watch(port, listener->tcp, on_connection);

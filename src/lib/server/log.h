@@ -7,7 +7,7 @@
 
 #include <sonde/sonde.h>
 
-enum log_topic { LOG_ALWAYS, LOG_REFUSAL, LOG_STRANGERS_TEST, LOG_TOPICS };
+enum log_topic { LOG_ALWAYS, LOG_REFUSAL, LOG_UNAUTHENTICATED_TEST, LOG_TOPICS };
 
 /* Starts zeroed. */
 struct log {

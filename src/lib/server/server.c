@@ -18,7 +18,7 @@ bool server_init(struct server *server)
     TAILQ_INIT(&server->tests);
     port_init(&server->port, server, &dialect_sonde);
     port_init(&server->iperf3_port, server, &dialect_iperf3);
-    randombytes_buf(server->cookie_key.bytes, KEY_BYTES);
+    randombytes_buf(server->cookie_key.bytes, SHARED_KEY_BYTES);
     return quota_init(&server->quota) && server->bell >= 0 && server->stop_bell >= 0 &&
            options_init(&server->options, &server_config_table);
 }

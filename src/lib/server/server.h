@@ -27,7 +27,7 @@ struct server {
     struct queue queue;
     struct quota quota;
     struct neighbours neighbours;
-    struct key cookie_key;
+    struct shared_key cookie_key;
 
     struct event_base *base;
     struct event *tick, *bell_event;

@@ -18,7 +18,7 @@ enum { SPARE_LINKS = 4 };
 
 static bool read_request(struct test *test, const json_t *request, struct failure *failure)
 {
-    const char *name = record_text(request, "probe");
+    const char *name = record_text(request, KEY_PROBE);
     const struct engine *engine = test->server->find_engine(name);
     if (!engine || !engine->serve)
         return failure_set(failure, CAUSE_VERSION, "its sonded %s has no probe '%.40s'; upgrade it",
@@ -42,8 +42,8 @@ struct test *test_admit(struct server *server, const json_t *request, const unio
     }
     test->server = server;
     test->client = *client;
-    test->allowance =
-        allowance_for(&server->options, &server->quota, client, access_is_stranger(server, client));
+    test->allowance = allowance_for(&server->options, &server->quota, client,
+                                    access_is_unauthenticated(server, client));
     if (read_request(test, request, failure))
         return test;
     test_free(test);
@@ -123,7 +123,8 @@ bool test_start(struct test *test, struct control *control, struct failure *fail
 static void log_outcome(const struct test *test)
 {
     const struct failure *failure = &test->session.failure;
-    log_line(&test->server->log, test->allowance.is_stranger ? LOG_STRANGERS_TEST : LOG_ALWAYS,
+    log_line(&test->server->log,
+             test->allowance.is_unauthenticated ? LOG_UNAUTHENTICATED_TEST : LOG_ALWAYS,
              &test->client, "%s%s %s %s, %s%s%s", test->dialect->log_prefix, test->job.engine->name,
              has_failed(failure) ? "broke off after" : "done in",
              time_phrase(nanos_to_seconds(clock_monotonic() - test->started_at)).text,

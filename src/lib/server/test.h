@@ -1,11 +1,11 @@
 /* One test in the server, from its admitted request to the end of its thread. */
 #pragma once
 
-#include "probe/job.h"
+#include "iperf3/control.h"
+#include "probes/job.h"
 #include "server/allowance.h"
 #include "server/server.h"
 #include "session/control.h"
-#include "session/iperf3.h"
 #include "session/mailbox.h"
 
 struct connection;

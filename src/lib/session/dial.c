@@ -54,7 +54,7 @@ bool session_resolve(struct session *session, int default_port, struct addresses
     if (!settings->target ||
         !split_host_port(settings->target, session->peer_name, sizeof session->peer_name, &port))
         return failure_set(&session->failure, CAUSE_USAGE, "name the HOST to measure");
-    record_set_text(record, "target", session->peer_name);
+    record_set_text(record, KEY_TARGET, session->peer_name);
 
     addresses->count = 1;
     if (!address_parse(session->peer_name, &addresses->list[0]) && !look_up(session, addresses))
@@ -145,12 +145,12 @@ void session_take_tcp_rtt(struct session *session, int fd, json_t *record)
     if (tcp_read(fd, &reading) && reading.min_rtt > 0)
         session->rtt = reading.min_rtt;
     if (session->rtt > 0)
-        record_set(record, "rtt.min_s", nanos_to_seconds(session->rtt));
+        record_set(record, METRIC_IDLE_RTT_MIN_S, nanos_to_seconds(session->rtt));
 }
 
 void record_set_addresses(json_t *record, const union address *source, const union address *target)
 {
-    record_set_text(record, "family", address_is_ipv4(target) ? "ipv4" : "ipv6");
-    record_set_text(record, "source_address", address_text(source).text);
-    record_set_text(record, "target_address", address_text(target).text);
+    record_set_text(record, KEY_FAMILY, address_is_ipv4(target) ? "ipv4" : "ipv6");
+    record_set_text(record, KEY_SOURCE_ADDRESS, address_text(source).text);
+    record_set_text(record, KEY_TARGET_ADDRESS, address_text(target).text);
 }

@@ -1,11 +1,11 @@
 #include "session/echo.h"
 
 #include "base/bytes.h"
-#include "estimate/quantile.h"
 #include "net/clock.h"
 #include "net/receive.h"
 #include "net/thread.h"
 #include "session/internal.h"
+#include "stats/quantile.h"
 #include "wire/datagram.h"
 
 #include <errno.h>
@@ -18,7 +18,7 @@ bool echo_open(struct echo *echo, struct session *session)
     echo->fd = socket_open(&session->peer, SOCK_DGRAM, 0, &session->origin, &session->failure);
     if (echo->fd < 0)
         return false;
-    receive_ask_stamps(echo->fd);
+    receive_ask_timestamps(echo->fd);
     if (connect(echo->fd, &session->peer.any, address_length(&session->peer)) == 0)
         return true;
     close_fd(&echo->fd);
@@ -119,13 +119,14 @@ bool session_measure_idle_rtt(struct session *session, enum udp_need need, json_
     echo_close(&echo);
 
     if (samples.count == 0) {
-        record_set(record, "rtt.min_s", nanos_to_seconds(session->rtt));
+        record_set(record, METRIC_IDLE_RTT_MIN_S, nanos_to_seconds(session->rtt));
         return need == UDP_REQUIRED && session_fail_udp_blocked(session);
     }
     sort_ascending(samples.seconds, samples.count);
-    record_set(record, "rtt.min_s", samples.seconds[0]);
-    record_set(record, "rtt.median_s", quantile_of_sorted(samples.seconds, samples.count, 0.5));
-    record_set(record, "rtt.max_s", samples.seconds[samples.count - 1]);
+    record_set(record, METRIC_IDLE_RTT_MIN_S, samples.seconds[0]);
+    record_set(record, METRIC_IDLE_RTT_MEDIAN_S,
+               quantile_of_sorted(samples.seconds, samples.count, 0.5));
+    record_set(record, METRIC_IDLE_RTT_MAX_S, samples.seconds[samples.count - 1]);
     session->rtt = nanos_from_seconds(samples.seconds[0]);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { KEY_DIGITS = 2 * KEY_BYTES, KEY_FILE_BYTES = 16384 };
+enum { KEY_DIGITS = 2 * SHARED_KEY_BYTES, KEY_FILE_BYTES = 16384 };
 
 #define BLANKS " \t"
 #define LINE_ENDS "\r\n"
@@ -15,18 +15,18 @@ char *key_generate(void)
     char *text = malloc(KEY_DIGITS + 1);
     if (!text)
         return NULL;
-    struct key key;
-    randombytes_buf(key.bytes, KEY_BYTES);
-    sodium_bin2hex(text, KEY_DIGITS + 1, key.bytes, KEY_BYTES);
+    struct shared_key key;
+    randombytes_buf(key.bytes, SHARED_KEY_BYTES);
+    sodium_bin2hex(text, KEY_DIGITS + 1, key.bytes, SHARED_KEY_BYTES);
     sodium_memzero(&key, sizeof key);
     return text;
 }
 
-bool keyring_has(const struct keyring *ring, const struct key *key)
+bool keyring_has(const struct keyring *ring, const struct shared_key *key)
 {
     bool has = false;
     for (size_t i = 0; i < ring->count; i++)
-        has |= sodium_memcmp(ring->keys[i].bytes, key->bytes, KEY_BYTES) == 0;
+        has |= sodium_memcmp(ring->keys[i].bytes, key->bytes, SHARED_KEY_BYTES) == 0;
     return has;
 }
 
@@ -35,12 +35,12 @@ static bool is_line_over(const char *rest)
     return strchr("#" LINE_ENDS, rest[strspn(rest, BLANKS)]) != NULL;
 }
 
-static bool parse_key(const char *line, struct key *key)
+static bool parse_key(const char *line, struct shared_key *key)
 {
     line += strspn(line, BLANKS);
     return strspn(line, "0123456789abcdefABCDEF") == KEY_DIGITS &&
            is_line_over(line + KEY_DIGITS) &&
-           sodium_hex2bin(key->bytes, KEY_BYTES, line, KEY_DIGITS, NULL, NULL, NULL) == 0;
+           sodium_hex2bin(key->bytes, SHARED_KEY_BYTES, line, KEY_DIGITS, NULL, NULL, NULL) == 0;
 }
 
 static const char *next_line(const char *line)

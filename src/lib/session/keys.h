@@ -8,7 +8,7 @@
 /* For free(); NULL if memory ran out. */
 char *key_generate(void);
 
-bool keyring_has(const struct keyring *ring, const struct key *key);
+bool keyring_has(const struct keyring *ring, const struct shared_key *key);
 
 /* Both add at least one key, or fail and add none. */
 bool keyring_add_text(struct keyring *ring, const char *text, struct failure *failure);

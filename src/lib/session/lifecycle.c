@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"
+#include "record/findings.h"
 #include "session/dial.h"
 #include "session/internal.h"
 
@@ -19,7 +20,7 @@ static bool agree_on_key(struct session *session, const struct keyring *keys)
         session_expect(session, "hello", clock_monotonic() + 2 * session->settings->silence);
     if (!hello)
         return false;
-    if (!record_flag(hello, "keyed"))
+    if (!json_flag_at(hello, "keyed"))
         return failure_set(&session->failure, CAUSE_KEY,
                            "%s has no key, so it cannot prove who it is", session->peer_name);
     framing_require_key(&session->control->framing, keys);
@@ -64,7 +65,7 @@ static int64_t report_place(struct session *session)
     snprintf(message, sizeof message, "waiting for %s: place %" PRId64 " in its queue",
              session->peer_name, place);
     json_t *event = progress_event(message);
-    record_set_count(event, "queue_place", place);
+    record_set_count(event, KEY_QUEUE_PLACE, place);
     session->listener(session->listener_context, SONDE_EVENT_PROGRESS, event);
     return place;
 }
@@ -83,7 +84,8 @@ static bool await_start(struct session *session, json_t *record)
             deadline = queued_at + max_wait;
             place = report_place(session);
         }
-    record_set(record, "queued_s", place ? nanos_to_seconds(clock_monotonic() - queued_at) : 0);
+    record_set(record, METRIC_QUEUED_S,
+               place ? nanos_to_seconds(clock_monotonic() - queued_at) : 0);
 
     if (wake == WAKE_DEADLINE && place)
         failure_set(&session->failure, CAUSE_BUSY,
@@ -103,9 +105,9 @@ static bool read_start(struct session *session, json_t *record)
     session->token = get_big_endian(token, sizeof token);
     char text[80];
     field_text(&fields, "version", text, sizeof text);
-    record_set_text(record, "target_version", text);
+    record_set_text(record, KEY_TARGET_VERSION, text);
     field_text(&fields, "kernel", text, sizeof text);
-    record_set_text(record, "target_kernel", text);
+    record_set_text(record, KEY_TARGET_KERNEL, text);
     return session_check(session, &fields);
 }
 
@@ -115,7 +117,7 @@ bool session_begin_test(struct session *session, json_t *request, json_t *record
     session->control->test.requested = true;
     session->intervals_reported = 0;
     if (session->holds_turn)
-        record_set_flag(request, "hold", true);
+        json_put_flag(request, "hold", true);
     return session_send(session, "request", request) && await_start(session, record) &&
            read_start(session, record) && links_create(session, NULL);
 }
@@ -129,7 +131,7 @@ void session_end_test(struct session *session, json_t *record)
     if (!test->overlapped)
         return;
     json_t *finding = record_add_finding(
-        record, "overlapped", DIRECTIONS,
+        record, FINDING_OVERLAPPED, DIRECTIONS,
         "Another test loaded %s at the same time, so these figures may be worse than the path's.",
         session->peer_name);
     finding_set_remedy(finding, "Measure again when it is idle.");
@@ -147,9 +149,9 @@ bool session_begin_serving(struct session *session, struct control *control,
     struct utsname host = {0};
     uname(&host);
     json_t *start = json_object();
-    record_set_json(start, "token", json_from_bytes(token, sizeof token));
-    record_set_text(start, "version", SONDE_VERSION);
-    record_set_text(start, "kernel", host.release);
+    json_put(start, "token", json_from_bytes(token, sizeof token));
+    json_put_text(start, "version", SONDE_VERSION);
+    json_put_text(start, "kernel", host.release);
     links_create(session, mailbox);
     return session_send(session, "start", start);
 }

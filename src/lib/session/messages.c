@@ -2,7 +2,6 @@
 #include "session/internal.h"
 
 #include "base/units.h"
-#include "wire/iperf3.h"
 
 static bool fail_not_sonded(struct session *session, const char *what)
 {
@@ -13,14 +12,14 @@ static bool fail_not_sonded(struct session *session, const char *what)
                        port == IPERF3_PORT ? "; for an iperf3 server, add --iperf3" : "");
 }
 
-static bool is_stranger(const struct session *session)
+static bool is_unauthenticated(const struct session *session)
 {
     return session->is_client && !session->control->framing.peer_preamble_seen;
 }
 
 void session_lose_connection(struct session *session)
 {
-    if (is_stranger(session))
+    if (is_unauthenticated(session))
         fail_not_sonded(session, "closed the connection without a word");
     else
         failure_set(&session->failure, CAUSE_CLOSED, "%s closed the connection %s the test",
@@ -29,7 +28,7 @@ void session_lose_connection(struct session *session)
 
 void session_lose_patience(struct session *session)
 {
-    if (is_stranger(session))
+    if (is_unauthenticated(session))
         fail_not_sonded(session, "does not answer");
     else
         failure_set(&session->failure, CAUSE_SILENCE,
@@ -135,7 +134,7 @@ bool session_send(struct session *session, const char *type, json_t *body)
     /* It rides on whatever is sent next, so the client knows by the time it has the results. */
     const struct mailbox *mailbox = session->links ? session->links->mailbox : NULL;
     if (mailbox && atomic_load(&mailbox->overlapped))
-        record_set_flag(body, "overlapped", true);
+        json_put_flag(body, "overlapped", true);
     if (!control_send(session->control, type, body))
         failure_set(&session->failure, CAUSE_LOCAL, "cannot queue the \"%s\" message for %s", type,
                     session->peer_name);

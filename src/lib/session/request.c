@@ -9,8 +9,8 @@ json_t *request_new(const char *probe, const struct options *sets, size_t count)
         for (size_t i = 0; i < set->table->count; i++) {
             const struct sonde_option *row = &set->table->rows[i];
             if (row->traits & OPTION_SHARED)
-                record_set_text(record_get(request, set->given[i] ? "options" : "defaults"),
-                                row->name, options_text(set, row));
+                json_put_text(json_at(request, set->given[i] ? "options" : "defaults"), row->name,
+                              options_text(set, row));
         }
     return request;
 }

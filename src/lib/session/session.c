@@ -51,17 +51,17 @@ void session_report_interval(struct session *session, enum direction direction, 
     if (!session->listener)
         return;
     json_t *event = json_deep_copy(row);
-    record_set_text(event, "event", "interval");
-    record_set_text(event, "direction", direction_name(direction));
-    record_set_count(event, "row", session->intervals_reported++);
+    record_set_text(event, KEY_EVENT, "interval");
+    record_set_text(event, KEY_DIRECTION, direction_name(direction));
+    record_set_count(event, KEY_ROW, session->intervals_reported++);
     session->listener(session->listener_context, SONDE_EVENT_INTERVAL, event);
 }
 
 json_t *progress_event(const char *message)
 {
     json_t *event = json_object();
-    record_set_text(event, "event", "progress");
-    record_set_text(event, "message", message);
+    record_set_text(event, KEY_EVENT, "progress");
+    record_set_text(event, KEY_MESSAGE, message);
     return event;
 }
 

@@ -5,7 +5,7 @@
 #include "base/option.h"
 #include "record/record.h"
 
-enum { DEFAULT_PORT = 5210 };
+enum { DEFAULT_PORT = 5210, IPERF3_PORT = 5201 };
 
 struct settings {
     const char *target, *bind, *bind_device, *key_file;

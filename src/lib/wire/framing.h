@@ -16,7 +16,7 @@ enum {
 };
 
 struct keyring {
-    struct key keys[KEYRING_KEYS];
+    struct shared_key keys[KEYRING_KEYS];
     size_t count;
 };
 
@@ -66,7 +66,7 @@ size_t framing_longest(const struct framing *framing);
 bool framing_is_overlong(const struct framing *framing);
 
 /* Once `key_proven`. */
-static inline const struct key *framing_key(const struct framing *framing)
+static inline const struct shared_key *framing_key(const struct framing *framing)
 {
     return &framing->candidates.keys[framing->key_index];
 }

@@ -5,13 +5,13 @@
 #include <sodium.h>
 
 /* Keyed BLAKE2b-256 of a 64-bit number followed by the bytes. */
-static void keyed_hash(uint8_t hash[SEAL_BYTES], const struct key *key, uint64_t number,
+static void keyed_hash(uint8_t hash[SEAL_BYTES], const struct shared_key *key, uint64_t number,
                        const void *bytes, size_t length)
 {
     uint8_t prefix[8];
     put_big_endian(prefix, sizeof prefix, number);
     crypto_generichash_state state;
-    crypto_generichash_init(&state, key->bytes, KEY_BYTES, SEAL_BYTES);
+    crypto_generichash_init(&state, key->bytes, SHARED_KEY_BYTES, SEAL_BYTES);
     crypto_generichash_update(&state, prefix, sizeof prefix);
     crypto_generichash_update(&state, bytes, length);
     crypto_generichash_final(&state, hash, SEAL_BYTES);
@@ -23,8 +23,8 @@ void seal_digest(uint8_t digest[DIGEST_BYTES], const uint8_t *hello, size_t leng
     crypto_generichash(digest, DIGEST_BYTES, hello, length, NULL, 0);
 }
 
-void seal_init(struct seal *seal, const struct key *shared, const struct hello_digests *hellos,
-               bool is_client)
+void seal_init(struct seal *seal, const struct shared_key *shared,
+               const struct hello_digests *hellos, bool is_client)
 {
     enum { FROM_CLIENT = 1, FROM_SERVER = 2 };
     *seal = (struct seal){0};

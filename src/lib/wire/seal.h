@@ -9,10 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KEY_BYTES = 32, DIGEST_BYTES = 32, SEAL_BYTES = 32 };
+enum { SHARED_KEY_BYTES = 32, DIGEST_BYTES = 32, SEAL_BYTES = 32 };
 
-struct key {
-    uint8_t bytes[KEY_BYTES];
+struct shared_key {
+    uint8_t bytes[SHARED_KEY_BYTES];
 };
 
 struct hello_digests {
@@ -20,13 +20,13 @@ struct hello_digests {
 };
 
 struct seal {
-    struct key outgoing, incoming;
+    struct shared_key outgoing, incoming;
     uint64_t sent, received;
 };
 
 void seal_digest(uint8_t digest[DIGEST_BYTES], const uint8_t *hello, size_t length);
-void seal_init(struct seal *seal, const struct key *shared, const struct hello_digests *hellos,
-               bool is_client);
+void seal_init(struct seal *seal, const struct shared_key *shared,
+               const struct hello_digests *hellos, bool is_client);
 
 void seal_sign(struct seal *seal, const uint8_t *message, size_t length, uint8_t code[SEAL_BYTES]);
 bool seal_verify(struct seal *seal, const uint8_t *message, size_t length,

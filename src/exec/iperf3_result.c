@@ -1,0 +1,175 @@
+#include "exec/iperf3_result.h"
+
+#include "net/address.h"
+#include "session/dial.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* NAN unless it is a number that a count or a rate can be. */
+static double amount(const json_t *object, const char *path)
+{
+    double value = json_number_at(object, path);
+    return value >= 0 && value < 0x1p62 ? value : NAN;
+}
+
+static void set_count(json_t *object, const char *path, double count)
+{
+    if (count >= 0)
+        json_put_count(object, path, (int64_t)count);
+}
+
+/* NAN unless it is seconds since 1970 that a record can hold. */
+static double start_time(const json_t *start)
+{
+    double time_s = amount(start, "timestamp.timesecs");
+    return time_s < 9e9 ? time_s : NAN;
+}
+
+/* Gives events the shape of a whole result. */
+static json_t *one_result(const json_t *documents, struct failure *failure)
+{
+    json_t *result = json_object();
+    size_t index = 0;
+    json_t *document = NULL;
+    json_array_foreach (documents, index, document) {
+        const char *event = record_text(document, KEY_EVENT);
+        if (json_object_size(result) > 0 && (!event || strcmp(event, "start") == 0))
+            failure_set(failure, CAUSE_INPUT, "there are several results; a record takes one");
+        if (event)
+            json_object_set(result, event, json_at(document, "data"));
+        else
+            json_object_update(result, document);
+    }
+    return result;
+}
+
+static void read_ends(const json_t *start, bool was_saved, json_t *record)
+{
+    const char *local = json_text_at(start, "connected.0.local_host");
+    const char *remote = json_text_at(start, "connected.0.remote_host");
+    union address source;
+    union address target;
+    if (local && remote && address_parse(local, &source) && address_parse(remote, &target))
+        record_set_addresses(record, &source, &target);
+    if (!record_get(record, KEY_TARGET))
+        record_set_text(record, KEY_TARGET, json_text_at(start, "connecting_to.host"));
+    if (!was_saved)
+        return;
+    /* It may have been measured anywhere, and long ago. */
+    record_set_text(record, KEY_SOURCE, local);
+    json_object_del(record, "source_kernel");
+    if (!isnan(start_time(start)))
+        record_set_time(record, KEY_TIME, (nanos)start_time(start) * SECOND);
+}
+
+static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t *record)
+{
+    json_t *options = record_object(record, KEY_OPTIONS);
+    json_put_text(options, "protocol", json_text_at(test, "protocol"));
+    set_count(options, "streams", amount(test, "num_streams"));
+    if (is_udp)
+        record_set(options, KEY_RATE_BPS, amount(test, "target_bitrate"));
+    if (is_bidir || amount(test, "reverse") > 0)
+        json_put_flag(options, is_bidir ? "bidir" : "reverse", true);
+}
+
+static const json_t *sum_of(const json_t *end, const char *kind, const char *suffix)
+{
+    char key[48];
+    snprintf(key, sizeof key, "%s%s", kind, suffix);
+    return json_at(end, key);
+}
+
+static void read_udp(const json_t *end, const char *suffix, json_t *figures)
+{
+    const json_t *received = sum_of(end, "sum_received", suffix);
+    const json_t *sum = received ? received : sum_of(end, "sum", suffix);
+    double sent = amount(sum, "packets");
+    double lost = amount(sum, "lost_packets");
+    if (!(lost <= sent))
+        return;
+    /* Older versions have one sum, whose rate and bytes are the sender's. */
+    if (received) {
+        record_set(figures, METRIC_THROUGHPUT_BPS, amount(sum, "bits_per_second"));
+        record_set(figures, METRIC_BYTES, amount(sum, "bytes"));
+    }
+    record_set(figures, METRIC_DURATION_S, amount(sum, "seconds"));
+    /* The receiver counts up to the last packet that it saw. */
+    if (sent == 0)
+        return;
+    set_count(figures, "sent", sent);
+    set_count(figures, "received", sent - lost);
+    set_count(figures, "lost", lost);
+    record_set(figures, METRIC_LOSS_RATIO, lost / sent);
+    record_set(figures, METRIC_JITTER_S, amount(sum, "jitter_ms") / 1e3);
+}
+
+static void read_tcp(const json_t *end, const char *suffix, json_t *figures)
+{
+    const json_t *received = sum_of(end, "sum_received", suffix);
+    if (isnan(amount(received, "bits_per_second")))
+        return;
+    record_set(figures, METRIC_THROUGHPUT_BPS, amount(received, "bits_per_second"));
+    record_set(figures, METRIC_BYTES, amount(received, "bytes"));
+    record_set(figures, METRIC_DURATION_S, amount(received, "seconds"));
+    set_count(figures, "retransmits", amount(sum_of(end, "sum_sent", suffix), "retransmits"));
+}
+
+static bool read_figures(const json_t *result, json_t *record, struct failure *failure)
+{
+    const json_t *test = json_at(result, "start.test_start");
+    const json_t *end = json_at(result, "end");
+    const char *protocol = json_text_at(test, "protocol");
+    bool is_udp = protocol && strcmp(protocol, "UDP") == 0;
+    bool is_bidir = json_at(end, "sum_bidir_reverse") || json_at(end, "sum_sent_bidir_reverse");
+    double connections = (double)json_array_size(json_at(result, "start.connected"));
+    if (!is_bidir && connections == 2 * amount(test, "num_streams"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this iperf3 gives both directions of --bidir the same keys; upgrade "
+                           "it, or run one direction at a time");
+    read_options(test, is_udp, is_bidir, record);
+
+    bool is_reverse = amount(test, "reverse") > 0;
+    json_t *figures = record_make_figures(record, is_reverse ? REVERSE : FORWARD);
+    (is_udp ? read_udp : read_tcp)(end, "", figures);
+    if (json_object_size(figures) == 0)
+        return failure_set(failure, CAUSE_INPUT, "iperf3's result has no totals under \"end\"");
+    if (is_bidir) {
+        (is_udp ? read_udp : read_tcp)(end, "_bidir_reverse", record_object(record, KEY_REVERSE));
+        return true;
+    }
+    record_set(figures, is_reverse ? METRIC_RECEIVER_CPU_RATIO : METRIC_SENDER_CPU_RATIO,
+               amount(end, "cpu_utilization_percent.host_total") / 100);
+    record_set(figures, is_reverse ? METRIC_SENDER_CPU_RATIO : METRIC_RECEIVER_CPU_RATIO,
+               amount(end, "cpu_utilization_percent.remote_total") / 100);
+    return true;
+}
+
+static bool read_result(const json_t *result, bool was_saved, json_t *record,
+                        struct failure *failure)
+{
+    if (json_at(result, "start.accepted_connection"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this is an iperf3 server's JSON, which lacks the other end's figures; "
+                           "give the client's");
+    read_ends(json_at(result, "start"), was_saved, record);
+    if (record_text(result, KEY_ERROR))
+        return failure_set(failure, CAUSE_COMMAND, "iperf3: %s", record_text(result, KEY_ERROR));
+    if (!json_at(result, "start.test_start"))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this is not what iperf3 --json prints: it has no start.test_start");
+    if (was_saved && isnan(start_time(json_at(result, "start"))))
+        return failure_set(failure, CAUSE_INPUT,
+                           "start.timestamp.timesecs is not a number of seconds since 1970");
+    return read_figures(result, record, failure);
+}
+
+bool iperf3_read_result(const json_t *documents, bool was_saved, json_t *record,
+                        struct failure *failure)
+{
+    json_t *result = one_result(documents, failure);
+    bool is_read = !has_failed(failure) && read_result(result, was_saved, record, failure);
+    json_decref(result);
+    return is_read;
+}

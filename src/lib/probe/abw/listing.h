@@ -1,8 +1,0 @@
-/* The trains themselves, for --trains and for plots. */
-#pragma once
-
-#include "base/json.h"
-#include "estimate/abw/train.h"
-
-/* Adds "trains", and "gaps_s": the arrival gaps of the trains that were sent back to back. */
-void abw_list_trains(json_t *figures, const struct train_samples *samples);

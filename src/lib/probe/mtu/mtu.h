@@ -1,6 +1,0 @@
-/* sonde-mtu: the largest packet that crosses the path. */
-#pragma once
-
-#include "probe/engine.h"
-
-extern const struct engine engine_mtu;

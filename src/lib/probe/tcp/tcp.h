@@ -1,6 +1,0 @@
-/* sonde-tcp: achievable TCP throughput, with delay under load. */
-#pragma once
-
-#include "probe/engine.h"
-
-extern const struct engine engine_tcp;

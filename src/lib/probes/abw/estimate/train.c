@@ -1,0 +1,70 @@
+#include "probes/abw/estimate/train.h"
+
+#include "base/macros.h"
+
+size_t burst_limit(size_t size)
+{
+    return MIN(BURST_MAX_PACKETS, BURST_MAX_BYTES / size);
+}
+
+size_t round_packets(const struct train_round *round)
+{
+    size_t packets = 0;
+    for (size_t i = 0; i < round->count; i++)
+        packets += round->trains[i].count;
+    return packets;
+}
+
+size_t round_bytes(const struct train_round *round)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < round->count; i++)
+        bytes += round->trains[i].count * round->trains[i].size;
+    return bytes;
+}
+
+bool round_has_bursts(const struct train_round *round)
+{
+    for (size_t i = 0; i < round->count; i++)
+        if (round->trains[i].burst > 1)
+            return true;
+    return false;
+}
+
+nanos round_duration(const struct train_round *round)
+{
+    nanos duration = 0;
+    for (size_t i = 0; i < round->count; i++) {
+        const struct train *train = &round->trains[i];
+        duration += train->pause + train->gap * (nanos)(train->count - 1);
+    }
+    return duration;
+}
+
+bool samples_have_room(const struct train_samples *samples, const struct train_round *round)
+{
+    return samples->train_count + round->count <= SAMPLES_MAX_TRAINS &&
+           samples->packet_count + round_packets(round) <= SAMPLES_MAX_PACKETS;
+}
+
+void samples_add(struct train_samples *samples, const struct train_round *round,
+                 const struct packet_times *times)
+{
+    for (size_t i = 0; i < round->count; i++) {
+        const struct train *train = &round->trains[i];
+        samples->first_packet[samples->train_count] = samples->packet_count;
+        samples->trains[samples->train_count++] = *train;
+        samples->bytes += train->count * train->size;
+        for (size_t k = 0; k < train->count; k++, times++) {
+            struct packet_times packet = *times;
+            if (packet.sent == NO_TIME)
+                packet.arrived = NO_TIME;
+            samples->packets[samples->packet_count++] = packet;
+            if (packet.arrived == NO_TIME)
+                continue;
+            if (samples->arrived_count++ == 0)
+                samples->origin = packet;
+            samples->packet_size = MAX(samples->packet_size, train->size);
+        }
+    }
+}

@@ -1,0 +1,274 @@
+#include "probes/check/check.h"
+
+#include "probes/abw/abw.h"
+#include "probes/abw/estimate/train_plan.h"
+#include "probes/check/merge.h"
+#include "probes/check/parts.h"
+#include "probes/check/rules/retest.h"
+#include "probes/check/rules/rules.h"
+#include "probes/host/host.h"
+#include "probes/mtu/mtu.h"
+#include "probes/optional_server.h"
+#include "probes/rtt/rtt.h"
+#include "probes/tcp/black_hole.h"
+#include "probes/tcp/estimate/plateau.h"
+#include "probes/tcp/options.h"
+#include "probes/tcp/tcp.h"
+#include "probes/trace/trace.h"
+#include "record/findings.h"
+#include "session/lifecycle.h"
+
+#define NO_SONDED "needs sonded"
+#define NO_UDP "UDP is blocked"
+
+/* Each direction's share of the time, so that a check at 40 ms takes ten seconds at most. */
+#define ABW_TIME_S 0.8
+#define TCP_LEAST_PATIENCE (2400 * MILLISECOND)
+enum { ABW_TIME_RTTS = 12, TCP_PATIENCE_RTTS = 60 };
+
+enum { LEAST_IPV4_MTU = 576 };
+
+struct check_options {
+    const char *congestion;
+    bool light, iperf3;
+};
+
+#define AT(member) .offset = offsetof(struct check_options, member), .traits = OPTION_RECORDED
+
+static const struct sonde_option rows[] = {
+    {"light", .type = OPTION_SWITCH, AT(light), .help = "leave out bulk TCP"},
+    {"congestion", .letter = "C", .value = "NAME", .type = OPTION_TEXT, AT(congestion),
+     .accepts = is_congestion_name, .example = "cubic",
+     .help = "the sender's congestion control (default: each host's own)"},
+    {"iperf3", .type = OPTION_SWITCH, AT(iperf3),
+     .help = "the far end is an iperf3 server, on port 5201 by default"},
+};
+
+static void measure(struct parts *parts, const struct part *part)
+{
+    merge_part(parts->record, parts_run(parts, part));
+}
+
+static double rtt_s(const struct parts *parts)
+{
+    return nanos_to_seconds(parts->session->rtt);
+}
+
+static struct part rtt_part(void)
+{
+    struct part part = {&engine_rtt, .direction = DIRECTIONS};
+    part_set(&part, "packets", "20");
+    part_set(&part, "gap", "10ms");
+    return part;
+}
+
+static double mtu_of(const struct parts *parts, enum direction direction)
+{
+    return record_number(record_figures(parts->record, direction), METRIC_MTU_BYTES);
+}
+
+static struct part tcp_part(const struct parts *parts, enum direction direction, const char *stack)
+{
+    const struct check_options *options = job_options(parts->job);
+    struct part part = {&engine_tcp, .direction = direction};
+    if (options->iperf3)
+        part_set(&part, "iperf3", "true");
+    nanos rtt = parts->session->rtt;
+    nanos patience = MIN(MAX(TCP_LEAST_PATIENCE, TCP_PATIENCE_RTTS * rtt), plateau_patience(rtt));
+    if (rtt > 0)
+        part_set(&part, "patience", "%.3f", nanos_to_seconds(patience));
+    part_set(&part, "interval", "0");
+    if (stack)
+        part_set(&part, "congestion", "%s", stack);
+    /* So the figure is what the path gives once the black hole is dealt with. Without a sonded
+     * only the forward MTU is known, and it stands for both. */
+    enum direction sized = parts->alone ? FORWARD : direction;
+    if (record_finding(parts->record, FINDING_MTU_BLACK_HOLE, sized))
+        part_set(&part, "mss", "%.0f", tcp_mss_for(parts->session, mtu_of(parts, sized)));
+    return part;
+}
+
+static void measure_with_udp(struct parts *parts, const struct part *part)
+{
+    if (parts->udp_blocked)
+        parts_skip(parts, part, NO_UDP);
+    else
+        measure(parts, part);
+}
+
+static void measure_bandwidth(struct parts *parts, enum direction direction)
+{
+    struct part part = {&engine_abw, .direction = direction};
+    double mtu = mtu_of(parts, direction);
+    /* That spares it a second search. Whether jumbo packets are needed is for it to find out. */
+    if (mtu >= LEAST_IPV4_MTU && mtu <= PLAN_ETHERNET_PACKET)
+        part_set(&part, "length", "%.0f", mtu - address_udp_overhead(&parts->session->peer));
+    part_set(&part, "time", "%.3f", ABW_TIME_S + ABW_TIME_RTTS * rtt_s(parts));
+    measure_with_udp(parts, &part);
+}
+
+/* BBR never fills a queue, and CUBIC takes longer to than a quick test lasts. Reno's slow start
+ * does so at once, and every host allows it. */
+static void test_queue(struct parts *parts, enum direction direction)
+{
+    struct part part = tcp_part(parts, direction, "reno");
+    part.purpose = "queue";
+    part_set(&part, "streams", "4");
+    part_set(&part, "omit", "%.3f", 0.35 + 8 * rtt_s(parts));
+    part_set(&part, "time", "%.3f", 0.2 + 2 * rtt_s(parts));
+    json_t *own = parts_run(parts, &part);
+    record_set(record_make_figures(parts->record, direction), METRIC_STRESSED_RTT_S,
+               record_number(record_figures(own, direction), METRIC_RTT_MEAN_S));
+    json_decref(own);
+}
+
+static void measure_tcp(struct parts *parts, enum direction direction)
+{
+    const struct check_options *options = job_options(parts->job);
+    struct part part = tcp_part(parts, direction, options->congestion);
+    if (options->light)
+        parts_skip(parts, &part, "--light");
+    else
+        measure(parts, &part);
+}
+
+static void retest_once(struct parts *parts)
+{
+    const struct check_options *options = job_options(parts->job);
+    json_t *finding = retest_candidate(parts->record);
+    if (!finding || parts->stopped)
+        return;
+    struct part audit = {&engine_host, .direction = FORWARD, .purpose = "limits"};
+    part_set(&audit, "rtt", "1ms"); /* unused, and giving one saves measuring it */
+    json_t *hosts = parts->alone ? NULL : parts_run(parts, &audit);
+
+    struct retest retest = retest_plan(parts->record, finding, hosts);
+    struct part part = tcp_part(parts, retest.direction, options->congestion);
+    part.purpose = "retest";
+    part_set(&part, "streams", "%d", (int)retest.streams);
+    if (retest.window_bytes > 0)
+        part_set(&part, "window", "%.0f", retest.window_bytes);
+    json_t *own = parts_run(parts, &part);
+    if (!record_get(own, KEY_ERROR))
+        retest_conclude(parts->record, &retest, record_figures(own, retest.direction), hosts);
+    json_decref(own);
+    json_decref(hosts);
+}
+
+static void load_and_diagnose(struct parts *parts)
+{
+    enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        measure_tcp(parts, direction);
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        if (!parts->stopped && queue_is_untested(parts->record, direction))
+            test_queue(parts, direction);
+    diagnose_check(parts->record);
+    retest_once(parts);
+}
+
+/* What needs an idle path comes first, since a transfer can leave a queue behind. */
+static void check_with_sonded(struct parts *parts)
+{
+    struct part trace = {&engine_trace, .direction = DIRECTIONS};
+    part_set(&trace, "time", "%.3f", fmin(1.2 + 8 * rtt_s(parts), 15));
+    measure(parts, &trace);
+    measure_with_udp(parts, &(struct part){&engine_mtu, .direction = DIRECTIONS});
+    enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
+    for (enum direction direction = first; direction < DIRECTIONS; direction++)
+        measure_bandwidth(parts, direction);
+    load_and_diagnose(parts);
+}
+
+/* False, with the part forgotten, if another way is worth a try. */
+static bool measure_echoes(struct parts *parts)
+{
+    struct part echoes = rtt_part();
+    part_set(&echoes, "icmp", "true");
+    measure(parts, &echoes);
+    if (record_get(parts->record, KEY_RTT) || parts->stopped)
+        return true;
+    parts_retract(parts);
+    return false;
+}
+
+/* Echoes are often forbidden or filtered, but a closed port still answers a handshake. */
+static void measure_rtt_alone(struct parts *parts, int port)
+{
+    if (measure_echoes(parts))
+        return;
+    struct part handshakes = {&engine_rtt, .direction = DIRECTIONS};
+    part_set(&handshakes, "tcp", "%d", port);
+    part_set(&handshakes, "packets", "10");
+    measure(parts, &handshakes);
+}
+
+/* What any host answers. */
+static void survey_alone(struct parts *parts)
+{
+    json_t *record = parts->record;
+    measure(parts, &(struct part){&engine_trace, .direction = FORWARD});
+    struct part mtu = {&engine_mtu, .direction = FORWARD};
+    part_set(&mtu, "icmp", "true");
+    if (record_get(record, KEY_RTT) || record_get(record, KEY_FORWARD_HOP_COUNT))
+        measure(parts, &mtu);
+    else
+        parts_skip(parts, &mtu, "the host does not answer");
+    parts_skip(parts, &(struct part){&engine_abw, .direction = DIRECTIONS}, NO_SONDED);
+}
+
+static void check_alone(struct parts *parts, int port)
+{
+    parts->alone = true;
+    measure_rtt_alone(parts, port);
+    survey_alone(parts);
+    parts_skip(parts, &(struct part){&engine_tcp, .direction = DIRECTIONS}, NO_SONDED);
+    diagnose_check(parts->record);
+}
+
+/* An iperf3 server takes a bare handshake for a test, so without echoes the RTT is left to TCP. */
+static void check_with_iperf3(struct parts *parts)
+{
+    parts->alone = true;
+    if (!measure_echoes(parts)) {
+        parts->first = (struct failure){0};
+        parts_skip(parts, &(struct part){&engine_rtt, .direction = DIRECTIONS}, "no ICMP echoes");
+    }
+    survey_alone(parts);
+    load_and_diagnose(parts);
+    parts->session->failure = parts->first;
+}
+
+static void conduct(const struct job *job, struct session *session, json_t *record)
+{
+    struct parts parts = {.job = job, .session = session, .record = record};
+    const struct check_options *options = job_options(job);
+    if (options->iperf3) {
+        if (job_has_no_key(job, session, "--iperf3"))
+            check_with_iperf3(&parts);
+        return;
+    }
+    session->holds_turn = true;
+    struct part rtt = rtt_part();
+    measure(&parts, &rtt);
+    session->failure = parts.first;
+    int port = address_port(&session->peer);
+    if (recover_from_absent_server(session, record,
+                                   "bandwidth and the way back are not measured")) {
+        parts_retract(&parts);
+        parts.stopped = NULL;
+        check_alone(&parts, port);
+    } else {
+        session->failure = (struct failure){0};
+        check_with_sonded(&parts);
+    }
+    session_disconnect(session);
+    session->failure = parts.first;
+}
+
+const struct engine engine_check = {
+    .name = "check",
+    .summary = "why is my transfer slow: the probes in turn, with the cause and the cure",
+    .options = OPTION_TABLE(rows, struct check_options),
+    .conduct = conduct,
+};

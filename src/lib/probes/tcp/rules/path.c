@@ -1,0 +1,112 @@
+#include "probes/tcp/rules/path.h"
+
+#include "base/units.h"
+#include "record/findings.h"
+#include "record/hosts.h"
+
+#include <string.h>
+
+/* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
+
+#define PAYLOAD_SHARE 0.95
+#define TOLERABLE_QUEUE_S 0.1
+
+static double idle_rtt(const json_t *record)
+{
+    double median = record_number(record, METRIC_IDLE_RTT_MEDIAN_S);
+    return isnan(median) ? record_number(record, METRIC_IDLE_RTT_MIN_S) : median;
+}
+
+double room_for_tcp(const json_t *figures)
+{
+    return PAYLOAD_SHARE * record_number(figures, METRIC_AVAILABLE_BPS);
+}
+
+bool rtt_is_bloated(const json_t *record, double loaded_rtt_s)
+{
+    /* A queue of one round trip is what a single stream needs to keep a link full. */
+    double idle = idle_rtt(record);
+    return loaded_rtt_s - idle > fmax(TOLERABLE_QUEUE_S, 1.5 * idle);
+}
+
+static bool is_congestion_control(const json_t *figures, const char *prefix)
+{
+    const char *stack = record_text(figures, METRIC_CONGESTION);
+    return stack && strncmp(stack, prefix, strlen(prefix)) == 0;
+}
+
+/* The mean window in segments when this share of them start an episode of loss: Reno's, or
+ * CUBIC's response function where that is higher. */
+static double window_under_loss(const json_t *figures, double loss, double rtt)
+{
+    double reno = sqrt(1.5 / loss);
+    return is_congestion_control(figures, "cubic") ? fmax(reno, 1.054 * pow(rtt / loss, 0.75))
+                                                   : reno;
+}
+
+/* A full link drops packets too, and TCP then obeys the same law. What marks other loss is that no
+ * queue stands, and that the path has shown room for much more. */
+static bool leaves_room(const json_t *record, const json_t *figures)
+{
+    double room = record_number(figures, METRIC_AVAILABLE_LOW_BPS);
+    if (!record_get(figures, METRIC_CAPACITY_BPS))
+        room = record_number(figures, METRIC_PEAK_BPS);
+    return record_number(figures, METRIC_RTT_MEAN_S) < 1.25 * idle_rtt(record) + 0.002 &&
+           record_number(figures, METRIC_THROUGHPUT_BPS) < 0.5 * room;
+}
+
+static void find_loss_limited(json_t *record, enum direction direction, double streams)
+{
+    const json_t *figures = record_figures(record, direction);
+    const char *limit = record_text(figures, METRIC_LIMITED_BY);
+    double episodes = record_number(figures, METRIC_CONGESTION_EVENTS);
+    double mss = record_number(figures, METRIC_MSS_BYTES);
+    double rtt = record_number(figures, METRIC_RTT_MEAN_S);
+    double segments = record_number(figures, METRIC_BYTES) / mss;
+    double allowed = window_under_loss(figures, episodes / segments, rtt) * 8 * mss / rtt;
+    bool explains = episodes >= 2 * streams &&
+                    record_number(figures, METRIC_THROUGHPUT_BPS) < 3 * allowed * streams;
+    if (!explains || (limit && strcmp(limit, "path") != 0) || !leaves_room(record, figures))
+        return;
+    const char *stack = record_text(figures, METRIC_CONGESTION);
+    json_t *finding = record_add_finding(
+        record, FINDING_LOSS_LIMITED, direction,
+        "TCP met loss %.0f times in %.0f segments (%s) although no queue stood. At %s, that loss "
+        "allows a %s stream about %s.",
+        episodes, segments, percent_phrase(episodes / segments).text, time_phrase(rtt).text,
+        stack ? stack : "TCP", rate_phrase(allowed).text);
+    record_set(finding, KEY_ALLOWED_BPS, allowed);
+    finding_set_remedy(finding,
+                       "Each further stream adds as much again%s. To cure the loss, look for a "
+                       "link that counts errors, a policer or a switch with too small a buffer.",
+                       is_congestion_control(figures, "bbr")
+                           ? ""
+                           : ", and BBR on the sender mostly ignores such loss");
+}
+
+static void find_bufferbloat(json_t *record, enum direction direction)
+{
+    const json_t *figures = record_figures(record, direction);
+    double loaded = record_number(figures, METRIC_LOADED_RTT_S);
+    double stressed = record_number(figures, METRIC_STRESSED_RTT_S);
+    bool felt = rtt_is_bloated(record, loaded);
+    if (!felt && !rtt_is_bloated(record, stressed))
+        return;
+    json_t *finding = record_add_finding(
+        record, FINDING_BUFFERBLOAT, direction,
+        "The round trip rises from %s idle to %s while %s sends%s. Everything that shares the "
+        "slowest link waits in that queue.",
+        time_phrase(idle_rtt(record)).text, time_phrase(felt ? loaded : stressed).text,
+        record_sender(record, direction), felt ? "" : " four Reno streams, and may go higher");
+    finding_set_remedy(finding,
+                       "Run fq_codel or cake in front of that link, or shorten its queue. Without "
+                       "access to it, keep transfers a little below the link's rate.");
+}
+
+void diagnose_tcp_path(json_t *record, enum direction direction, size_t streams)
+{
+    if (!record_finding(record, FINDING_LOSS_LIMITED, direction))
+        find_loss_limited(record, direction, (double)streams);
+    if (!record_finding(record, FINDING_BUFFERBLOAT, direction))
+        find_bufferbloat(record, direction);
+}

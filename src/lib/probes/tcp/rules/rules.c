@@ -1,0 +1,206 @@
+#include "probes/tcp/rules/rules.h"
+
+#include "base/units.h"
+#include "probes/tcp/rules/buffer.h"
+#include "probes/tcp/rules/disk.h"
+#include "probes/tcp/rules/limit.h"
+#include "record/findings.h"
+
+/* One end of the transfer, and the settings that size its buffer. */
+struct end {
+    const char *name;
+    const json_t *figures;
+    const char *buffer, *autotuning_limit, *request_limit;
+};
+
+struct transfer {
+    json_t *record;
+    enum direction direction;
+    const json_t *figures;
+    struct end sender, receiver;
+    double streams;
+};
+
+/* The path's capacity is unknown, so advice aims at a round rate well above the present one. */
+static double next_goal_bps(double bps)
+{
+    return pow(10, ceil(log10(4 * fmax(bps, 1))));
+}
+
+static bool is_clamped(const struct end *end)
+{
+    return record_number(end->figures, KEY_GRANTED_BYTES) <
+           record_number(end->figures, KEY_REQUESTED_BYTES);
+}
+
+static void advise_autotuning(json_t *finding, const struct end *end, double wanted, double goal)
+{
+    double most = record_number(end->figures, KEY_BUFFER_MAX_BYTES);
+    if (record_flag(end->figures, KEY_AUTOTUNING_OFF))
+        finding_set_remedy(finding,
+                           "Turn autotuning on at %s: sysctl -w "
+                           "net.ipv4.tcp_moderate_rcvbuf=1",
+                           end->name);
+    else if (isnan(most))
+        finding_set_remedy(finding,
+                           "Allow a buffer of %s on %s for %s (on Linux, %s), or use more "
+                           "streams.",
+                           size_phrase(wanted).text, end->name, rate_phrase(goal).text,
+                           end->autotuning_limit);
+    else if (record_number(end->figures, KEY_BUFFER_BYTES) < 0.9 * most)
+        finding_set_remedy(finding,
+                           "Autotuning on %s stayed below the %s that %s allows. Try "
+                           "--window %.0fK, or more streams.",
+                           end->name, size_phrase(most).text, end->autotuning_limit, wanted / 2048);
+    else
+        finding_set_remedy(finding,
+                           "Raise %s on %s from %s to %s for %s, or use more streams: "
+                           "sysctl -w %s='%.0f %.0f %.0f'",
+                           end->autotuning_limit, end->name, size_phrase(most).text,
+                           size_phrase(wanted).text, rate_phrase(goal).text, end->autotuning_limit,
+                           record_number(end->figures, KEY_BUFFER_MIN_BYTES),
+                           record_number(end->figures, KEY_BUFFER_DEFAULT_BYTES), wanted);
+}
+
+static void find_window_limited(const struct transfer *transfer, const struct end *end,
+                                double bytes)
+{
+    double rtt = record_number(transfer->figures, METRIC_RTT_MEAN_S);
+    double allowed = 8 * bytes / rtt;
+    if (!isfinite(allowed))
+        return;
+    /* A send buffer also holds the kernel's overhead and what is not sent yet. */
+    const char *bound = end == &transfer->sender ? "at most " : "";
+    json_t *finding =
+        record_add_finding(transfer->record, FINDING_WINDOW_LIMITED, transfer->direction,
+                           "The %s on %s stopped at %s; at %s that allows %s%s%s.", end->buffer,
+                           end->name, size_phrase(bytes).text, time_phrase(rtt).text, bound,
+                           rate_phrase(allowed).text, transfer->streams > 1 ? " a stream" : "");
+    double goal = next_goal_bps(allowed), wanted = buffer_for(goal, rtt);
+    const struct end *unscaled = record_flag(transfer->sender.figures, KEY_SCALING_OFF)
+                                     ? &transfer->sender
+                                     : &transfer->receiver;
+    record_set_text(finding, KEY_HOST, end->name);
+    if (end == &transfer->receiver && record_flag(unscaled->figures, KEY_SCALING_OFF))
+        finding_set_remedy(finding,
+                           "Turn window scaling on at %s: sysctl -w "
+                           "net.ipv4.tcp_window_scaling=1",
+                           unscaled->name);
+    else if (is_clamped(end))
+        finding_set_remedy(finding,
+                           "Raise %s on %s, or leave out --window so that autotuning sizes "
+                           "the buffer.",
+                           end->request_limit, end->name);
+    else if (record_get(end->figures, KEY_REQUESTED_BYTES))
+        finding_set_remedy(finding, "Leave out --window, or raise it to %s for %s.",
+                           size_phrase(wanted / 2).text, rate_phrase(goal).text);
+    else
+        advise_autotuning(finding, end, wanted, goal);
+}
+
+static void find_clamped(const struct transfer *transfer, const struct end *end)
+{
+    if (!is_clamped(end))
+        return;
+    double requested = record_number(end->figures, KEY_REQUESTED_BYTES);
+    json_t *finding = record_add_finding(
+        transfer->record, FINDING_WINDOW_CLAMPED, transfer->direction,
+        "The %s on %s was granted %s of the %s requested: %s allows no more.", end->buffer,
+        end->name, size_phrase(record_number(end->figures, KEY_GRANTED_BYTES)).text,
+        size_phrase(requested).text, end->request_limit);
+    record_set_text(finding, KEY_HOST, end->name);
+    finding_set_remedy(finding, "Leave out --window, or on %s run: sysctl -w %s=%.0f", end->name,
+                       end->request_limit, requested);
+}
+
+static void find_host_limited(const struct transfer *transfer, const struct end *end)
+{
+    double busy = record_number(end->figures, KEY_BUSIEST_THREAD_RATIO);
+    bool starved = record_number(end->figures, KEY_CPU_RATIO) < 0.6 * busy;
+    json_t *finding = record_add_finding(
+        transfer->record, FINDING_HOST_LIMITED, transfer->direction,
+        "The %s thread on %s was %s %s of the time, so the path may carry more than %s.",
+        end == &transfer->sender ? "sending" : "receiving", end->name,
+        starved ? "running or waiting for a processor" : "busy", percent_phrase(busy).text,
+        rate_phrase(record_number(transfer->figures, METRIC_THROUGHPUT_BPS)).text);
+    record_set_text(finding, KEY_HOST, end->name);
+    if (starved)
+        finding_set_remedy(
+            finding, "Free a processor on %s, or choose an idle one with --affinity.", end->name);
+    else
+        finding_set_remedy(finding, "Spread the work over more processors with --streams.");
+}
+
+static void find_unclear_limit(const struct transfer *transfer)
+{
+    json_t *finding = record_add_finding(
+        transfer->record, FINDING_LIMIT_UNCLEAR, transfer->direction,
+        "The sender met the end of a buffer in most round trips, but the round trip also rose "
+        "from %s to %s, so either the window or the path may have set the rate.",
+        time_phrase(record_number(transfer->figures, METRIC_RTT_MIN_S)).text,
+        time_phrase(record_number(transfer->figures, METRIC_RTT_MEAN_S)).text);
+    finding_set_remedy(finding, "Measure again with --streams 4: if the rate rises, it was the "
+                                "window.");
+}
+
+static void find_unsettled(const struct transfer *transfer)
+{
+    const json_t *figures = transfer->figures;
+    struct phrase duration = time_phrase(record_number(figures, METRIC_DURATION_S));
+    json_t *finding;
+    if (json_is_false(record_get(figures, KEY_SETTLED)))
+        finding = record_add_finding(
+            transfer->record, FINDING_NOT_SETTLED, transfer->direction,
+            "The rate was still changing after %s; the figure is the mean of the last %s.",
+            duration.text, time_phrase(record_number(figures, METRIC_MEASURED_S)).text);
+    else if (!record_get(figures, METRIC_SLOW_START_S) &&
+             record_number(figures, METRIC_MEASURED_S) >= record_number(figures, METRIC_DURATION_S))
+        finding = record_add_finding(
+            transfer->record, FINDING_NOT_SETTLED, transfer->direction,
+            "The test ended after %s, too soon to see a steady rate; the figure includes slow "
+            "start.",
+            duration.text);
+    else
+        return;
+    finding_set_remedy(finding, "Run a longer test, such as --time 30.");
+}
+
+void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_context *context)
+{
+    json_t *figures = record_figures(record, direction);
+    if (!record_get(figures, METRIC_THROUGHPUT_BPS))
+        return;
+    const struct transfer transfer = {
+        .record = record,
+        .direction = direction,
+        .figures = figures,
+        .sender = {context->sender, record_get(figures, KEY_SENDER), "send buffer",
+                   "net.ipv4.tcp_wmem", "net.core.wmem_max"},
+        .receiver = {context->receiver, record_get(figures, KEY_RECEIVER), "receive window",
+                     "net.ipv4.tcp_rmem", "net.core.rmem_max"},
+        .streams = (double)context->streams,
+    };
+    bool is_disks_rate = disk_bound_rates(figures);
+    /* The wait for a dead path spoils the shares of time and the RTT that the rules rest on. */
+    enum tcp_limit limit =
+        context->broke_off
+            ? LIMIT_UNKNOWN
+            : tcp_limit_find(figures, record_number(record, METRIC_IDLE_RTT_MIN_S), context);
+    record_set_text(figures, METRIC_LIMITED_BY, tcp_limit_name(limit));
+    if (limit == LIMIT_PATH_OR_BUFFER)
+        find_unclear_limit(&transfer);
+    if (limit == LIMIT_RECEIVE_WINDOW)
+        find_window_limited(&transfer, &transfer.receiver,
+                            record_number(figures, METRIC_RECEIVE_WINDOW_BYTES) / transfer.streams);
+    if (limit == LIMIT_SEND_BUFFER)
+        find_window_limited(&transfer, &transfer.sender,
+                            record_number(figures, METRIC_SENDER_BUFFER_BYTES));
+    if (limit == LIMIT_SENDER || limit == LIMIT_RECEIVER) {
+        record_set_flag(figures, METRIC_LOWER_BOUND, true);
+        find_host_limited(&transfer, limit == LIMIT_SENDER ? &transfer.sender : &transfer.receiver);
+    }
+    find_clamped(&transfer, &transfer.sender);
+    find_clamped(&transfer, &transfer.receiver);
+    if (!context->broke_off && !is_disks_rate)
+        find_unsettled(&transfer);
+}
