@@ -59,7 +59,7 @@ def compare(settings: Settings, case: Case, stack: str) -> None:
 
 
 def run(settings: Settings) -> None:
-    print_heading("Path", "Stack", "20 s test", "Quick tests")
+    print_heading("Path", "Algorithm", "20 s test", "Quick tests")
     for case in CASES:
         for stack in ("cubic", "bbr"):
             if settings.only in f"{case.name} {stack}":

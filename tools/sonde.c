@@ -11,7 +11,7 @@
 static const struct {
     const char *name, *summary;
 } other_tools[] = {
-    {"sweep", "a grid of windows, streams, stacks, sizes or rates, with plots"},
+    {"sweep", "a grid of windows, streams, congestion controls or rates, with plots"},
     {"exec", "any other tool or file copy, as a record"},
     {"flow", "passive throughput from captures and flow exports"},
     {"run", "runs the measurements that are due, into an archive"},

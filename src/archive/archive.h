@@ -133,8 +133,8 @@ struct stored_alarm {
     char metric[64];
     nanos raised;   /* with the two above, its identity */
     nanos cleared;  /* 0 while it lasts */
-    nanos told;     /* the last of `raised` and `cleared` that somebody was told of, or 0 */
-    json_t *detail; /* the alarm as it was told; "message" is the line for a person */
+    nanos notified; /* the later of `raised` and `cleared` that has been notified, or 0 */
+    json_t *detail; /* the alarm as notified; "message" is the line for a person */
 };
 
 struct stored_alarms {

@@ -99,15 +99,15 @@ static bool read_format(struct archive *archive, int64_t *format)
 
 static bool create_tables(struct archive *archive, int64_t *format)
 {
-    char stamp[96];
-    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+    char marker[96];
+    snprintf(marker, sizeof marker, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              APPLICATION_ID, FORMAT);
-    /* The pragma takes the write lock. On its own it would commit a header without our stamp, which
-     * a second process, or the next after a kill, would take for another program's. */
+    /* The pragma takes the write lock. On its own it would commit a header without our marker,
+     * which a second process, or the next after a kill, would take for another program's. */
     bool has_lock = archive_execute(archive, "BEGIN; PRAGMA auto_vacuum = INCREMENTAL");
     /* Another process may have come first. */
     if (has_lock && read_format(archive, format) && *format == 0 &&
-        archive_execute(archive, tables) && archive_execute(archive, stamp))
+        archive_execute(archive, tables) && archive_execute(archive, marker))
         *format = FORMAT;
     return archive_commit(archive);
 }

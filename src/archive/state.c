@@ -11,7 +11,7 @@ bool archive_store_alarm(struct archive *archive, const struct stored_alarm *ala
     char *detail = alarm->detail ? json_to_text(alarm->detail, false) : NULL;
     sqlite3_stmt *query = archive_query(archive, "REPLACE INTO alarms VALUES (?, ?, ?, ?, ?, ?)",
                                         "isttts", alarm->series, alarm->metric, alarm->raised,
-                                        alarm->cleared, alarm->told, detail);
+                                        alarm->cleared, alarm->notified, detail);
     bool is_stored = query_run(archive, query, NULL);
     free(detail);
     return is_stored;
@@ -23,7 +23,7 @@ static void read_alarm(sqlite3_stmt *query, struct stored_alarm *alarm)
     *alarm = (struct stored_alarm){.series = sqlite3_column_int64(query, 0),
                                    .raised = query_time(query, 2),
                                    .cleared = query_time(query, 3),
-                                   .told = query_time(query, 4),
+                                   .notified = query_time(query, 4),
                                    .detail = json_from_text(detail, strlen(detail), NULL)};
     text_copy_printable(alarm->metric, sizeof alarm->metric, query_text(query, 1));
 }

@@ -104,7 +104,7 @@ bool ssh_find_host(const struct ssh_options *options, char host[SSH_HOST_BYTES],
     child_end(&child);
     const char *line = child.output.data ? strstr(child.output.data, "\nhostname ") : NULL;
     if (!line || sscanf(line, " hostname %255s", host) != 1)
-        failure_set(failure, CAUSE_SSH, "ssh -G does not tell the address of %s; name the HOST too",
+        failure_set(failure, CAUSE_SSH, "ssh -G does not give the address of %s; name the HOST too",
                     options->destination);
     child_free(&child);
     return !has_failed(failure);
@@ -134,7 +134,7 @@ static bool explain_exit(const struct child *child, const struct ssh_options *op
                          struct failure *failure)
 {
     int status = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : -1;
-    struct failure reason = {.message = "ssh ended without a word"};
+    struct failure reason = {.message = "ssh exited with no output"};
     child_succeeded(child, CAUSE_SSH, &reason);
     bool is_absent = status == SHELL_CANNOT_FIND || status == SHELL_CANNOT_RUN;
     return failure_set(failure, CAUSE_SSH, "cannot start sonded on %s%s: %s", options->destination,

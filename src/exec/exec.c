@@ -160,7 +160,7 @@ static void time_command(const struct exec_call *call, json_t *record, struct fa
         return;
     int64_t bytes = options->file ? size_of(options->file) : options->bytes;
     if (bytes < 0 && before < 0) {
-        failure_set(failure, CAUSE_INPUT, "cannot tell the size of %s: %s", options->file,
+        failure_set(failure, CAUSE_INPUT, "cannot find the size of %s: %s", options->file,
                     strerror(errno));
         return;
     }

@@ -38,7 +38,7 @@ static ssize_t read_stream(void *cookie, char *buffer, size_t size)
     return (ssize_t)length;
 }
 
-/* Only tells the position. */
+/* Reports the position, and cannot seek. */
 static int seek_stream(void *cookie, off64_t *offset, int whence)
 {
     if (whence != SEEK_CUR || *offset != 0)

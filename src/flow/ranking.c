@@ -31,7 +31,7 @@ struct end_text {
     char text[64];
 };
 
-/* The server's port tells the service; a client's tells nothing. */
+/* The server's port identifies the service; a client's port is ephemeral. */
 static struct end_text end_text(const struct flow *flow, int end, bool with_port)
 {
     struct endpoint_text address = endpoint_address_text(&flow->key.ends[end]);

@@ -146,7 +146,7 @@ static void add_dispersion(struct plot *plot, const sonde_record *record, unsign
     if (gaps)
         plot_add_histogram(plot, name, gaps, count, 0, 3 * fmax(own, mean), HISTOGRAM_BINS)
             ->colour = way;
-    plot_add_mark(plot, own, way, "a packet's time at the capacity");
+    plot_add_mark(plot, own, way, "serialisation time at the capacity");
     free(gaps);
 }
 
@@ -167,7 +167,7 @@ static void add_response(struct plot *plot, const sonde_record *record, unsigned
         plot_add_point(trains, sent, sent / number(record, "%s.trains.%zu.arrived_bps", name, i));
         most = fmax(most, sent);
     }
-    struct plot_series *model = plot_add_series(plot, PLOT_LINE, "what the estimate predicts");
+    struct plot_series *model = plot_add_series(plot, PLOT_LINE, "fitted model");
     model->colour = way;
     if (most > 0 && available >= 0) {
         most = fmax(most, available);
@@ -180,10 +180,10 @@ static void add_response(struct plot *plot, const sonde_record *record, unsigned
 
 static bool draw_abw(const sonde_record *record, const char *path, struct failure *failure)
 {
-    struct plot panels[] = {{.x = {"arrival gap in back-to-back trains", .unit = QUANTITY_TIME},
-                             .y = {.label = "gaps"}},
-                            {.x = {"rate of a train as sent", .unit = QUANTITY_RATE},
-                             .y = {"rate sent / rate arrived", .is_tight = true}}};
+    struct plot panels[] = {
+        {.x = {"dispersion in back-to-back trains", .unit = QUANTITY_TIME}, .y = {.label = "gaps"}},
+        {.x = {"input rate of a train", .unit = QUANTITY_RATE},
+         .y = {"input rate / output rate", .is_tight = true}}};
     for (unsigned way = 0; way < COUNT_OF(directions); way++)
         if (sonde_record_count(record, directions[way])) {
             add_dispersion(&panels[0], record, way);

@@ -166,8 +166,8 @@ bool write_overview(struct report *report, struct summary *summaries, size_t cou
              alarmed);
     if (count)
         text_add(&page,
-                 "<p class=\"note\">Worst first. Each figure is the latest; its trend holds the "
-                 "last day against the week before, and its line shows the last week.</p>\n");
+                 "<p class=\"note\">Worst first. Each figure is the latest; its trend compares the "
+                 "last day with the week before, and its line shows the last week.</p>\n");
     for (size_t i = 0; i < count; i++) {
         page.failed |= !summaries[i].html;
         text_add(&page, "%s", summaries[i].html ? summaries[i].html : "");

@@ -24,7 +24,7 @@ static const struct sonde_option rows[] = {
     {"title", .type = OPTION_TEXT, AT(title), .fallback = "Network paths",
      .help = "the overview's heading"},
     {"alias", .type = OPTION_LIST, AT(aliases), .value = "HOST=TEXT", .accepts = is_alias,
-     .example = "far.example.org=Geneva", .help = "call a host or a hop this; may be repeated"},
+     .example = "far.example.org=Geneva", .help = "alias of a host or a hop; may be repeated"},
     {"redact", .type = OPTION_SWITCH, AT(redact),
      .help = "keep real names and addresses out of the site"},
 };

@@ -29,7 +29,7 @@ struct task {
 };
 
 /* A run of another tool after the measurements. It has no words unless it is asked for. */
-struct chore {
+struct maintenance_task {
     const char *name;
     nanos every;
     struct argv argv;
@@ -45,7 +45,7 @@ struct config {
     size_t parallel;
     struct task *tasks; /* host by host */
     size_t task_count;
-    struct chore maintenance[MAINTENANCE_TASKS];
+    struct maintenance_task maintenance[MAINTENANCE_TASKS];
 };
 
 /* Paths in it are relative to its folder. Free it after a failure too. */

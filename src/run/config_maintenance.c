@@ -111,12 +111,12 @@ bool read_maintenance(const struct reading *reading)
     for (size_t i = 0; i < MAINTENANCE_TASKS; i++) {
         const struct ini_section *section =
             section_find(&reading->config->ini, kinds[i].name, NULL);
-        struct chore *chore = &reading->config->maintenance[i];
-        *chore = (struct chore){.name = kinds[i].name, .every = kinds[i].every};
-        if (section && (!section_period(reading, section, "every", &chore->every) ||
-                        !kinds[i].read(reading, section, &chore->argv)))
+        struct maintenance_task *job = &reading->config->maintenance[i];
+        *job = (struct maintenance_task){.name = kinds[i].name, .every = kinds[i].every};
+        if (section && (!section_period(reading, section, "every", &job->every) ||
+                        !kinds[i].read(reading, section, &job->argv)))
             return false;
-        if (chore->argv.failed)
+        if (job->argv.failed)
             return failure_set(reading->failure, CAUSE_LOCAL, "out of memory");
     }
     return true;

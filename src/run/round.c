@@ -74,7 +74,7 @@ static void store(struct schedule_round *round, const struct task *task, json_t 
     free(text);
 }
 
-static void tell(const struct task *task, const json_t *record)
+static void print_result(const struct task *task, const json_t *record)
 {
     const char *message = record_text(record, KEY_ERROR_MESSAGE);
     printf("%s%s%s: ", task->host, *task->host ? " " : "", task->name);
@@ -98,7 +98,7 @@ static void conclude(struct schedule_round *round, const struct task *task, json
         return;
     pthread_mutex_lock(&round->mutex);
     if (round->is_verbose || round->is_trial || is_own_trouble(record))
-        tell(task, record);
+        print_result(task, record);
     if (round->is_trial)
         round->obstacles += record_status(record) != SONDE_OK;
     else
@@ -152,18 +152,19 @@ void round_measure(struct schedule_round *round)
         pthread_join(threads[--count], NULL);
 }
 
-static void maintain(struct schedule_round *round, const struct chore *chore, bool shows_output)
+static void maintain(struct schedule_round *round, const struct maintenance_task *job,
+                     bool shows_output)
 {
-    struct work_name work = work_name(chore->name, "(chore)");
-    if (!chore->argv.count || signals_caught() || !claim_if_due(round, work.text, chore->every))
+    struct work_name work = work_name(job->name, "(chore)");
+    if (!job->argv.count || signals_caught() || !claim_if_due(round, work.text, job->every))
         return;
-    const struct child_plan plan = {chore->argv.list, .errors = CHILD_INHERIT,
+    const struct child_plan plan = {job->argv.list, .errors = CHILD_INHERIT,
                                     .output = shows_output ? CHILD_INHERIT : CHILD_NULL};
     struct child child;
     struct failure failure = {0};
     if (!child_run(&child, &plan, NULL, clock_monotonic() + LONGEST_MAINTENANCE, signals_fd(),
                    &failure))
-        failure_set(&round->failure, CAUSE_LOCAL, "[%s] failed: %s", chore->name, failure.message);
+        failure_set(&round->failure, CAUSE_LOCAL, "[%s] failed: %s", job->name, failure.message);
     child_free(&child);
     /* After a failure too, or cron would mail it every minute. */
     if (!signals_caught())

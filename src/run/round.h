@@ -1,4 +1,4 @@
-/* One invocation of sonde-run: the tasks that are due, and then the maintenance. */
+/* One invocation of sonde-run: the tasks that are due, and then the maintenance tasks. */
 #pragma once
 
 #include "archive/archive.h"

@@ -44,14 +44,14 @@ bool config_check(const struct config *config, struct failure *failure)
         const struct task *task = &config->tasks[i];
         print_work(task->host, task->name, task->every, &task->argv);
     }
-    for (const struct chore *chore = config->maintenance;
-         chore != config->maintenance + MAINTENANCE_TASKS; chore++)
-        if (chore->argv.count)
-            print_work("", chore->name, chore->every, &chore->argv);
+    for (const struct maintenance_task *job = config->maintenance;
+         job != config->maintenance + MAINTENANCE_TASKS; job++)
+        if (job->argv.count)
+            print_work("", job->name, job->every, &job->argv);
     return true;
 }
 
-static bool tell(const char *what, const struct failure *failure)
+static bool print_check(const char *what, const struct failure *failure)
 {
     printf("%s: %s\n", what, has_failed(failure) ? failure->message : "ok");
     return !has_failed(failure);
@@ -60,7 +60,7 @@ static bool tell(const char *what, const struct failure *failure)
 static bool test_archive(struct schedule_round *round)
 {
     if (!round_open(round))
-        return tell("archive", &round->failure);
+        return print_check("archive", &round->failure);
     struct statvfs disk;
     const char *path = round->config->archive;
     archive_set_state(round->archive, "tested", round->began);
@@ -69,7 +69,7 @@ static bool test_archive(struct schedule_round *round)
     if (free_bytes < LEAST_FREE_BYTES)
         failure_set(&round->of_archive, CAUSE_LOCAL, "the disk of %s has only %s free", path,
                     size_phrase(free_bytes).text);
-    return tell("archive", &round->of_archive);
+    return print_check("archive", &round->of_archive);
 }
 
 static bool test_report(const char *folder)
@@ -82,7 +82,7 @@ static bool test_report(const char *folder)
     const struct child_plan plan = {(char *[]){"gnuplot", "--version", NULL}, .errors = CHILD_PIPE};
     child_run(&child, &plan, NULL, NEVER, signals_fd(), &failure);
     child_free(&child);
-    return tell("report", &failure);
+    return print_check("report", &failure);
 }
 
 bool config_test(const struct config *config, struct failure *failure)

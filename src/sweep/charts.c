@@ -134,8 +134,8 @@ static void add_per_stream(struct sheet *sheet)
         plot_add_point(line, most, 8 * most / knee.rtt_s);
     }
     gallery_add(sheet->gallery, name_of(sheet, "per-stream"),
-                "Throughput per stream against window per stream. A line that runs beside the "
-                "dashed one is held by its window; Linux grants up to twice what is asked.",
+                "Throughput per stream against window per stream. A line parallel to the dashed "
+                "one is limited by its window; Linux grants up to twice what is asked.",
                 &plot, 1);
 }
 

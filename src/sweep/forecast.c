@@ -91,17 +91,17 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
-/* Root may load and use any stack, so this is no reason to refuse. */
+/* Root may load and use any congestion control, so this is no reason to refuse. */
 static void check_congestion_control(struct forecast *forecast, const struct trial *trial,
                                      bool is_source)
 {
-    const char *stack = record_text(trial->record, KEY_OPTIONS_CONGESTION);
+    const char *cc_name = record_text(trial->record, KEY_OPTIONS_CONGESTION);
     const char *allowed = record_text(end_of(trial, is_source), KEY_CONGESTION_ALLOWED);
-    if (stack && allowed && !has_word(allowed, stack))
+    if (cc_name && allowed && !has_word(allowed, cc_name))
         warn(forecast,
              "On %s, %s is not in net.ipv4.tcp_allowed_congestion_control: only root can "
              "use it, if the kernel has it.",
-             name_of(trial, is_source), stack);
+             name_of(trial, is_source), cc_name);
 }
 
 static void check_mtu(struct forecast *forecast, const struct trial *trial, const char *value)

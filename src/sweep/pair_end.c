@@ -28,7 +28,7 @@ static bool say(const char *line)
     return line && printf("\n%s\n", line) > 0 && fflush(stdout) == 0;
 }
 
-/* A row is never early, so the promptest one tells best when the rows began. */
+/* A row is never early, so the one with the minimum delay shows best when the rows began. */
 static void time_row(void *context, sonde_event kind, const json_t *event)
 {
     struct timing *timing = context;

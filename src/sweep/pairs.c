@@ -69,7 +69,7 @@ static json_t *take_message(struct source *source, const char *key)
         json_decref(message);
     }
     if (source->child.has_exited) {
-        struct failure reason = {.message = "ssh ended without a word"};
+        struct failure reason = {.message = "ssh exited with no output"};
         child_succeeded(&source->child, CAUSE_SSH, &reason);
         failure_set(&source->failure, CAUSE_SSH, "cannot run sonde-sweep on %s: %s", source->name,
                     reason.message);
@@ -95,7 +95,7 @@ static void expect(struct source *source, const char *key, nanos deadline)
 }
 
 /* Takes over `message`. If ssh has gone, its exit says why. */
-static void tell(struct source *source, json_t *message)
+static void send_to(struct source *source, json_t *message)
 {
     char *line = has_failed(&source->failure) ? NULL : json_to_text(message, false);
     if (line) {
@@ -120,8 +120,8 @@ static void prepare(struct source *source, const struct measurement *measurement
     nanos deadline = MIN(measurement->deadline, source->child.began + LONGEST_LOGIN);
     expect(source, "pair_end", deadline);
     nanos asked = clock_monotonic();
-    tell(source, json_pack("{ss so}", "probe", measurement->probe, "options",
-                           options_for(measurement, pair)));
+    send_to(source, json_pack("{ss so}", "probe", measurement->probe, "options",
+                              options_for(measurement, pair)));
     expect(source, "ready", deadline);
     source->delay = (clock_monotonic() - asked) / 2;
 }
@@ -159,8 +159,8 @@ json_t *pairs_measure(const json_t *pairs, const struct ssh_options *ssh,
         obstacle = has_failed(&sources[i].failure) ? &sources[i].failure : NULL;
     }
     for (size_t i = 0; i < count && !obstacle; i++)
-        tell(&sources[i],
-             json_pack("{sf}", "wait_s", nanos_to_seconds(longest - sources[i].delay)));
+        send_to(&sources[i],
+                json_pack("{sf}", "wait_s", nanos_to_seconds(longest - sources[i].delay)));
     if (!obstacle)
         collect(sources, count, measurement);
 

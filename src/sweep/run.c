@@ -78,7 +78,7 @@ static json_t *ask_hosts(struct run *run)
 {
     json_t *options = json_array();
     if (plan_sets(run->plan, "iperf3") || plan_sets(run->plan, "iperf2")) {
-        text_add(&run->forecast.warnings, "An iperf server does not tell its limits.\n");
+        text_add(&run->forecast.warnings, "An iperf server does not report its limits.\n");
         return options;
     }
     json_t *all = plan_point_options(run->plan, 0, false);

@@ -82,13 +82,13 @@ static void add_knee_notes(struct text *text, const struct results *results,
         add_row(text, "note",
                 "Nothing shows that the path was full: try more streams or a larger window.");
     if (at->remarks & REMARK_CLAMPED)
-        add_row(text, "note", "The kernel granted the knee less window than it asked for.");
+        add_row(text, "note", "At the knee, the kernel granted less window than requested.");
     if ((at->remarks | best->remarks) & REMARK_UNSETTLED)
         add_row(text, "note",
                 "The rate had not settled at the knee or at the best: try a long -t.");
     if (knee->rival != NO_POINT)
         add_row(text, "note",
-                "%s got as far in its best repeat, so other traffic may have hidden the knee: "
+                "%s matched it in its best repeat, so other traffic may have hidden the knee: "
                 "raise --repeat.",
                 tuning(results, knee->rival).text);
 }
@@ -151,7 +151,7 @@ static void describe_loss_limit(struct text *text, json_t *advice, const struct 
     if (limit.next != NO_POINT)
         add_offer(text, "too much", results, limit.next);
     else
-        add_row(text, "note", "No rate in the grid was too much, so the path may carry more.");
+        add_row(text, "note", "The top rate met the loss limit, so the path may carry more.");
     if (limit.is_erratic)
         add_row(text, "note",
                 "A lower rate lost more than the limit, so not all loss is overload.");

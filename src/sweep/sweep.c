@@ -48,7 +48,7 @@ static struct report_style style_of(const struct sweep *sweep)
 static void mention_unreadable(const struct sweep *sweep, const struct folder *folder)
 {
     if (folder->unreadable)
-        console_message(sweep->frame.tool, "passed over %zu damaged or foreign lines in %s",
+        console_message(sweep->frame.tool, "skipped %zu damaged or foreign lines in %s",
                         folder->unreadable, folder->path);
 }
 

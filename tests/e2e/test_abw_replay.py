@@ -66,8 +66,8 @@ def changed(line, *keys, to):
 
 
 DAMAGE = {
-    "empty": (lambda _: [], "line 1: this is no file"),
-    "a record": (lambda _: ['{"schema": 1}'], "line 1: this is no file"),
+    "empty": (lambda _: [], "line 1: this file was not"),
+    "a record": (lambda _: ['{"schema": 1}'], "line 1: this file was not"),
     "a table": (lambda _: ["sent,arrived", "1,2"], "line 1: "),
     "newer": (lambda _: ['{"sonde_abw_trains": 2}'], "line 1: a newer Sonde"),
     "no rounds": (lambda good: good[:1], "line 2: the file ends"),

@@ -32,10 +32,10 @@ def udp_socket(server, source="127.0.0.1"):
         yield link
 
 
-# ---- Who is a stranger
+# ---- Who counts as unauthenticated
 
 
-def test_the_default_quotas_bind_only_strangers(tools, make_lab, tmp_path):
+def test_the_default_quotas_bind_only_unauthenticated_clients(tools, make_lab, tmp_path):
     lab = make_lab(routers=1)
     key = tmp_path / "key"
     key.write_text(tools.run("sonde-keygen").stdout)
@@ -61,7 +61,7 @@ def test_the_default_quotas_bind_only_strangers(tools, make_lab, tmp_path):
     assert quotas(lab.near, "far4") == (1e9, 100 << 30), "a route without a gateway is no link"
 
 
-def test_strangers_share_a_quota_within_a_64(tools, make_lab):
+def test_unauthenticated_clients_share_a_quota_within_a_64(tools, make_lab):
     lab = make_lab(routers=1)
     neighbour = "2001:db8:1::77"
     lab.near.ip(f"address add {neighbour}/64 dev to-far nodad")

@@ -77,8 +77,8 @@ def test_the_server_is_private_and_ends_with_the_client(tools, site, number):
     options = ("-t", 60, "-i", 0.1, "-b", "1M", "-p", 6000, *site.options, "--ssh", "far")
     job = tools.start("sonde-tcp", *options, on=site.near)
     assert job.process.stdout.readline()
-    stranger = tools.probe("tcp", "far:6000", on=site.near)
-    assert stranger.record["error"]["code"] == "key"
+    unauthenticated = tools.probe("tcp", "far:6000", on=site.near)
+    assert unauthenticated.record["error"]["code"] == "key"
     lines = [*processes_of(site.near).values(), Path(f"/proc/{site.pid()}/cmdline").read_text()]
     assert any(line.startswith("ssh ") and "BatchMode=yes" in line for line in lines)
     assert not any(len(word) >= 64 and word.isalnum() for line in lines for word in line.split())

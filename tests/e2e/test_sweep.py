@@ -266,7 +266,7 @@ def test_a_bad_pair_stops_the_sweep_before_it_starts(pairs, out, second, status,
     [
         ("tcp", "-t 0.5 -b 20M --bidir", ["congestion window", "median RTT", "reverse"]),
         ("udp", "-t 0.3", ["jitter", "throughput"]),
-        ("abw", "", ["arrival gap", "rate sent / rate arrived", "available"]),
+        ("abw", "", ["dispersion", "input rate / output rate", "available"]),
     ],
 )
 def test_a_single_probe_draws_its_plot(tools, make_lab, tmp_path, probe, words, labels):

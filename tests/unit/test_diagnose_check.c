@@ -73,7 +73,7 @@ static const struct {
      "mtu-black-hole window-limited congested jumbo-blocked overlapped "},
 };
 
-START_TEST(findings_need_evidence_and_come_dearest_first)
+START_TEST(findings_need_evidence_and_come_most_costly_first)
 {
     json_t *record = healthy_but(cases[_i].changes);
     char codes[200] = "";
@@ -130,7 +130,8 @@ START_TEST(only_a_retest_that_gained_is_recommended)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, findings_need_evidence_and_come_dearest_first, 0, COUNT_OF(cases));
+    tcase_add_loop_test(tests, findings_need_evidence_and_come_most_costly_first, 0,
+                        COUNT_OF(cases));
     tcase_add_test(tests, half_a_percent_of_loss_at_100_ms_allows_two_megabits);
     tcase_add_test(tests, the_retest_takes_a_window_only_where_one_is_granted);
     tcase_add_loop_test(tests, only_a_retest_that_gained_is_recommended, 0, 2);

@@ -33,7 +33,7 @@ static const struct example {
     /* BBR seldom meets the window that bounds it */
     {SMALL_WINDOW "receiver.buffer_max_bytes=262144 receive_window_limited_s=2", "receive-window",
      "window-limited",
-     .says = "The receive window on far stopped at 222 KB; at 250 ms that allows 7.27"},
+     .says = "The receive window on far stopped at 222 KB; at an RTT of 250 ms that allows 7.27"},
     {SMALL_WINDOW "receiver.buffer_max_bytes=262144", "receive-window", "window-limited",
      .says = "net.ipv4.tcp_rmem='4096 131072 8388608'"},
     {SMALL_WINDOW, "receive-window", "window-limited", .says = "stayed below"},

@@ -32,7 +32,7 @@ static int64_t charge(uint32_t client, int64_t bytes, nanos now)
     return quota_charge(&quota, &address, bytes, now).bytes;
 }
 
-static struct allowance stranger(const char *text)
+static struct allowance unauthenticated(const char *text)
 {
     union address address;
     ck_assert(address_parse(text, &address));
@@ -59,8 +59,8 @@ START_TEST(a_connection_limits_of_small_clients_does_not_free_a_large_one)
 
 START_TEST(tests_at_once_share_the_quota_until_the_time_that_was_named)
 {
-    struct allowance one = stranger("2001:db8::1"), other = stranger("2001:db8::2");
-    struct allowance outside = stranger("2001:db8:0:1::1");
+    struct allowance one = unauthenticated("2001:db8::1"), other = unauthenticated("2001:db8::2");
+    struct allowance outside = unauthenticated("2001:db8:0:1::1");
     int64_t half = one.limits.hourly_bytes / 2;
     struct failure failure = {0};
     ck_assert(allowance_spend(&one, TRAFFIC_OTHER, half, 0, &failure));
@@ -74,7 +74,7 @@ START_TEST(tests_at_once_share_the_quota_until_the_time_that_was_named)
 
 START_TEST(udp_at_the_limit_passes_and_above_it_does_not)
 {
-    struct allowance allowance = stranger("192.0.2.1");
+    struct allowance allowance = unauthenticated("192.0.2.1");
     int64_t per_second = (int64_t)(allowance.limits.udp_bps / 8 * (_i ? 1.2 : 1));
     struct failure failure = {0};
     for (nanos now = SECOND; now <= MINUTE; now += SECOND)

@@ -129,7 +129,7 @@ static bool ask_rule(struct judge *judge, size_t now, struct verdict *verdict)
     return step_judge(&judge->step, &judge->severities, now, excess, verdict);
 }
 
-/* A slow baseline may still find fault with the level that an open alarm has told of. */
+/* A slow baseline may still find fault with the level that an open alarm has reported. */
 static bool is_notified(const struct judge *judge, const struct verdict *verdict)
 {
     const struct alarm *open = judge->open;

@@ -1,4 +1,4 @@
-/* Lasting turns for the worse, each decided from the samples up to that moment only. */
+/* Lasting degradations, each decided from the samples up to that moment only. */
 #pragma once
 
 #include "archive/samples.h"

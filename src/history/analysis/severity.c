@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A rise of a quarter in the severity must also be one that matters: these make it at least half a
- * millisecond of delay, or 1% of loss. */
+/* These offsets are added to delay and loss, so that a 25% rise in severity is one that matters: at
+ * least half a millisecond of delay, or 1% of loss. */
 #define DELAY_OFFSET_S 0.002
 #define LOSS_OFFSET 0.04
 #define TINY 1e-100

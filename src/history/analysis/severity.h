@@ -48,7 +48,7 @@ struct step_memory {
 bool step_judge(struct step_memory *memory, const struct severities *severities, size_t now,
                 double least_excess, struct verdict *verdict);
 
-/* The severity to beat in each hour of the week, from the samples before the alarm. */
+/* The severity threshold for each hour of the week, from the samples before the alarm. */
 void step_recovery(const struct severities *severities, const struct verdict *verdict,
                    double recovery[WEEK_HOURS]);
 

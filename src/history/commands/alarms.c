@@ -37,7 +37,7 @@ static const struct sonde_option rows[] = {
     {"rule", .type = OPTION_TEXT, .offset = offsetof(struct alarms_options, rule), .value = "RULE",
      .fallback = "step", .accepts = is_rule, .help = "step, plateau or ttm"},
     {"all", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, all),
-     .help = "also what was told before; marks nothing as told"},
+     .help = "include past notifications; mark none as sent"},
     {"accept", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, accept),
      .help = "end the open alarms: their level is the new normal"},
     {"watch", .type = OPTION_TEXT, .offset = offsetof(struct alarms_options, watch),
@@ -156,8 +156,8 @@ static void sum_up(struct invocation *call, struct archive *archive)
     if (archive_list_alarms(archive, 0, &alarms)) {
         for (size_t i = 0; i < alarms.count; i++)
             open += !alarms.items[i].cleared;
-        console_message(call->tool, "alarms that last, on all paths: %zu%s", open,
-                        alarms.count && !options->all ? "; --all shows what was told before" : "");
+        console_message(call->tool, "open alarms on all paths: %zu%s", open,
+                        alarms.count && !options->all ? "; --all shows past notifications" : "");
     }
     stored_alarms_free(&alarms);
 }
@@ -211,7 +211,7 @@ static void run(struct invocation *call)
 
 const struct command command_alarms = {"alarms",
                                        "ARCHIVE|FILE [-- COMMAND...]",
-                                       "tell of lasting turns for the worse, and of their end",
+                                       "report sustained degradations, and recoveries",
                                        1,
                                        SIZE_MAX,
                                        &table,

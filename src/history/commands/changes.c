@@ -13,7 +13,7 @@ static const struct sonde_option rows[] = {
     {FORMAT_ROW(struct changes_options)},
     {METRIC_ROW(struct changes_options)},
     {"price", .type = OPTION_NUMBER, .offset = offsetof(struct changes_options, price), .min = 1,
-     .max = 1e6, .example = "50", .help = "of a change, if not 8: a higher one finds fewer"},
+     .max = 1e6, .example = "50", .help = "cost of a change (default 8); a higher one finds fewer"},
     CSV_ROWS,
 };
 static const struct option_table table = OPTION_TABLE(rows, struct changes_options);

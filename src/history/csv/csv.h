@@ -1,4 +1,4 @@
-/* A time series from CSV as people save it. What one cell leaves in doubt is settled from its
+/* A time series from CSV as people save it. What one cell leaves ambiguous is settled from its
  * whole column, or refused with the option that would settle it. See sonde-history(1). */
 #pragma once
 

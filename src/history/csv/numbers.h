@@ -19,6 +19,6 @@ char number_proves_mark(const char *text);
 /* The mark in a text such as "1,234", which may as well group thousands; else 0. */
 char number_ambiguous_mark(const char *text);
 
-/* `mark` is the decimal mark where the text leaves a doubt. A unit after the number is reported,
+/* `mark` is the decimal mark where the text is ambiguous. A unit after the number is reported,
  * not applied. */
 bool number_parse(const char *text, char mark, double *number, struct unit *unit);

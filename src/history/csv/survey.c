@@ -83,8 +83,8 @@ void mark_survey_add(struct mark_survey *survey, const struct row *row, size_t c
     survey->points += mark == '.';
     survey->commas += mark == ',';
     survey->unmarked += strpbrk(cell.text, "123456789") && !strpbrk(cell.text, ".,-");
-    if (!survey->doubtful.line && number_ambiguous_mark(cell.text))
-        survey->doubtful = (struct example){cell, row->line};
+    if (!survey->ambiguous.line && number_ambiguous_mark(cell.text))
+        survey->ambiguous = (struct example){cell, row->line};
     if (survey->points || survey->commas || survey->other_points || survey->other_commas)
         return;
     for (size_t i = 0; i < row->count; i++) {
@@ -101,15 +101,15 @@ bool mark_survey_settle(const struct mark_survey *survey, char delimiter, char *
     bool is_point = has_own ? survey->points : survey->other_points;
     bool is_comma = has_own ? survey->commas : survey->other_commas;
     *mark = is_comma ? ',' : '.';
-    if (!survey->doubtful.line || is_point != is_comma)
+    if (!survey->ambiguous.line || is_point != is_comma)
         return true;
     /* Three decimals throughout, with the mark that goes with the delimiter. */
-    *mark = number_ambiguous_mark(survey->doubtful.cell.text);
+    *mark = number_ambiguous_mark(survey->ambiguous.cell.text);
     bool is_usual = *mark == '.' ? delimiter == ',' || !survey->unmarked
                                  : delimiter == ';' && !survey->unmarked;
     return (!is_point && is_usual) ||
            failure_set(failure, CAUSE_INPUT,
                        "line %zu: the mark in '%s' may stand before decimals or between thousands; "
                        "give --decimal point or --decimal comma",
-                       survey->doubtful.line, survey->doubtful.cell.text);
+                       survey->ambiguous.line, survey->ambiguous.cell.text);
 }

@@ -23,7 +23,7 @@ struct date_survey {
 };
 
 struct mark_survey {
-    struct example doubtful;
+    struct example ambiguous;
     size_t points, commas;             /* cells of the column that prove each */
     size_t other_points, other_commas; /* and of other columns */
     size_t unmarked;

@@ -17,7 +17,7 @@ void scene_free(struct scene *scene);
 /* NULL if it has been pruned. */
 const struct series *scene_series(const struct scene *scene, int64_t id);
 
-/* The metrics that raise alarms, the most telling first. NULL past the last. */
+/* The metrics that raise alarms, the most important first. NULL past the last. */
 const char *watched_metric(size_t index);
 bool series_is_watched(const struct series *series, const char *metric);
 

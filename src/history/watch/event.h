@@ -24,7 +24,7 @@ void event_get_alarm(const json_t *detail, struct alarm *alarm);
 void event_describe(json_t *detail, const struct series *series, const char *metric,
                     enum quantity quantity);
 
-/* A new object: what is told when the alarm is raised, or when it clears. */
+/* A new object: the notification for when the alarm is raised, or when it clears. */
 json_t *alarm_event_new(const json_t *detail, bool is_clearing);
 
 /* To stdout. */

@@ -1,5 +1,5 @@
-/* An event is marked as told only after it was, so a crash in between repeats it rather than loses
- * it. A lease keeps two passes from telling at once, without a lock while a command runs. */
+/* An event is marked only after its notification, so a crash repeats it rather than loses it. A
+ * lease keeps two passes from notifying at once, without holding a lock while a command runs. */
 #include "history/watch/watch.h"
 
 #include "cli/child.h"
@@ -67,9 +67,9 @@ static size_t gather(const struct scene *scene, struct span span, bool is_all, s
         struct news end = event_end(&scene->alarms, i);
         if (alarm->raised >= span.until || (end.time && end.time < span.since))
             continue;
-        if (is_all || !alarm->told)
+        if (is_all || !alarm->notified)
             news[count++] = (struct news){alarm, alarm->raised, false, false};
-        if (end.time && end.time < span.until && (is_all || alarm->told < alarm->cleared))
+        if (end.time && end.time < span.until && (is_all || alarm->notified < alarm->cleared))
             news[count++] = end;
     }
     qsort(news, count, sizeof *news, by_time);
@@ -83,7 +83,7 @@ static bool run_command(char *const *command, const json_t *event, struct failur
     bool is_notified = json && asprintf(&line, "%s\n", json) >= 0;
     free(json);
     if (!is_notified)
-        return failure_set_errno(failure, "cannot tell an alarm");
+        return failure_set_errno(failure, "cannot notify an alarm");
     struct child child;
     struct child_plan plan = {command, CHILD_PIPE, CHILD_INHERIT, .errors = CHILD_PIPE};
     is_notified = child_run(&child, &plan, line, clock_monotonic() + COMMAND_TIME, -1, failure);
@@ -111,7 +111,7 @@ static bool mark_notified(struct archive *archive, const struct news *news)
         struct stored_alarm *alarm = &alarms.items[i];
         if (alarm->raised != news->alarm->raised || strcmp(alarm->metric, news->alarm->metric) != 0)
             continue;
-        alarm->told = news->is_clearing ? alarm->cleared : alarm->raised;
+        alarm->notified = news->is_clearing ? alarm->cleared : alarm->raised;
         archive_store_alarm(archive, alarm);
     }
     stored_alarms_free(&alarms);
@@ -129,7 +129,7 @@ static bool notify_news(struct archive *archive, const struct selection *selecti
                    archive_list_alarms(archive, 0, &scene.alarms);
     struct news *news = calloc(2 * scene.alarms.count + 1, sizeof *news);
     size_t count = news ? gather(&scene, selection ? selection->span : ALL_TIME, is_all, news) : 0;
-    is_good = is_good && (news || failure_set_errno(failure, "cannot tell the alarms"));
+    is_good = is_good && (news || failure_set_errno(failure, "cannot notify alarms"));
     for (size_t i = 0; is_good && i < count; i++) {
         json_t *detail = news[i].alarm->detail;
         if (news[i].is_clearing)

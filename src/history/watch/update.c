@@ -133,7 +133,7 @@ static bool store_clearing(struct pass *pass, const struct visit *visit, const c
 static bool store_findings(struct pass *pass, struct visit *visit)
 {
     int64_t after = -1;
-    /* They may have been told since they were read. */
+    /* They may have been notified since they were read. */
     stored_alarms_free(&visit->stored);
     if (!archive_get_state(pass->archive, visit->state_name, &after) ||
         !archive_list_alarms(pass->archive, visit->series->id, &visit->stored))

@@ -1,8 +1,8 @@
-/* Alarms over an archive: found, given their context, stored, and told once.
+/* Alarms over an archive: found, given their context, stored, and notified once.
  *
  * archive_list_alarms then has them all. The "detail" of each is the JSON that sonde-history(1)
  * describes, and its "metric" is a kept metric or "reachability". One with "part_of" belongs to the
- * event of another, and is not told. */
+ * event of another, and is not notified. */
 #pragma once
 
 #include "archive/archive.h"
@@ -21,11 +21,11 @@ struct notifier {
     bool is_jsonl;        /* for stdout */
 };
 
-/* Tells what was raised or cleared and is not yet told. What could not be told stays due. */
+/* Notifies each raising or clearing that is still due. One whose notification fails stays due. */
 bool watch_notify(struct archive *archive, const struct selection *selection,
                   const struct notifier *notifier, struct failure *failure);
 
-/* Tells every event, told before or not, and marks none. */
+/* Notifies every event, even those notified before, and marks none. */
 bool watch_notify_again(struct archive *archive, const struct selection *selection,
                         const struct notifier *notifier, struct failure *failure);
 

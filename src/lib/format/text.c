@@ -60,7 +60,7 @@ static void add_idle_rtt(struct text *text, const json_t *rtt)
 {
     struct phrase least = time_phrase(record_number(rtt, KEY_MIN_S));
     if (record_get(rtt, KEY_MEDIAN_S))
-        text_add_row(text, "idle RTT", "%s (least %s)",
+        text_add_row(text, "idle RTT", "%s (minimum %s)",
                      time_phrase(record_number(rtt, KEY_MEDIAN_S)).text, least.text);
     else if (record_get(rtt, KEY_MIN_S))
         text_add_row(text, "idle RTT", "%s", least.text);

@@ -70,7 +70,7 @@ static enum outcome greet(struct iperf3_test *test, json_t *record)
         return state == IPERF3_BUSY ? BUSY : STARTED;
     if (state == IPERF3_SERVER_ERROR)
         iperf3_fail_state(test, state);
-    fail_not_iperf3(session, state == IPERF3_HUNG_UP   ? "closed the connection without a word"
+    fail_not_iperf3(session, state == IPERF3_HUNG_UP   ? "closed the connection without a reply"
                              : state == IPERF3_NO_WORD ? "does not answer"
                                                        : "speaks another protocol");
     return state == IPERF3_HUNG_UP ? ABSENT : FAILED;

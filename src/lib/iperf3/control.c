@@ -95,7 +95,7 @@ bool iperf3_fail_state(struct iperf3_test *test, int state)
                            time_phrase(nanos_to_seconds(session->settings->silence)).text);
     if (state == IPERF3_TIMED_OUT)
         return failure_set(failure, CAUSE_SILENCE,
-                           "%s no longer answers; the path or that host has died",
+                           "%s no longer answers; the path or that host is down",
                            session->peer_name);
     if (state == IPERF3_HUNG_UP)
         return failure_set(failure, CAUSE_CLOSED, "%s closed the connection %s the test",

@@ -126,8 +126,8 @@ static struct iperf3_parameters parameters_for(const struct transfer *transfer)
     return parameters;
 }
 
-/* All that a sending server adds to what this end saw. It goes on with its own stack if it lacks
- * the one that was asked for. */
+/* All that a sending server adds to what this end saw. It goes on with its default algorithm if it
+ * lacks the one that was asked for. */
 static void take_senders_results(struct transfer *transfer, const struct iperf3_results *theirs)
 {
     json_t *figures = transfer->in.figures;

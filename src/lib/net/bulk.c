@@ -55,7 +55,7 @@ static bool move(struct worker *worker, int fd, struct stream *stream)
     if (stream->moved == stream->quota)
         return false;
     size_t most = (size_t)MIN(plan->call_bytes, MIN(stream->quota, worker->ration) - stream->moved);
-    /* Only an error wakes a stream that has had its ration, and a send tells which. */
+    /* Only an error wakes a stream that has sent its quota; a send returns that error. */
     most = MAX(most, 1);
     ssize_t moved = plan->disk    ? disk_move(plan->disk, fd, most)
                     : plan->sends ? payload_send(&worker->payload, fd, stream->moved, most)

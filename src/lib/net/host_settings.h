@@ -5,7 +5,7 @@
 #include "net/socket.h"
 #include "record/record.h"
 
-/* The TCP stack and its buffer limits. */
+/* TCP's congestion control, options and buffer limits. */
 void host_read_tcp(json_t *host);
 
 /* The interface that origin->device names, or else that leads to `peer`, or with a NULL `peer` the

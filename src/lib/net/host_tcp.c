@@ -41,14 +41,14 @@ void host_read_tcp(json_t *host)
         if (!isnan(value))
             json_put_flag(host, switches[i][0], value != 0);
     }
-    static const char *const stacks[][2] = {
+    static const char *const algorithms[][2] = {
         {"congestion", "net.ipv4.tcp_congestion_control"},
         {"congestion_available", "net.ipv4.tcp_available_congestion_control"},
         {"congestion_allowed", "net.ipv4.tcp_allowed_congestion_control"}};
-    for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+    for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
         char names[256];
-        sysctl_text(stacks[i][1], names, sizeof names);
-        json_put_text(host, stacks[i][0], *names ? names : NULL);
+        sysctl_text(algorithms[i][1], names, sizeof names);
+        json_put_text(host, algorithms[i][0], *names ? names : NULL);
     }
 }
 

@@ -88,9 +88,9 @@ bool icmp_errors_next(int fd, void *quote, size_t size, struct icmp_error *error
         .kind = ICMP_KIND_OTHER, .quoted = (size_t)length, .time = clock_wall()};
     for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = CMSG_NXTHDR(&message, c)) {
         if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
-            struct timespec stamp;
-            memcpy(&stamp, CMSG_DATA(c), sizeof stamp);
-            error->time = nanos_from_timespec(stamp);
+            struct timespec timestamp;
+            memcpy(&timestamp, CMSG_DATA(c), sizeof timestamp);
+            error->time = nanos_from_timespec(timestamp);
         } else if ((c->cmsg_level == IPPROTO_IP && c->cmsg_type == IP_RECVERR) ||
                    (c->cmsg_level == IPPROTO_IPV6 && c->cmsg_type == IPV6_RECVERR)) {
             read_report(c, error);

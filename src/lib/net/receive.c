@@ -37,9 +37,9 @@ void receive_ask_destination(int fd)
 static void read_control(const struct cmsghdr *control, struct arrival *arrival)
 {
     if (control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_TIMESTAMPNS) {
-        struct timespec stamp;
-        memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
-        arrival->time = nanos_from_timespec(stamp);
+        struct timespec timestamp;
+        memcpy(&timestamp, CMSG_DATA(control), sizeof timestamp);
+        arrival->time = nanos_from_timespec(timestamp);
         arrival->source = TIMESTAMP_KERNEL;
     } else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO) {
         int segment = 0;

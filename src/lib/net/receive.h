@@ -21,7 +21,7 @@ struct arrival {
 };
 
 /* Asks for kernel receive timestamps (SO_TIMESTAMPNS, which leaves SO_TIMESTAMPING free for
- * transmit stamps). They switch on a moment later. */
+ * transmit timestamps). They switch on a moment later. */
 void receive_ask_timestamps(int fd);
 void receive_ask_destination(int fd);
 

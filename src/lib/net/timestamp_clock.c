@@ -43,10 +43,10 @@ nanos timestamp_clock_follow(struct timestamp_clock *clock)
     return now;
 }
 
-bool timestamp_clock_convert(struct timestamp_clock *clock, nanos stamp, nanos earliest,
+bool timestamp_clock_convert(struct timestamp_clock *clock, nanos timestamp, nanos earliest,
                              nanos latest, nanos *time)
 {
-    nanos by_new = stamp - clock->ahead, by_old = stamp - clock->before;
+    nanos by_new = timestamp - clock->ahead, by_old = timestamp - clock->before;
     bool new_fits = by_new >= earliest && by_new <= latest;
     bool old_fits = by_old >= earliest && by_old <= latest;
     if (new_fits != old_fits)

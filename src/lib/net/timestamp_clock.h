@@ -15,10 +15,10 @@ struct timestamp_clock {
 
 void timestamp_clock_init(struct timestamp_clock *clock);
 
-/* Looks for a step, and returns the monotonic time. Call it after reading stamps. */
+/* Looks for a step, and returns the monotonic time. Call it after reading timestamps. */
 nanos timestamp_clock_follow(struct timestamp_clock *clock);
 
-/* Converts a stamp that was taken between two monotonic times, on either side of the latest step.
- * Returns whether it fits there. If not, `*time` is off by an amount that stays the same. */
-bool timestamp_clock_convert(struct timestamp_clock *clock, nanos stamp, nanos earliest,
+/* Converts a timestamp that was taken between two monotonic times, on either side of the latest
+ * step. Returns whether it fits there. If not, `*time` is off by an amount that stays the same. */
+bool timestamp_clock_convert(struct timestamp_clock *clock, nanos timestamp, nanos earliest,
                              nanos latest, nanos *time);

@@ -40,16 +40,16 @@ static bool is_error_report(const struct cmsghdr *control)
 
 static bool read_timestamp(struct msghdr *message, size_t *number, nanos *time)
 {
-    struct scm_timestamping stamps = {0};
+    struct scm_timestamping timestamps = {0};
     struct sock_extended_err report = {0};
     for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
         if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPING)
-            memcpy(&stamps, CMSG_DATA(c), sizeof stamps);
+            memcpy(&timestamps, CMSG_DATA(c), sizeof timestamps);
         else if (is_error_report(c))
             memcpy(&report, CMSG_DATA(c), sizeof report);
     }
     *number = report.ee_data;
-    *time = nanos_from_timespec(stamps.ts[0]);
+    *time = nanos_from_timespec(timestamps.ts[0]);
     return report.ee_origin == SO_EE_ORIGIN_TIMESTAMPING && *time != 0;
 }
 

@@ -13,10 +13,10 @@ void transmit_forbid_fragments(int fd);
  */
 size_t transmit_path_mtu(int fd);
 
-/* Asks the kernel to stamp each datagram as it enters the device's queue, which is before any
+/* Asks the kernel to timestamp each datagram as it enters the device's queue, which is before any
  * shaper of this host. Their numbers start again from 0. */
 void transmit_ask_timestamps(int fd);
 
-/* Takes one stamp, on the wall clock, without blocking. A stamp can come late or never, and a send
- * that failed may have used up a number. */
+/* Takes one timestamp, on the wall clock, without blocking. A timestamp can come late or never, and
+ * a send that failed may have used up a number. */
 bool transmit_next_timestamp(int fd, size_t *number, nanos *time);

@@ -17,7 +17,7 @@ enum {
     LARGE_MESSAGES = 4,
 };
 
-/* A busy kernel can take this long from stamping a datagram to queueing it on its socket. */
+/* A busy kernel can take this long from timestamping a datagram to queueing it on its socket. */
 #define LONGEST_BACKLOG (100 * MILLISECOND)
 
 struct control_space {
@@ -127,10 +127,10 @@ static struct udp_buffer take_buffer(struct udp_reader *reader, size_t slot, nan
     struct udp_buffer buffer = {reader->parts[slot].iov_base, length, length, now};
     for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
         if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
-            struct timespec stamp;
-            memcpy(&stamp, CMSG_DATA(c), sizeof stamp);
-            if (!timestamp_clock_convert(&reader->clock, nanos_from_timespec(stamp), earliest, now,
-                                         &buffer.arrival))
+            struct timespec timestamp;
+            memcpy(&timestamp, CMSG_DATA(c), sizeof timestamp);
+            if (!timestamp_clock_convert(&reader->clock, nanos_from_timespec(timestamp), earliest,
+                                         now, &buffer.arrival))
                 buffer.arrival = now;
         } else if (c->cmsg_level == SOL_UDP && c->cmsg_type == UDP_GRO) {
             int segment = 0;

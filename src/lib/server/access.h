@@ -1,4 +1,4 @@
-/* Who is served, and who among them is a stranger. */
+/* Who is served, and who among them counts as unauthenticated. */
 #pragma once
 
 #include "server/server.h"

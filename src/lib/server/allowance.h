@@ -9,7 +9,7 @@ struct allowance {
     struct test_limits limits;
     int64_t connections;
     bool is_unauthenticated;
-    union address account; /* whom it counts against: the client, or an IPv6 stranger's /64 */
+    union address account; /* whom it counts against: the client, or its /64 if unauthenticated */
     struct quota *quota;
 
     nanos started_at;

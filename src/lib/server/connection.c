@@ -102,7 +102,7 @@ void connection_submit(struct connection *connection, struct test *test)
         return;
     }
     enter_stage(connection, STAGE_QUEUED, NEVER);
-    connection->place_told = 0;
+    connection->place_sent = 0;
     queue_join(&server->queue, &connection->turn, &test->allowance.account, connection);
     bell_ring(server->bell);
 }
@@ -271,9 +271,9 @@ void connections_advance_queue(struct server *server)
     size_t place = 0;
     TAILQ_FOREACH (turn, &server->queue.waiting, entry) {
         struct connection *connection = turn->owner;
-        if (++place != connection->place_told && connection->dialect->converses)
+        if (++place != connection->place_sent && connection->dialect->converses)
             control_send(&connection->control, "queued", json_pack("{s:i}", "place", (int)place));
-        connection->place_told = place;
+        connection->place_sent = place;
     }
 }
 

@@ -29,7 +29,7 @@ struct connection {
     size_t preamble_length;
     struct test *test;
     struct turn turn;
-    size_t place_told;
+    size_t place_sent;
     unsigned refusals;   /* since its last test */
     bool has_asked;      /* for a test, so its handshake is over */
     bool holds_turn;     /* between its tests too */

@@ -142,7 +142,7 @@ static void send_refusal(struct connection *connection, const struct failure *fa
 }
 
 /* A hello has no cookie. It counts only from the address of a control connection, which TCP has
- * shown to be the client's own, so no test can be aimed at a stranger. */
+ * shown to be the client's own, so no test can be aimed at a third party. */
 static void take_hello(struct port *port, int fd, const uint8_t *bytes,
                        const struct arrival *arrival)
 {

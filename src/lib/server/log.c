@@ -12,7 +12,7 @@ static const struct {
     nanos gap;
 } topics[LOG_TOPICS] = {
     [LOG_REFUSAL] = {"refusals", 200, 10 * SECOND},
-    [LOG_UNAUTHENTICATED_TEST] = {"tests of strangers", 2000, 2 * SECOND},
+    [LOG_UNAUTHENTICATED_TEST] = {"unauthenticated tests", 2000, 2 * SECOND},
 };
 
 static bool take_ration(struct log *log, enum log_topic topic)

@@ -24,5 +24,5 @@ void log_line(struct log *log, enum log_topic topic, const union address *client
               const char *format, ...) PRINTF_LIKE(4);
 
 /* Says how many lines were left out, if the ration allows it by now or `is_last`. Returns whether
- * any remain untold. */
+ * any remain unreported. */
 bool log_catch_up(struct log *log, bool is_last);

@@ -56,7 +56,7 @@ static void answer_hello(struct port *port, int fd, struct test *test, struct da
     if (!mailbox_wants(&test->mailbox, LINK_UDP, datagram.stream))
         return;
     /* TCP has shown that the client receives at its own address. Any other, such as a second one
-     * of its NAT, could be forged to aim the test at a stranger. */
+     * of its NAT, could be forged to aim the test at a third party. */
     uint64_t cookie = cookie_for(port->server, datagram.token, &arrival->from);
     if (address_same_host(&arrival->from, &test->client) || datagram.sequence == cookie) {
         int link = port_open_link(port, arrival);

@@ -160,9 +160,9 @@ void session_end_serving(struct session *session)
 {
     session_send(session, "end", failure_to_message(&session->failure));
     links_destroy(session);
-    bool told_of_success = !has_failed(&session->failure);
+    bool reported_success = !has_failed(&session->failure);
     while (session_wait(session, NULL, 0, NEVER) != WAKE_OVER)
         continue;
-    if (told_of_success && has_failed(&session->failure) && !session->control->test.peer_ended)
+    if (reported_success && has_failed(&session->failure) && !session->control->test.peer_ended)
         session_send(session, "end", failure_to_message(&session->failure));
 }

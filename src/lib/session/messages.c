@@ -20,7 +20,7 @@ static bool is_unauthenticated(const struct session *session)
 void session_lose_connection(struct session *session)
 {
     if (is_unauthenticated(session))
-        fail_not_sonded(session, "closed the connection without a word");
+        fail_not_sonded(session, "closed the connection without a reply");
     else
         failure_set(&session->failure, CAUSE_CLOSED, "%s closed the connection %s the test",
                     session->peer_name, session->control->test.started ? "during" : "before");
@@ -32,7 +32,7 @@ void session_lose_patience(struct session *session)
         fail_not_sonded(session, "does not answer");
     else
         failure_set(&session->failure, CAUSE_SILENCE,
-                    "nothing heard from %s for %s; the path or the far end has died",
+                    "nothing heard from %s for %s; the path or the far end is down",
                     session->peer_name,
                     time_phrase(nanos_to_seconds(session->settings->silence)).text);
 }

@@ -30,7 +30,7 @@ static bool is_device(const char *text)
 static const struct sonde_option rows[] = {
     {"target", .letter = "c", .type = OPTION_TEXT, AT(target), .value = "HOST",
      .accepts = is_target, .example = "far.example.org, 192.0.2.1:5210 or [2001:db8::1]:5210",
-     .help = "the far end, which may also stand alone"},
+     .help = "the far end; the same as the HOST argument"},
     {"port", .letter = "p", .type = OPTION_COUNT, AT(port), .min = 1, .max = 65535,
      .example = "5210", .help = "the server's port, unless HOST names one (default 5210)"},
     {"ipv4", "version4", .letter = "4", .type = OPTION_SWITCH, AT(ipv4), .traits = OPTION_RECORDED,

@@ -14,7 +14,7 @@ static const struct sonde_option rows[] = {
      .max = PLAN_MOST_PAIRS,
      .example = "20",
      .traits = OPTION_MEASUREMENT,
-     .help = "send only this many pairs of packets: quick, light and rough"},
+     .help = "send only this many packet pairs: fast, but less exact"},
     {.name = "budget",
      .type = OPTION_SIZE,
      .offset = offsetof(struct abw_options, budget),
@@ -45,7 +45,7 @@ static const struct sonde_option rows[] = {
     {.name = "trains",
      .type = OPTION_SWITCH,
      .offset = offsetof(struct abw_options, trains),
-     .help = "list each train's rates and gaps in the record"},
+     .help = "list each train's rates and dispersion in the record"},
     {.name = "save",
      .type = OPTION_TEXT,
      .offset = offsetof(struct abw_options, save),
@@ -63,7 +63,7 @@ size_t abw_packet_size(const struct abw_options *options, size_t overhead)
 {
     if (options->length)
         return (size_t)options->length + overhead;
-    /* Within a budget, many packets tell more than large ones. */
+    /* Within a byte budget, many small packets give more samples than a few large ones. */
     size_t affordable = options->budget ? (size_t)options->budget / PLAN_DEFAULT_PACKETS : SIZE_MAX;
     return MIN(MAX(affordable, PLAN_ETHERNET_PACKET), ABW_JUMBO_PACKET);
 }

@@ -17,7 +17,7 @@ static void note_batching(json_t *record, const struct abw_facts *facts)
         isfinite(result->step) ? time_phrase(result->step).text : "");
     if (result->capacity_uncertain)
         finding_set_remedy(finding,
-                           "For a sharper capacity, allow a larger --budget, or run ethtool -C "
+                           "For a more exact capacity, allow a larger --budget, or run ethtool -C "
                            "DEVICE adaptive-rx off rx-usecs 0 on %s while measuring.",
                            facts->receiver);
 }
@@ -33,12 +33,11 @@ static void note_variable_rate(json_t *record, const struct abw_facts *facts)
         text_add(&how, " Its rate varied with a standard deviation of %s.",
                  rate_phrase(result->variation_bps).text);
     char *details = text_finish(&how);
-    record_add_finding(
-        record, FINDING_VARIABLE_RATE, facts->direction,
-        "The slowest link has no fixed packet rate, as on Wi-Fi, cellular, satellite "
-        "or cable.%s The figures are averages over the run, and other users of a "
-        "shared channel lower the capacity instead of showing as cross traffic.",
-        details ? details : "");
+    record_add_finding(record, FINDING_VARIABLE_RATE, facts->direction,
+                       "The narrow link has no fixed packet rate, as on Wi-Fi, cellular, satellite "
+                       "or cable.%s The figures are averages over the run, and other users of a "
+                       "shared channel lower the capacity instead of showing as cross traffic.",
+                       details ? details : "");
     free(details);
 }
 
@@ -49,12 +48,12 @@ static void note_shaper(json_t *record, const struct abw_facts *facts)
     struct phrase bucket = size_phrase(result->bucket_bytes);
     if (isnan(result->peak_bps))
         record_add_finding(record, FINDING_SHAPER, facts->direction,
-                           "A token bucket of %s or more holds the path to %s.", bucket.text,
+                           "A token bucket of %s or more limits the path to %s.", bucket.text,
                            sustained.text);
     else
         record_add_finding(record, FINDING_SHAPER, facts->direction,
-                           "A token bucket passes a burst of %s or more at %s, then holds the path "
-                           "to %s. The figures are those of the sustained rate.",
+                           "A token bucket passes a burst of %s or more at %s, then limits the "
+                           "path to %s. The figures are those of the sustained rate.",
                            bucket.text, rate_phrase(result->peak_bps).text, sustained.text);
 }
 
@@ -128,8 +127,8 @@ static void note_unsettled(json_t *record, const struct abw_facts *facts)
     if (result->hosts_paused && isfinite(result->available_bps)) {
         finding = record_add_finding(
             record, FINDING_NOT_SETTLED, facts->direction,
-            "The hosts paused too often to tell their pauses from other traffic, which leaves the "
-            "available bandwidth open between %s and %s.",
+            "Scheduling pauses on the hosts could not be separated from cross traffic, so the "
+            "available bandwidth may be anything between %s and %s.",
             rate_phrase(result->low_bps).text, rate_phrase(result->high_bps).text);
         finding_set_remedy(finding, "Measure again when %s and %s are less busy.", facts->sender,
                            facts->receiver);
@@ -137,17 +136,17 @@ static void note_unsettled(json_t *record, const struct abw_facts *facts)
     }
     if (isnan(result->available_bps))
         finding = record_add_finding(record, FINDING_NOT_SETTLED, facts->direction,
-                                     "Loss or pauses spoiled every paced train, so the available "
-                                     "bandwidth is not known.");
+                                     "Loss or host pauses affected every paced train, so the "
+                                     "available bandwidth is not known.");
     else if (isfinite(result->variation_bps) && !result->variable_rate)
         finding = record_add_finding(record, FINDING_NOT_SETTLED, facts->direction,
-                                     "The load comes in bursts: the available bandwidth varies by "
-                                     "about %s from train to train.",
+                                     "The cross traffic is bursty: the available bandwidth varies "
+                                     "by about %s from train to train.",
                                      rate_phrase(result->variation_bps).text);
     else
         finding = record_add_finding(
             record, FINDING_NOT_SETTLED, facts->direction,
-            "The trains leave the available bandwidth open between %s and %s.",
+            "The available bandwidth could only be narrowed to between %s and %s.",
             rate_phrase(result->low_bps).text, rate_phrase(result->high_bps).text);
     finding_set_remedy(finding,
                        "Allow a larger --budget, or average several samples with --every.");

@@ -23,7 +23,7 @@ static const nanos SPARE_TIME = 8 * MICROSECOND;
 struct sending {
     struct endpoint *endpoint;
     const struct train *train;
-    size_t sends, stamped; /* of endpoint->departures, and how many have the kernel's time */
+    size_t sends, timestamped; /* of endpoint->departures, and how many have the kernel's time */
 };
 
 struct call {
@@ -117,16 +117,16 @@ static void read_timestamps(struct sending *sending, nanos until)
 {
     struct endpoint *endpoint = sending->endpoint;
     size_t i = 0;
-    for (nanos stamp = 0, time = 0; sending->stamped < sending->sends &&
-                                    clock_monotonic() < until &&
-                                    transmit_next_timestamp(endpoint->fd, &i, &stamp);) {
+    for (nanos timestamp = 0, time = 0; sending->timestamped < sending->sends &&
+                                        clock_monotonic() < until &&
+                                        transmit_next_timestamp(endpoint->fd, &i, &timestamp);) {
         timestamp_clock_follow(&endpoint->clock);
         struct departure *departure = &endpoint->departures[MIN(i, TRAIN_MAX_PACKETS - 1)];
         if (i < sending->sends &&
-            timestamp_clock_convert(&endpoint->clock, stamp, departure->before, departure->after,
-                                    &time)) {
+            timestamp_clock_convert(&endpoint->clock, timestamp, departure->before,
+                                    departure->after, &time)) {
             departure->time = time;
-            sending->stamped++;
+            sending->timestamped++;
         }
     }
 }
@@ -163,7 +163,7 @@ static void note_times(const struct sending *sending, struct round_times *sent)
         for (size_t k = 0; k < one->count; k++)
             times[one->first + k] = endpoint_time(endpoint, one->time);
     sent->count += sending->train->count;
-    if (sending->stamped < sending->sends)
+    if (sending->timestamped < sending->sends)
         sent->source = TIMESTAMP_USER;
 }
 

@@ -127,7 +127,7 @@ static bool read_header(struct replay *replay, json_t *record)
     json_decref(header);
     if (format > FORMAT)
         return refuse(replay, "a newer Sonde wrote this file; upgrade to read it", "");
-    return format == FORMAT || refuse(replay, "this is no file that sonde-abw --save wrote", "");
+    return format == FORMAT || refuse(replay, "this file was not written by sonde-abw --save", "");
 }
 
 static const char *read_kinds(const json_t *line, struct train_round *round)

@@ -67,7 +67,7 @@ static double mtu_of(const struct parts *parts, enum direction direction)
     return record_number(record_figures(parts->record, direction), METRIC_MTU_BYTES);
 }
 
-static struct part tcp_part(const struct parts *parts, enum direction direction, const char *stack)
+static struct part tcp_part(const struct parts *parts, enum direction direction, const char *cc)
 {
     const struct check_options *options = job_options(parts->job);
     struct part part = {&engine_tcp, .direction = direction};
@@ -78,8 +78,8 @@ static struct part tcp_part(const struct parts *parts, enum direction direction,
     if (rtt > 0)
         part_set(&part, "patience", "%.3f", nanos_to_seconds(patience));
     part_set(&part, "interval", "0");
-    if (stack)
-        part_set(&part, "congestion", "%s", stack);
+    if (cc)
+        part_set(&part, "congestion", "%s", cc);
     /* So the figure is what the path gives once the black hole is dealt with. Without a sonded
      * only the forward MTU is known, and it stands for both. */
     enum direction sized = parts->alone ? FORWARD : direction;
@@ -254,7 +254,7 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
     session->failure = parts.first;
     int port = address_port(&session->peer);
     if (recover_from_absent_server(session, record,
-                                   "bandwidth and the way back are not measured")) {
+                                   "bandwidth and the reverse path are not measured")) {
         parts_retract(&parts);
         parts.stopped = NULL;
         check_alone(&parts, port);
@@ -268,7 +268,7 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
 
 const struct engine engine_check = {
     .name = "check",
-    .summary = "why is my transfer slow: the probes in turn, with the cause and the cure",
+    .summary = "why is my transfer slow: runs each probe, and gives causes and remedies",
     .options = OPTION_TABLE(rows, struct check_options),
     .conduct = conduct,
 };

@@ -20,14 +20,14 @@ static void route_cell(struct cell *cell, const json_t *figures)
     size_t hops = json_array_size(record_get(figures, KEY_HOPS));
     if (hops > 0)
         SAY(cell, "%zu hop%s%s", hops, hops == 1 ? "" : "s",
-            record_get(figures, METRIC_HOP_COUNT) ? "" : ", then no answer");
+            record_get(figures, METRIC_HOP_COUNT) ? "" : ", then no reply");
 }
 
 static void mtu_cell(struct cell *cell, const json_t *figures)
 {
     if (record_get(figures, METRIC_MTU_BYTES))
         SAY(cell, "%.0f bytes%s%s", record_number(figures, METRIC_MTU_BYTES),
-            record_flag(figures, KEY_MTU_ROUND_TRIP) ? " there and back" : "",
+            record_flag(figures, KEY_MTU_ROUND_TRIP) ? " (round trip)" : "",
             record_text_is(figures, METRIC_MTU_LIMITED_BY, "black-hole") ? ", black hole" : "");
 }
 
@@ -52,10 +52,10 @@ static void available_cell(struct cell *cell, const json_t *figures)
 
 static void throughput_cell(struct cell *cell, const json_t *figures)
 {
-    const char *stack = record_text(figures, METRIC_CONGESTION);
+    const char *cc_name = record_text(figures, METRIC_CONGESTION);
     if (record_get(figures, METRIC_THROUGHPUT_BPS))
-        SAY(cell, "%s%s%s%s", rate_at(figures, METRIC_THROUGHPUT_BPS).text, stack ? " with " : "",
-            stack ? stack : "",
+        SAY(cell, "%s%s%s%s", rate_at(figures, METRIC_THROUGHPUT_BPS).text, cc_name ? " with " : "",
+            cc_name ? cc_name : "",
             json_is_false(record_get(figures, KEY_SETTLED)) ? ", unsteady" : "");
 }
 
@@ -135,7 +135,7 @@ static void describe_whole(struct text *text, const json_t *record)
 {
     const json_t *rtt = record_get(record, KEY_RTT);
     if (record_get(rtt, METRIC_LOST))
-        text_add_row(text, "idle RTT", "%s (least %s), %.0f of %.0f lost",
+        text_add_row(text, "idle RTT", "%s (minimum %s), %.0f of %.0f lost",
                      time_phrase(record_number(rtt, KEY_MEDIAN_S)).text,
                      time_phrase(record_number(rtt, KEY_MIN_S)).text,
                      record_number(rtt, METRIC_LOST), record_number(rtt, METRIC_SENT));

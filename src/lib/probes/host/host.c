@@ -154,7 +154,7 @@ static struct demand demand(const void *options, const struct settings *settings
 
 const struct engine engine_host = {
     .name = "host",
-    .summary = "this host's settings, or both ends', held against a rate and an RTT",
+    .summary = "this host's settings, or both ends', compared with a target rate and RTT",
     .options = OPTION_TABLE(rows, struct host_options),
     .demand = demand,
     .run = run,

@@ -102,7 +102,7 @@ static void check_windows(const struct audit *audit)
     if (is_off(audit->host, KEY_WINDOW_SCALING) && audit->bdp > UNSCALED_WINDOW)
         prescribe(audit,
                   FIND(audit, FINDING_WINDOW_LIMITED,
-                       "Window scaling is off on %s, which holds a stream to %s.", audit->name,
+                       "Window scaling is off on %s, which limits a stream to %s.", audit->name,
                        rate_of_window(audit, UNSCALED_WINDOW).text),
                   "sysctl -w net.ipv4.tcp_window_scaling=1");
     double fixed = number(audit, KEY_TCP_RMEM_DEFAULT_BYTES);
@@ -134,7 +134,7 @@ static void check_congestion_control(const struct audit *audit)
     if (has_word(record_text(audit->host, METRIC_CONGESTION), "reno") && recovery_s > 10)
         prescribe(audit,
                   FIND(audit, FINDING_SLOW_STACK,
-                       "%s sends with Reno, which needs %s to get over a loss.", audit->name,
+                       "%s sends with Reno, which needs %s to recover from a loss.", audit->name,
                        time_phrase(recovery_s).text),
                   "sysctl -w net.ipv4.tcp_congestion_control=%s", has_bbr ? "bbr" : "cubic");
 
@@ -142,7 +142,7 @@ static void check_congestion_control(const struct audit *audit)
     if (threshold < audit->bdp / 2 && audit->peer_address)
         prescribe(audit,
                   FIND(audit, FINDING_CACHED_METRICS,
-                       "%s remembers a loss on this path, so new connections leave slow start at "
+                       "%s has cached a loss on this path, so new connections leave slow start at "
                        "about %s.",
                        audit->name, rate_of_window(audit, threshold).text),
                   "ip tcp_metrics delete %s", audit->peer_address);
@@ -274,7 +274,7 @@ void diagnose_hosts(json_t *record)
     if (2 * bdp > TCP_WINDOW_MOST)
         finding_set_remedy(
             record_add_finding(record, FINDING_WINDOW_LIMITED, DIRECTIONS,
-                               "%s in flight is more than one stream can be sure of.",
+                               "%s in flight is more than one stream's window can reliably cover.",
                                size_phrase(bdp).text),
             "Use at least %.0f streams.", ceil(2 * bdp / TCP_WINDOW_MOST));
     audit_host(record, KEY_SOURCE_HOST, KEY_SOURCE, KEY_TARGET_ADDRESS);

@@ -73,7 +73,7 @@ static void describe_host(struct text *text, const json_t *host, const char *nam
                  size(host, KEY_TCP_WMEM_MAX_BYTES).text, size(host, KEY_WMEM_MAX_BYTES).text);
     text_add_row(text, "TCP options", "window scaling %s, SACK %s",
                  on_or_off(host, KEY_WINDOW_SCALING), on_or_off(host, KEY_SACK));
-    text_add_row(text, "stack", "%s; loaded: %s; without root: %s",
+    text_add_row(text, "congestion control", "%s; available: %s; without root: %s",
                  text_or_unknown(host, METRIC_CONGESTION),
                  text_or_unknown(host, KEY_CONGESTION_AVAILABLE),
                  text_or_unknown(host, KEY_CONGESTION_ALLOWED));
@@ -122,7 +122,7 @@ static void list_commands(struct text *text, const json_t *commands, const char 
 static void conclude(struct text *text, const json_t *record)
 {
     if (record_get(record, KEY_GOAL) && json_array_size(record_get(record, KEY_FINDINGS)) == 0)
-        text_add(text, "No setting stands in the way of the goal.\n");
+        text_add(text, "No setting limits a transfer to less than the goal.\n");
     list_commands(text, record_get(record, KEY_SOURCE_HOST_COMMANDS),
                   text_or_unknown(record, KEY_SOURCE));
     list_commands(text, record_get(record, KEY_TARGET_HOST_COMMANDS),

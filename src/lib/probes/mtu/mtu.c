@@ -90,7 +90,7 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
         job_run_test(job, session, record);
     session_disconnect(session);
     if (options->icmp ||
-        recover_from_absent_server(session, record, "the MTU rests on the host's ICMP answers"))
+        recover_from_absent_server(session, record, "the MTU is based on the host's ICMP replies"))
         run_alone(session, record);
 }
 

@@ -30,16 +30,16 @@ void diagnose_black_hole(json_t *record, enum direction direction, const struct 
     const char *receiver = record_receiver(record, direction);
     json_t *finding = record_add_finding(
         record, FINDING_MTU_BLACK_HOLE, direction,
-        "Packets over %zu bytes vanish between %s and %s%s, and no ICMP says so, while %s sends up "
-        "to %zu. TCP connects and then stalls, unless %s keeps its segments small.",
-        mtu->bytes, sender, receiver, mtu->round_trip ? " or on the way back" : "", sender,
+        "Packets over %zu bytes are dropped between %s and %s%s with no ICMP error, while %s sends "
+        "up to %zu. TCP connects and then stalls, unless %s clamps the MSS.",
+        mtu->bytes, sender, receiver, mtu->round_trip ? " or on the reverse path" : "", sender,
         mtu->believed ? mtu->believed : mtu->sender_interface,
         mtu->receiver_interface ? "a router" : "a router or the far end");
-    finding_set_remedy(finding,
-                       "Let ICMP \"packet too big\" reach %s, or raise the narrow link's MTU. "
-                       "Until then give the route to %s \"mtu %zu\", or on %s run: sysctl -w "
-                       "net.ipv4.tcp_mtu_probing=1",
-                       sender, receiver, mtu->bytes, sender);
+    finding_set_remedy(
+        finding,
+        "Let ICMP \"packet too big\" reach %s, or raise the smallest link MTU. Until then give the "
+        "route to %s \"mtu %zu\", or on %s run: sysctl -w net.ipv4.tcp_mtu_probing=1",
+        sender, receiver, mtu->bytes, sender);
 }
 
 static void find_jumbo_blocked(json_t *record, enum direction direction, const struct path_mtu *mtu)
@@ -51,11 +51,11 @@ static void find_jumbo_blocked(json_t *record, enum direction direction, const s
     const char *sender = record_sender(record, direction);
     json_t *finding = record_add_finding(
         record, FINDING_JUMBO_BLOCKED, direction,
-        "%s is set up for packets of %zu bytes, but the path passes only %zu%s%s. The sender is "
-        "told so, and transfers work with the smaller packets.",
+        "%s is set up for packets of %zu bytes, but the path passes only %zu%s%s. Path MTU "
+        "discovery works, so transfers succeed with the smaller packets.",
         sender, mtu->sender_interface, mtu->bytes, *mtu->router ? " beyond " : "", mtu->router);
     finding_set_remedy(finding, "To gain from jumbo frames, raise the MTU of every link between "
-                                "the hosts. Otherwise nothing needs doing.");
+                                "the hosts. Otherwise no action is needed.");
 }
 
 void diagnose_mtu(json_t *record, enum direction direction, const struct path_mtu *mtu)

@@ -13,11 +13,11 @@ static void describe_limit(struct text *text, const json_t *direction)
     else if (strcmp(limit, "receiver") == 0)
         text_add_row(text, "set by", "the receiver's interface");
     else if (strcmp(limit, "black-hole") == 0)
-        text_add_row(text, "set by", "a hop that drops larger packets without a word");
+        text_add_row(text, "set by", "a hop that drops larger packets with no ICMP error");
     else if (router)
-        text_add_row(text, "set by", "the link after %s, which says so by ICMP", router);
+        text_add_row(text, "set by", "the link after %s, which reports it by ICMP", router);
     else
-        text_add_row(text, "set by", "a limit that the sender knows of");
+        text_add_row(text, "set by", "the sender's route or cached path MTU");
     if (strcmp(limit, "interface") != 0 && record_get(direction, METRIC_INTERFACE_MTU_BYTES))
         text_add_row(text, "sender's interface", "%.0f bytes",
                      record_number(direction, METRIC_INTERFACE_MTU_BYTES));

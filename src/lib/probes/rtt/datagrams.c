@@ -131,17 +131,17 @@ static void take_transmit_timestamps(struct pinger *pinger)
     size_t request = 0;
     for (nanos time = 0; transmit_next_timestamp(pinger->fds[0].fd, &request, &time);)
         if (!pinger->send_failed && request < pinger->trips.sent)
-            pinger->requests[request].stamp = time;
+            pinger->requests[request].timestamp = time;
 }
 
 static void take_answer(struct pinger *pinger, const struct answer *answer,
                         const struct arrival *arrival)
 {
     const struct request_times *request = &pinger->requests[answer->request];
-    nanos left = request->stamp ? request->stamp : request->wall;
+    nanos left = request->timestamp ? request->timestamp : request->wall;
     nanos elapsed = clock_monotonic() - request->monotonic;
     bool stepped = llabs(clock_wall() - request->wall - elapsed) > CLOCK_STEP;
-    pinger->user_timestamped |= stepped || !request->stamp || arrival->source == TIMESTAMP_USER;
+    pinger->user_timestamped |= stepped || !request->timestamp || arrival->source == TIMESTAMP_USER;
 
     struct round_trip reply = {.rtt = stepped ? elapsed : arrival->time - left,
                                .reflected = answer->reflected};

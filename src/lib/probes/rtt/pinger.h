@@ -12,7 +12,7 @@ enum { PINGER_FDS = 256 };
 
 struct request_times {
     nanos monotonic, wall; /* just before it was sent */
-    nanos stamp;           /* the kernel's, on the wall clock; 0 if none came */
+    nanos timestamp;       /* the kernel's, on the wall clock; 0 if none came */
 };
 
 struct pinger {
@@ -23,7 +23,7 @@ struct pinger {
     struct pollfd fds[PINGER_FDS]; /* the owner waits for them, and closes those that are not -1 */
     size_t fd_count;
     int error;             /* the latest errno that the network gave */
-    bool send_failed;      /* so the numbers of transmit stamps no longer match the requests */
+    bool send_failed;      /* so the numbers of transmit timestamps no longer match the requests */
     bool user_timestamped; /* some time was not the kernel's */
 };
 

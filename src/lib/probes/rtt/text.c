@@ -18,7 +18,7 @@ static void describe_whole(struct text *text, const json_t *record)
     const json_t *rtt = record_get(record, KEY_RTT);
     if (!rtt)
         return;
-    text_add_row(text, "round trip", "%s least, %s median, 95%% under %s, %s most",
+    text_add_row(text, "round trip", "min %s, median %s, 95%% under %s, max %s",
                  time_at(rtt, KEY_MIN_S).text, time_at(rtt, KEY_MEDIAN_S).text,
                  time_at(rtt, KEY_P95_S).text, time_at(rtt, KEY_MAX_S).text);
     add_jitter_and_loss(text, rtt);

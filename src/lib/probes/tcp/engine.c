@@ -75,7 +75,7 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
 
 const struct engine engine_tcp = {
     .name = "tcp",
-    .summary = "achievable TCP throughput, with delay under load",
+    .summary = "achievable TCP throughput, with latency under load",
     .options = OPTION_TABLE(tcp_option_rows, struct tcp_options),
     .validate = validate,
     .demand = demand,

@@ -30,7 +30,7 @@ static bool start(struct exchange *test, json_t *record)
     if (!links_open(session, LINK_TCP, transfer->links, transfer_tune_link, transfer))
         return false;
     if (record && session_measure_idle_rtt(session, UDP_OPTIONAL, record))
-        transfer->bystander = loaded_latency_new(session);
+        transfer->latency = loaded_latency_new(session);
     if (has_failed(&session->failure) || !links_await(session, LINK_TCP))
         return false;
     int fds[LINKS_MAX];

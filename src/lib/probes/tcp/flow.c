@@ -92,8 +92,8 @@ json_t *flow_last_row(struct flow *flow)
     nanos start = flow->meter->interval.start.time, left = latest->time - start;
     if (start == 0)
         flow->meter->interval.start.delivered = 0; /* an only row has all the data */
-    bool telling = start == 0 || left >= MAX(latest->rtt, flow->options->interval / 20);
-    return flow->options->interval && latest->delivered && telling
+    bool is_useful = start == 0 || left >= MAX(latest->rtt, flow->options->interval / 20);
+    return flow->options->interval && latest->delivered && is_useful
                ? meter_take_interval(flow->meter)
                : NULL;
 }

@@ -11,60 +11,60 @@
 
 struct loaded_latency *loaded_latency_new(struct session *session)
 {
-    struct loaded_latency *bystander = calloc(1, sizeof *bystander);
-    if (!bystander || !echo_open(&bystander->echo, session)) {
-        free(bystander);
+    struct loaded_latency *latency = calloc(1, sizeof *latency);
+    if (!latency || !echo_open(&latency->echo, session)) {
+        free(latency);
         return NULL;
     }
-    bystander->origin = bystander->last_sent = clock_monotonic();
-    return bystander;
+    latency->origin = latency->last_sent = clock_monotonic();
+    return latency;
 }
 
-void loaded_latency_free(struct loaded_latency *bystander)
+void loaded_latency_free(struct loaded_latency *latency)
 {
-    if (bystander)
-        echo_close(&bystander->echo);
-    free(bystander);
+    if (latency)
+        echo_close(&latency->echo);
+    free(latency);
 }
 
-void loaded_latency_send(struct loaded_latency *bystander, uint64_t delivered)
+void loaded_latency_send(struct loaded_latency *latency, uint64_t delivered)
 {
-    if (!bystander)
+    if (!latency)
         return;
     nanos now = clock_monotonic();
-    uint64_t sequence = bystander->echo.sent;
-    if (now - bystander->last_sent <
+    uint64_t sequence = latency->echo.sent;
+    if (now - latency->last_sent <
         (delivered / BYTES_PER_REQUEST > sequence ? LEAST_GAP : MOST_GAP))
         return;
     if (sequence < LOADED_LATENCY_KEPT)
-        bystander->early[sequence].sent_at = now;
-    bystander->last_sent = now;
-    echo_send(&bystander->echo);
+        latency->early[sequence].sent_at = now;
+    latency->last_sent = now;
+    echo_send(&latency->echo);
 }
 
-void loaded_latency_collect(struct loaded_latency *bystander)
+void loaded_latency_collect(struct loaded_latency *latency)
 {
     struct echo_reply reply;
-    while (bystander && echo_receive(&bystander->echo, &reply)) {
-        bystander->resolved = MAX(bystander->resolved, reply.sequence + 1);
+    while (latency && echo_receive(&latency->echo, &reply)) {
+        latency->resolved = MAX(latency->resolved, reply.sequence + 1);
         if (reply.sequence < LOADED_LATENCY_KEPT)
-            bystander->early[reply.sequence].rtt = MAX(reply.rtt, 1);
+            latency->early[reply.sequence].rtt = MAX(reply.rtt, 1);
         else
-            delay_histogram_add(&bystander->later, reply.rtt);
+            delay_histogram_add(&latency->later, reply.rtt);
     }
 }
 
-void loaded_latency_report(const struct loaded_latency *bystander, nanos since, json_t *figures)
+void loaded_latency_report(const struct loaded_latency *latency, nanos since, json_t *figures)
 {
-    if (!bystander)
+    if (!latency)
         return;
-    struct delay_histogram rtts = bystander->later;
-    uint64_t requests = bystander->resolved;
-    for (size_t i = 0; i < MIN(bystander->resolved, LOADED_LATENCY_KEPT); i++) {
-        if (bystander->early[i].sent_at < bystander->origin + since)
+    struct delay_histogram rtts = latency->later;
+    uint64_t requests = latency->resolved;
+    for (size_t i = 0; i < MIN(latency->resolved, LOADED_LATENCY_KEPT); i++) {
+        if (latency->early[i].sent_at < latency->origin + since)
             requests--;
-        else if (bystander->early[i].rtt)
-            delay_histogram_add(&rtts, bystander->early[i].rtt);
+        else if (latency->early[i].rtt)
+            delay_histogram_add(&rtts, latency->early[i].rtt);
     }
     if (!rtts.count)
         return;

@@ -20,13 +20,13 @@ struct loaded_latency {
 
 /* NULL if it cannot be opened. The other functions accept NULL, and do nothing. */
 struct loaded_latency *loaded_latency_new(struct session *session);
-void loaded_latency_free(struct loaded_latency *bystander);
+void loaded_latency_free(struct loaded_latency *latency);
 
 /* Sends a request if one is due, in view of the bytes that the transfer has delivered. */
-void loaded_latency_send(struct loaded_latency *bystander, uint64_t delivered);
+void loaded_latency_send(struct loaded_latency *latency, uint64_t delivered);
 
 /* Replies carry kernel timestamps, so they can wait to be collected. */
-void loaded_latency_collect(struct loaded_latency *bystander);
+void loaded_latency_collect(struct loaded_latency *latency);
 
 /* Adds the figures for the requests from `since` after its start. */
-void loaded_latency_report(const struct loaded_latency *bystander, nanos since, json_t *figures);
+void loaded_latency_report(const struct loaded_latency *latency, nanos since, json_t *figures);

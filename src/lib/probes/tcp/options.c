@@ -80,7 +80,7 @@ const struct sonde_option tcp_option_rows[] = {
      .help = "offered rate of each stream; 0 for no limit"},
     {.name = "length", .letter = "l", .type = OPTION_SIZE, .offset = AT(length),
      .min = 1, .max = 0x1p30, .example = "128K", .traits = OPTION_MEASUREMENT,
-     .help = "the most to write or read in one call"},
+     .help = "maximum bytes to write or read in one call"},
     {.name = "no-delay", .letter = "N", .type = OPTION_SWITCH, .offset = AT(tuning.no_delay),
      .traits = OPTION_MEASUREMENT, .help = "turn Nagle's algorithm off"},
     {.name = "affinity", .letter = "A", .value = "N[,M]", .type = OPTION_TEXT,

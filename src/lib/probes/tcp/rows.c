@@ -68,7 +68,7 @@ static bool fit(struct paired_rows *rows, json_t *row, double total_bytes)
     return true;
 }
 
-/* A receiver that falls silent acknowledges unevenly too, so what it left untold is one row,
+/* A receiver that falls silent acknowledges unevenly too, so what it left unreported is one row,
  * or none if that is too short to even out. */
 static json_t *take_senders(const struct paired_rows *rows, json_t *sent)
 {

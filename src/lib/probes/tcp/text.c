@@ -51,7 +51,7 @@ static void add_delay(struct text *text, const json_t *record, const json_t *fig
     enum key idle = record_get(record, METRIC_IDLE_RTT_MEDIAN_S) ? METRIC_IDLE_RTT_MEDIAN_S
                                                                  : METRIC_IDLE_RTT_MIN_S;
     if (record_get(figures, METRIC_LOADED_PROBES))
-        text_add_row(text, "loaded RTT", "%s against %s idle; a bystander lost %s of %s datagrams",
+        text_add_row(text, "loaded RTT", "%s against %s idle; %s of %s latency probes lost",
                      time_at(figures, METRIC_LOADED_RTT_S).text, time_at(record, idle).text,
                      percent_phrase(record_number(figures, METRIC_LOADED_LOSS_RATIO)).text,
                      count_at(figures, METRIC_LOADED_PROBES).text);
@@ -62,20 +62,20 @@ static void add_delay(struct text *text, const json_t *record, const json_t *fig
 
 static void add_congestion_control(struct text *text, const json_t *figures)
 {
-    const char *stack = record_text(figures, METRIC_CONGESTION);
+    const char *cc_name = record_text(figures, METRIC_CONGESTION);
     if (!record_get(figures, METRIC_RETRANSMITS))
         return;
     /* An iperf3 server that sends tells no more than this. */
     if (!record_get(figures, METRIC_CONGESTION_EVENTS)) {
         text_add_row(text, "retransmits", "%s%s%s", count_at(figures, METRIC_RETRANSMITS).text,
-                     stack ? ", with " : "", stack ? stack : "");
+                     cc_name ? ", with " : "", cc_name ? cc_name : "");
         return;
     }
-    text_add_row(text, "TCP RTT", "least %s, mean %s, most %s",
+    text_add_row(text, "TCP RTT", "min %s, mean %s, max %s",
                  time_at(figures, METRIC_RTT_MIN_S).text, time_at(figures, METRIC_RTT_MEAN_S).text,
                  time_at(figures, METRIC_RTT_MAX_S).text);
-    text_add_row(text, "stack", "%s, MSS %s, congestion window %s, receive window %s",
-                 stack ? stack : "unknown", count_at(figures, METRIC_MSS_BYTES).text,
+    text_add_row(text, "congestion control", "%s, MSS %s, congestion window %s, receive window %s",
+                 cc_name ? cc_name : "unknown", count_at(figures, METRIC_MSS_BYTES).text,
                  size_at(figures, METRIC_CWND_BYTES).text,
                  size_at(figures, METRIC_RECEIVE_WINDOW_BYTES).text);
     text_add_row(text, "retransmits", "%s, in %s congestion events",

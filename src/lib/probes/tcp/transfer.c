@@ -105,8 +105,8 @@ json_t *transfer_sample(struct transfer *transfer, struct way *way)
         session_note_progress(transfer->session);
     transfer_count(transfer, way);
     check_health(transfer, way, now);
-    loaded_latency_collect(transfer->bystander);
-    loaded_latency_send(transfer->bystander, meter_latest(way->flow.meter)->delivered);
+    loaded_latency_collect(transfer->latency);
+    loaded_latency_send(transfer->latency, meter_latest(way->flow.meter)->delivered);
     return row;
 }
 
@@ -141,7 +141,7 @@ static void record_way(struct transfer *transfer, const struct way *way, json_t 
     json_object_update(figures, way->figures);
     double warm_s =
         record_number(figures, METRIC_DURATION_S) - record_number(figures, METRIC_MEASURED_S);
-    loaded_latency_report(transfer->bystander, nanos_from_seconds(fmin(fmax(warm_s, 0), 1e9)),
+    loaded_latency_report(transfer->latency, nanos_from_seconds(fmin(fmax(warm_s, 0), 1e9)),
                           figures);
     if (!record_get(figures, METRIC_LOADED_RTT_S))
         record_set(figures, METRIC_LOADED_RTT_S, record_number(figures, METRIC_RTT_MEAN_S));
@@ -161,7 +161,7 @@ static void record_way(struct transfer *transfer, const struct way *way, json_t 
 
 void transfer_finish(struct transfer *transfer, json_t *record)
 {
-    loaded_latency_collect(transfer->bystander);
+    loaded_latency_collect(transfer->latency);
     struct way *ways[] = {&transfer->out, &transfer->in};
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         if (record)
@@ -169,5 +169,5 @@ void transfer_finish(struct transfer *transfer, json_t *record)
         json_decref(ways[i]->figures);
         json_decref(ways[i]->rows);
     }
-    loaded_latency_free(transfer->bystander);
+    loaded_latency_free(transfer->latency);
 }

@@ -21,11 +21,11 @@ struct way {
 struct transfer {
     struct session *session;
     const struct tcp_options *options;
-    struct way out, in;               /* this end sends, and receives */
-    size_t ways, links;               /* how many are measured, and their streams together */
-    struct loaded_latency *bystander; /* or NULL */
-    struct disk *disk;                /* of a test in one direction, or NULL; the caller's */
-    int broken;                       /* the errno of a stream */
+    struct way out, in;             /* this end sends, and receives */
+    size_t ways, links;             /* how many are measured, and their streams together */
+    struct loaded_latency *latency; /* or NULL */
+    struct disk *disk;              /* of a test in one direction, or NULL; the caller's */
+    int broken;                     /* the errno of a stream */
     nanos broken_at;
 };
 

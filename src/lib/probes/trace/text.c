@@ -7,7 +7,7 @@ static const char *ending(const json_t *direction)
 {
     static const char *const endings[][2] = {
         {"silent", "no further hop answers"},
-        {"unreachable", "that hop has no way on"},
+        {"unreachable", "that hop has no route to the target"},
         {"prohibited", "that hop refuses the probes"},
         {"max-hops", "stopped by --max-hops"},
         {"time", "the time ran out"},

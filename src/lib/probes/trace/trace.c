@@ -21,7 +21,7 @@ struct trace_options {
 
 static const struct sonde_option rows[] = {
     {"max-hops", .type = OPTION_COUNT, AT(max_hops), .min = 1, .max = ROUTE_MOST_HOPS,
-     .fallback = "30", .traits = OPTION_MEASUREMENT, .help = "go no further than this"},
+     .fallback = "30", .traits = OPTION_MEASUREMENT, .help = "maximum number of hops"},
     {"queries", .type = OPTION_COUNT, AT(queries), .min = 1, .max = ROUTE_MOST_QUERIES,
      .fallback = "3", .traits = OPTION_MEASUREMENT, .help = "probes for each hop"},
     {"time", .letter = "t", .type = OPTION_TIME, AT(time), .min = 0.1, .max = 120,

@@ -150,13 +150,13 @@ static void watch_peer(struct exchange *exchange, nanos now)
     struct session *session = exchange->session;
     nanos patience = MIN(UDP_PEER_PATIENCE, session->settings->silence);
     allow_time(exchange, 0);
-    /* Heartbeats that our own stream crowds out would back TCP off, and delay the final count. */
+    /* Heartbeats that our own stream displaces would back TCP off, and delay the final count. */
     session_postpone_heartbeat(session);
     if (now - exchange->heard_at >= patience)
-        failure_set(&session->failure, CAUSE_SILENCE,
-                    "nothing heard from %s for %s, so sending stopped; the path or that host has "
-                    "died",
-                    session->peer_name, time_phrase(nanos_to_seconds(patience)).text);
+        failure_set(
+            &session->failure, CAUSE_SILENCE,
+            "nothing heard from %s for %s, so sending stopped; the path or that host is down",
+            session->peer_name, time_phrase(nanos_to_seconds(patience)).text);
 }
 
 /* ---- Both ---- */

@@ -1,4 +1,4 @@
-/* Small datagrams that tell each end that the other lives. The control connection cannot: a
+/* Heartbeat datagrams that show each end that its peer is up. The control connection cannot: a
  * stream that overloads the path starves TCP for seconds. */
 #pragma once
 

@@ -50,7 +50,7 @@ static void describe(struct text *text, const json_t *record, const json_t *figu
     if (record_get(figures, METRIC_JITTER_S))
         text_add_row(text, "jitter", "%s", time_at(figures, METRIC_JITTER_S).text);
     if (record_get(figures, METRIC_DELAY_MAX_S))
-        text_add_row(text, "delay above least", "%s median, 99%% under %s, %s most",
+        text_add_row(text, "delay above minimum", "median %s, 99%% under %s, max %s",
                      time_at(figures, METRIC_DELAY_MEDIAN_S).text,
                      time_at(figures, METRIC_DELAY_P99_S).text,
                      time_at(figures, METRIC_DELAY_MAX_S).text);

@@ -53,12 +53,11 @@ static void find_congested(json_t *record, enum direction direction)
         return;
     json_t *finding = record_add_finding(
         record, FINDING_CONGESTED, direction,
-        "Other traffic takes %s of the %s (%.0f%%) and leaves %s.", rate_phrase(cross).text,
+        "Cross traffic uses %s of the %s (%.0f%%) and leaves %s.", rate_phrase(cross).text,
         rate_phrase(capacity).text, 100 * cross / capacity,
         rate_phrase(record_number(figures, METRIC_AVAILABLE_BPS)).text);
-    finding_set_remedy(finding,
-                       "No setting of the hosts adds room. Transfer at a quieter time, which "
-                       "sonde-abw --every 5min can find, or move traffic off the link.");
+    finding_set_remedy(finding, "Host tuning will not help. Transfer at a quieter time, which "
+                                "sonde-abw --every 5min can find, or move traffic off the link.");
 }
 
 static void find_asymmetric(json_t *record, enum direction direction)
@@ -134,8 +133,8 @@ static void advise_on_shaper(json_t *record, enum direction direction)
 {
     json_t *finding = record_finding(record, FINDING_SHAPER, direction);
     if (finding && !record_get(finding, KEY_REMEDY))
-        finding_set_remedy(finding, "Someone has set this rate: ask the link's operator to raise "
-                                    "it. Until then, pace transfers at the sustained rate.");
+        finding_set_remedy(finding, "This rate limit is configured: ask the link's operator to "
+                                    "raise it. Until then, pace transfers at the sustained rate.");
 }
 
 void diagnose_check(json_t *record)

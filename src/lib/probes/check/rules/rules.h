@@ -4,7 +4,7 @@
 #include "record/record.h"
 
 /* Adds the findings that only the whole shows, drops those that it disproves, gives each that
- * slows a transfer its "cost_ratio", and puts the dearest first. */
+ * slows a transfer its "cost_ratio", and puts the most costly first. */
 void diagnose_check(json_t *record);
 
 /* Whether TCP left it open how long the direction's queue can grow. */

@@ -39,7 +39,7 @@ struct stretch {
     size_t rounds;
     double seconds, packets, bps;
     uint64_t congestion_events;
-    bool queued; /* a queue stood nearly throughout, and still does */
+    bool queued; /* there was queueing delay nearly throughout, and still is */
     bool held;
 };
 
@@ -150,7 +150,7 @@ static bool fills_link(const struct stretch *stretch, const struct flow_traits *
            is_flat(stretch, BLOCKS, 0.01);
 }
 
-/* Until its first loss, a loss-based stack grows by 5% a round trip or more. After one it can
+/* Until its first loss, a loss-based window grows by 5% a round trip or more. After one it can
  * creep too slowly to see, so that a flat rate proves nothing unless something else holds it. */
 static bool may_be_creeping(const struct stretch *stretch, const struct flow_traits *traits,
                             const struct background *path)

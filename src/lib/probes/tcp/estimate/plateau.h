@@ -7,7 +7,7 @@
 struct flow_traits {
     size_t streams;
     double mss;
-    bool ignores_loss; /* BBR and its kind; false if the sender's stack is unknown */
+    bool ignores_loss; /* BBR and its kind; false if the congestion control is unknown */
 };
 
 enum plateau_kind {

@@ -102,7 +102,7 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
     enum tcp_limit limit = busy_host(figures);
     double rtt = record_number(figures, METRIC_RTT_MEAN_S);
     /* A receiver that waits for a processor, or gets small writes, acknowledges late, which TCP
-     * takes for a queue. The bystander's datagrams meet only the path's. */
+     * takes for a queue. The latency probes meet only the path's. */
     if (limit == LIMIT_RECEIVER || context->small_writes)
         rtt = fmin(rtt, record_number(figures, METRIC_LOADED_RTT_S));
     if (shows_queue(figures, rtt, idle_rtt))

@@ -31,8 +31,8 @@ bool rtt_is_bloated(const json_t *record, double loaded_rtt_s)
 
 static bool is_congestion_control(const json_t *figures, const char *prefix)
 {
-    const char *stack = record_text(figures, METRIC_CONGESTION);
-    return stack && strncmp(stack, prefix, strlen(prefix)) == 0;
+    const char *cc_name = record_text(figures, METRIC_CONGESTION);
+    return cc_name && strncmp(cc_name, prefix, strlen(prefix)) == 0;
 }
 
 /* The mean window in segments when this share of them start an episode of loss: Reno's, or
@@ -68,17 +68,17 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
                     record_number(figures, METRIC_THROUGHPUT_BPS) < 3 * allowed * streams;
     if (!explains || (limit && strcmp(limit, "path") != 0) || !leaves_room(record, figures))
         return;
-    const char *stack = record_text(figures, METRIC_CONGESTION);
+    const char *cc_name = record_text(figures, METRIC_CONGESTION);
     json_t *finding = record_add_finding(
         record, FINDING_LOSS_LIMITED, direction,
-        "TCP met loss %.0f times in %.0f segments (%s) although no queue stood. At %s, that loss "
-        "allows a %s stream about %s.",
+        "TCP had %.0f loss events in %.0f segments (%s) with no queueing delay. At an RTT of %s, "
+        "that loss limits a %s stream to about %s.",
         episodes, segments, percent_phrase(episodes / segments).text, time_phrase(rtt).text,
-        stack ? stack : "TCP", rate_phrase(allowed).text);
+        cc_name ? cc_name : "TCP", rate_phrase(allowed).text);
     record_set(finding, KEY_ALLOWED_BPS, allowed);
     finding_set_remedy(finding,
-                       "Each further stream adds as much again%s. To cure the loss, look for a "
-                       "link that counts errors, a policer or a switch with too small a buffer.",
+                       "Throughput grows with each parallel stream%s. To find the loss, check for "
+                       "interface errors, a policer or a switch with too small a buffer.",
                        is_congestion_control(figures, "bbr")
                            ? ""
                            : ", and BBR on the sender mostly ignores such loss");
@@ -94,13 +94,13 @@ static void find_bufferbloat(json_t *record, enum direction direction)
         return;
     json_t *finding = record_add_finding(
         record, FINDING_BUFFERBLOAT, direction,
-        "The round trip rises from %s idle to %s while %s sends%s. Everything that shares the "
-        "slowest link waits in that queue.",
+        "Latency under load rises from %s idle to %s while %s sends%s. All traffic that shares the "
+        "bottleneck link sees this queueing delay.",
         time_phrase(idle_rtt(record)).text, time_phrase(felt ? loaded : stressed).text,
         record_sender(record, direction), felt ? "" : " four Reno streams, and may go higher");
     finding_set_remedy(finding,
-                       "Run fq_codel or cake in front of that link, or shorten its queue. Without "
-                       "access to it, keep transfers a little below the link's rate.");
+                       "Enable fq_codel or CAKE on that link, or reduce its buffer. If you cannot "
+                       "change it, pace transfers slightly below the link's rate.");
 }
 
 void diagnose_tcp_path(json_t *record, enum direction direction, size_t streams)

@@ -71,11 +71,11 @@ static void find_window_limited(const struct transfer *transfer, const struct en
         return;
     /* A send buffer also holds the kernel's overhead and what is not sent yet. */
     const char *bound = end == &transfer->sender ? "at most " : "";
-    json_t *finding =
-        record_add_finding(transfer->record, FINDING_WINDOW_LIMITED, transfer->direction,
-                           "The %s on %s stopped at %s; at %s that allows %s%s%s.", end->buffer,
-                           end->name, size_phrase(bytes).text, time_phrase(rtt).text, bound,
-                           rate_phrase(allowed).text, transfer->streams > 1 ? " a stream" : "");
+    json_t *finding = record_add_finding(
+        transfer->record, FINDING_WINDOW_LIMITED, transfer->direction,
+        "The %s on %s stopped at %s; at an RTT of %s that allows %s%s%s.", end->buffer, end->name,
+        size_phrase(bytes).text, time_phrase(rtt).text, bound, rate_phrase(allowed).text,
+        transfer->streams > 1 ? " a stream" : "");
     double goal = next_goal_bps(allowed), wanted = buffer_for(goal, rtt);
     const struct end *unscaled = record_flag(transfer->sender.figures, KEY_SCALING_OFF)
                                      ? &transfer->sender
@@ -135,8 +135,8 @@ static void find_unclear_limit(const struct transfer *transfer)
 {
     json_t *finding = record_add_finding(
         transfer->record, FINDING_LIMIT_UNCLEAR, transfer->direction,
-        "The sender met the end of a buffer in most round trips, but the round trip also rose "
-        "from %s to %s, so either the window or the path may have set the rate.",
+        "The sender reached its window limit in most round trips, but the RTT also rose from "
+        "%s to %s, so either the window or the path may have set the rate.",
         time_phrase(record_number(transfer->figures, METRIC_RTT_MIN_S)).text,
         time_phrase(record_number(transfer->figures, METRIC_RTT_MEAN_S)).text);
     finding_set_remedy(finding, "Measure again with --streams 4: if the rate rises, it was the "
