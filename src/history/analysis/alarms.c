@@ -129,7 +129,7 @@ static bool ask_rule(struct judge *judge, size_t now, struct verdict *verdict)
     return step_judge(&judge->step, &judge->severities, now, excess, verdict);
 }
 
-/* A slow baseline may still find fault with the level that an open alarm has reported. */
+/* A slow baseline can keep flagging the level that an open alarm has already reported. */
 static bool is_notified(const struct judge *judge, const struct verdict *verdict)
 {
     const struct alarm *open = judge->open;
@@ -137,7 +137,7 @@ static bool is_notified(const struct judge *judge, const struct verdict *verdict
         return false;
     double expected = severity_of(judge->severities.watched, open->expected);
     double observed = severity_of(judge->severities.watched, open->observed);
-    /* TTM's limit creeps through the new level for a month, and finds fault with it all along. */
+    /* TTM's limit takes a month to adapt to a new level, and flags that level until then. */
     if (judge->query.rule == RULE_TTM)
         return verdict->observed < ANOTHER_EVENT * observed;
     return verdict->expected < sqrt(expected * observed) &&

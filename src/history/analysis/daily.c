@@ -65,7 +65,7 @@ static void fit(const struct sums *sums, struct daily *daily)
         sum.profile += count > 0 ? excess * excess / count : 0;
     }
     double determinant = sum.ss * sum.cc - sum.sc * sum.sc;
-    /* The samples crowd into too few hours of the day. */
+    /* The samples cover too few hours of the day to fit a sine. */
     if (determinant < 0.01 * sums->count * sums->count)
         return;
     double of_sine = (sum.sy * sum.cc - sum.cy * sum.sc) / determinant;

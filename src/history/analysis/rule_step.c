@@ -155,7 +155,7 @@ bool step_judge(struct step_memory *memory, const struct severities *severities,
 }
 
 /* An hour that is usually bad cannot show a recovery by being as bad as ever, nor by a lucky day
- * that the fault would also allow. Such hours ask for more, up to what the best hour asks. */
+ * that the fault would also allow. Such hours get a stricter limit, up to that of the best hour. */
 void step_recovery(const struct severities *severities, const struct verdict *verdict,
                    double recovery[WEEK_HOURS])
 {

@@ -14,7 +14,7 @@ static void take_request(struct connection *connection, const json_t *request)
         connection_refuse_because(connection, CAUSE_KEY, "the key has been withdrawn");
         return;
     }
-    /* It asks without reading, and the answers would pile up here. */
+    /* The client sends requests without reading, so the replies would pile up here. */
     if (framing->out.length > CLIENT_MESSAGE_BYTES) {
         connection->stage = STAGE_GONE;
         return;

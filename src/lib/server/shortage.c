@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* A brief shortage harms nobody, and by then those who wait have said what they want. */
+/* A brief shortage is harmless, and by this time the waiting clients have sent their preambles. */
 #define PATIENCE (150 * MILLISECOND)
 
 enum { TURNED_AWAY_PER_TURN = 64 };

@@ -84,7 +84,7 @@ static bool buffer_holds(const struct endpoint *endpoint, const struct train_rou
 
 void endpoint_expect(struct endpoint *endpoint, const struct train_round *round)
 {
-    /* Packets that are put together share one timestamp, so single ones are kept apart. */
+    /* Packets that GRO merges share one timestamp, so it is off for single packets. */
     socket_set(endpoint->fd, SOL_UDP, UDP_GRO, round_has_bursts(round));
     /* The kernel doubles what is asked for. */
     if (!buffer_holds(endpoint, round))
@@ -97,7 +97,7 @@ static json_t *await_message(struct collection *collection, const struct train_r
 {
     struct session *session = collection->endpoint->session;
     struct pollfd link = {.fd = collection->endpoint->fd, .events = POLLIN};
-    /* A reader that wakes for each packet disturbs the gaps, so it does only if it has to. */
+    /* A reader that wakes for each packet disturbs the dispersion, so that is a last resort. */
     size_t watched =
         collection->endpoint->timestamps_late || !buffer_holds(collection->endpoint, round);
     nanos deadline =

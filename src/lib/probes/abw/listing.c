@@ -17,7 +17,7 @@ void abw_list_trains(json_t *figures, const struct train_samples *samples)
         record_set(row, KEY_ARRIVED_BPS, bits / mean_arrival_gap(&curve, 0, curve.count - 1));
         record_set_count(row, METRIC_SENT, (int64_t)curve.train->count);
         record_set_count(row, METRIC_LOST, (int64_t)curve.lost);
-        /* Packets that were offloaded share timestamps, which hide their gaps. */
+        /* Offloaded packets share timestamps, which hides their dispersion. */
         bool resolved = curve.train->gap == 0 && curve.train->burst == 1;
         for (size_t i = 1; resolved && i < curve.count && json_array_size(gaps) < MOST_GAPS; i++)
             json_array_append_new(gaps, json_real(round(arrival_gap(&curve, i) * 1e9) / 1e9));

@@ -65,7 +65,7 @@ void measurement_record(struct measurement *measurement, bool lists_trains, json
     facts->result = &measurement->plan.analysis.bandwidth;
     facts->packet_size = samples->packet_size;
     facts->finished = !has_failed(failure);
-    /* The first train alone is too little to state. */
+    /* The first train alone is not enough for an estimate. */
     if (isnan(facts->result->capacity_bps) || samples->train_count < 2) {
         failure_set(
             failure, CAUSE_NO_DATA, "only %zu of %zu %s packets arrived, too few to measure",

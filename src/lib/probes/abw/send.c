@@ -175,7 +175,7 @@ bool endpoint_send(struct endpoint *endpoint, const struct train_round *round)
     endpoint->polled_at = clock_monotonic();
     for (size_t i = 0; i < round->count; i++) {
         struct sending sending = {endpoint, .train = &round->trains[i]};
-        /* The least pause lets the control message that announced the round get clear of it. */
+        /* The minimum pause keeps the round's packets clear of the message that announced it. */
         nanos due = clock_monotonic() + MAX(sending.train->pause, MILLISECOND);
         socket_set(endpoint->fd, SOL_UDP, UDP_SEGMENT,
                    sending.train->burst > 1 ? (int)payload_bytes(&sending) : 0);

@@ -100,7 +100,7 @@ static void measure_bandwidth(struct parts *parts, enum direction direction)
 {
     struct part part = {&engine_abw, .direction = direction};
     double mtu = mtu_of(parts, direction);
-    /* That spares it a second search. Whether jumbo packets are needed is for it to find out. */
+    /* Passing the MTU saves abw a second search. It decides itself whether to use jumbo frames. */
     if (mtu >= LEAST_IPV4_MTU && mtu <= PLAN_ETHERNET_PACKET)
         part_set(&part, "length", "%.0f", mtu - address_udp_overhead(&parts->session->peer));
     part_set(&part, "time", "%.3f", ABW_TIME_S + ABW_TIME_RTTS * rtt_s(parts));
@@ -203,7 +203,7 @@ static void measure_rtt_alone(struct parts *parts, int port)
     measure(parts, &handshakes);
 }
 
-/* What any host answers. */
+/* The probes that need no sonded. */
 static void survey_alone(struct parts *parts)
 {
     json_t *record = parts->record;

@@ -24,7 +24,7 @@ static bool has_stalled(const struct session *session, const struct tcp_options 
                         bytes < FIRST_FLIGHT_SEGMENTS * record_number(figures, METRIC_MSS_BYTES));
 }
 
-/* Its own failure, as where UDP is blocked, is of no account. */
+/* A failure of the MTU search itself, as where UDP is blocked, is ignored. */
 static json_t *measure_mtu(const struct job *tcp, struct session *session)
 {
     struct failure kept = session->failure;

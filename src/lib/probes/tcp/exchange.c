@@ -9,8 +9,8 @@
 struct exchange {
     struct transfer transfer;
     struct storage storage;
-    bool complete;                       /* `out` has run its course */
-    bool peer_complete;                  /* `in` has */
+    bool complete;                       /* `out` has finished */
+    bool peer_complete;                  /* `in` has finished */
     size_t results_due;                  /* from the server */
     struct paired_rows rows[DIRECTIONS]; /* in the client */
 };
@@ -41,7 +41,7 @@ static bool start(struct exchange *test, json_t *record)
 
 static void pass_rows_on(struct exchange *test, struct way *way, bool is_over)
 {
-    /* Until then the figures of the way in are the receiver's. */
+    /* Until then the inbound figures are the receiver's. */
     bool has_total = is_over || way == &test->transfer.out;
     double total = has_total ? record_number(way->figures, METRIC_BYTES) : NAN;
     for (json_t *row; (row = paired_rows_take(&test->rows[way->direction], total, is_over));)
@@ -79,7 +79,7 @@ static void finish_way(struct exchange *test, struct way *way, bool broke_off)
         session_send(session, "tcp-sent", json_object());
 }
 
-/* Takes a last look, so that the receiver's count has all that came before the sender's word. */
+/* Samples once more, so that the receiver counts all that came before the sender's report. */
 static void finish_receiving(struct exchange *test)
 {
     struct transfer *transfer = &test->transfer;

@@ -6,7 +6,7 @@
 
 #define LEAST_GAP (10 * MILLISECOND)
 #define MOST_GAP (500 * MILLISECOND)
-/* Of the transfer per request, which keeps the requests under 0.5% of it. */
+/* Bytes transferred per latency probe, which keeps the probes under 0.5% of the traffic. */
 #define BYTES_PER_REQUEST 20000
 
 struct loaded_latency *loaded_latency_new(struct session *session)

@@ -65,7 +65,7 @@ static void add_congestion_control(struct text *text, const json_t *figures)
     const char *cc_name = record_text(figures, METRIC_CONGESTION);
     if (!record_get(figures, METRIC_RETRANSMITS))
         return;
-    /* An iperf3 server that sends tells no more than this. */
+    /* An iperf3 server that sends reports only the retransmits and the congestion control. */
     if (!record_get(figures, METRIC_CONGESTION_EVENTS)) {
         text_add_row(text, "retransmits", "%s%s%s", count_at(figures, METRIC_RETRANSMITS).text,
                      cc_name ? ", with " : "", cc_name ? cc_name : "");

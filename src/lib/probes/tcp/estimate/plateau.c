@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-/* RTTs, as multiples of the empty path's. */
+/* RTT thresholds, as multiples of the minimum RTT. */
 #define STANDING_QUEUE 1.05 /* the link did not fall idle */
 #define DEEP_QUEUE 1.25     /* enough to keep it nearly full after a window is cut */
 #define OVERFLOW_QUEUE 1.75 /* a loss under this much queue is taken for an overflow */
@@ -27,7 +27,7 @@ enum {
 struct background {
     double min_rtt;
     double best_bps; /* held for three rounds, since a stall is followed by a burst */
-    bool was_busy;   /* the handshake met a queue, which was not ours */
+    bool was_busy;   /* the handshake was queued behind cross traffic */
     bool deep_queue;
     bool any_loss;
     bool early_loss; /* with the queue short or below its top: random loss, or a shallow queue */
@@ -150,8 +150,8 @@ static bool fills_link(const struct stretch *stretch, const struct flow_traits *
            is_flat(stretch, BLOCKS, 0.01);
 }
 
-/* Until its first loss, a loss-based window grows by 5% a round trip or more. After one it can
- * creep too slowly to see, so that a flat rate proves nothing unless something else holds it. */
+/* Until its first loss, a loss-based window grows by 5% a round trip or more. After one it can grow
+ * too slowly to detect, so a flat rate counts only under another limit. */
 static bool may_be_creeping(const struct stretch *stretch, const struct flow_traits *traits,
                             const struct background *path)
 {
@@ -170,7 +170,7 @@ static bool is_held(const struct stretch *stretch, const struct flow_traits *tra
 static bool has_known_mean(const struct stretch *stretch, const struct flow_traits *traits,
                            const struct background *path)
 {
-    /* Most of the test, so that a calm spell cannot be picked out of a rough one. */
+    /* Covers most of the test, so that a briefly steady rate does not pass as settled. */
     if (stretch->rounds < AVERAGE_ROUNDS || stretch->seconds < 2 ||
         stretch->from->end.time > stretch->to->end.time / 2)
         return false;
@@ -185,7 +185,7 @@ static enum plateau_kind classify(const struct stretch *stretch, const struct fl
 {
     if (!(stretch->packets >= PACKETS_TO_RESOLVE))
         return PLATEAU_NONE;
-    /* A rate below an earlier one is a share of the link, and shares drift. */
+    /* A rate below an earlier one means that the link is shared, and such a rate drifts. */
     bool shared = path->was_busy || stretch->bps < 0.96 * path->best_bps;
     if (!shared && fills_link(stretch, traits, path))
         return PLATEAU_FULL_LINK;
@@ -207,7 +207,7 @@ static bool starts_short_of_full(const struct stretch *stretch, const struct bac
 struct plateau plateau_find(const struct rounds *rounds, const struct flow_traits *traits)
 {
     struct background path = survey(rounds);
-    /* The shortest stretch that will do holds the least of the start-up. */
+    /* The shortest stretch that passes includes the smallest part of slow start. */
     for (size_t count = BLOCKS; count < rounds->count; count += 1 + count / 32) {
         struct stretch stretch = last_rounds(rounds, count, traits, &path);
         enum plateau_kind kind = classify(&stretch, traits, &path);
@@ -227,7 +227,7 @@ size_t ramp_end(const struct rounds *rounds, const struct flow_traits *traits)
 {
     const struct tcp_round *at = rounds->at;
     for (size_t i = 1; i + 2 <= rounds->count; i++) {
-        /* The first cut of its window ends a loss-based start-up, however far it has to climb. */
+        /* Loss-based slow start ends at the first window reduction, even at a low rate. */
         bool cut = !traits->ignores_loss && at[i - 1].end.congestion_events >= traits->streams;
         double later_bps = rate_between(&at[i], &rounds->open);
         if (later_bps > 0 && (cut || rate_between(&at[i - 1], &at[i]) >= 0.9 * later_bps))

@@ -47,7 +47,7 @@ void tcp_tally_sender(struct tcp_tally *tally, const struct tcp_reading *reading
     if (signalled && !before->recovering)
         note_congestion(tally, reading->rtt, time);
 
-    /* A stream that meets a buffer's end, however briefly, cannot grow in that round trip. */
+    /* A stream that a buffer limits, however briefly, cannot speed up in that round trip. */
     if (buffer_limited(reading) != buffer_limited(before))
         tally->held_until = time + reading->rtt;
     if (reading->at_offered_rate || time <= tally->held_until)

@@ -36,7 +36,7 @@ static enum tcp_limit busy_host(const json_t *figures)
 {
     double sender = record_number(figures, METRIC_SENDER_BUSIEST_THREAD_RATIO);
     double receiver = record_number(figures, METRIC_RECEIVER_BUSIEST_THREAD_RATIO);
-    /* Within one machine the threads take turns at the network's work, and neither is ever full. */
+    /* Within one machine the threads share the network processing, so neither is fully busy. */
     double busy = record_number(figures, METRIC_RTT_MIN_S) < NO_WIRE_S ? BUSY / 2 : BUSY;
     if (receiver >= busy && !(sender > receiver))
         return LIMIT_RECEIVER;
@@ -44,7 +44,7 @@ static enum tcp_limit busy_host(const json_t *figures)
 }
 
 /* The kernel's shares of time mislead alone: a pacing sender such as BBR seldom meets the window
- * that bounds it. So the data in flight is held against each buffer too. */
+ * that bounds it. So the data in flight is compared with each buffer too. */
 static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
 {
     double duration = record_number(figures, METRIC_DURATION_S);

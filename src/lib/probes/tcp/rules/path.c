@@ -24,7 +24,7 @@ double room_for_tcp(const json_t *figures)
 
 bool rtt_is_bloated(const json_t *record, double loaded_rtt_s)
 {
-    /* A queue of one round trip is what a single stream needs to keep a link full. */
+    /* A queue of one RTT is what a single stream needs to keep a link full. */
     double idle = idle_rtt(record);
     return loaded_rtt_s - idle > fmax(TOLERABLE_QUEUE_S, 1.5 * idle);
 }
@@ -44,8 +44,8 @@ static double window_under_loss(const json_t *figures, double loss, double rtt)
                                                    : reno;
 }
 
-/* A full link drops packets too, and TCP then obeys the same law. What marks other loss is that no
- * queue stands, and that the path has shown room for much more. */
+/* A full link drops packets too, and TCP then obeys the same law. Other loss comes with no queueing
+ * delay, on a path that has shown room for much more. */
 static bool leaves_room(const json_t *record, const json_t *figures)
 {
     double room = record_number(figures, METRIC_AVAILABLE_LOW_BPS);

@@ -11,7 +11,7 @@ static void plan_next(struct schedule *schedule)
     if (!schedule->poisson) {
         schedule->planned = duration * (double)schedule->taken / (double)schedule->total;
     } else if (schedule->taken < schedule->total) {
-        /* The least of the remaining events, each uniform in the remaining time. */
+        /* The earliest of the remaining events, each uniform in the remaining time. */
         double remaining = (double)(schedule->total - schedule->taken);
         double share = -expm1(-random_exponential(&schedule->random, 1) / remaining);
         schedule->planned += (duration - schedule->planned) * share;
