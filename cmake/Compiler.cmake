@@ -16,6 +16,7 @@ if(SONDE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SONDE_SANITIZE)
-  add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      -UNDEBUG)
   add_link_options(-fsanitize=${SONDE_SANITIZE})
 endif()

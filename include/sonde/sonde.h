@@ -56,6 +56,22 @@ SONDE_API void sonde_free(char *text);
 /* A new random key as one line of text, or NULL. */
 SONDE_API char *sonde_key_generate(void);
 
+/* ---- Debugging ---- */
+
+typedef enum sonde_debug_level {
+    SONDE_DEBUG_OFF = 0,
+    SONDE_DEBUG_DECISION = 1, /* a conclusion, with its evidence */
+    SONDE_DEBUG_STEP = 2      /* each round on the way to one */
+} sonde_debug_level;
+
+/* Gets one line for a person, without a newline; the wording may change in any version. It is
+ * called from any thread, from several at once, and the measurement waits for it. */
+typedef void sonde_debug_function(void *context, sonde_debug_level level, const char *line);
+
+/* Gives `debug` every line up to `level`, for the whole process; NULL turns that off. Call it only
+ * while no probe or server runs. */
+SONDE_API void sonde_set_debug(sonde_debug_level level, sonde_debug_function *debug, void *context);
+
 /* ---- Listing. Each returns NULL past the last index; what it returns is never freed. ---- */
 
 SONDE_API const char *sonde_probe_name(size_t index);

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -36,14 +37,30 @@ static const char tables[] =
     " PRIMARY KEY (series, metric, raised));"
     "CREATE TABLE state (name TEXT PRIMARY KEY, value INTEGER NOT NULL);";
 
+/* Each has one of the 32 bits of a series' `metrics`, as the route has. */
+enum {
+    ARCHIVED_METRICS = 0
+#define METRIC(name, key, probes, traits, title, help) +!!((traits)&TRAIT_ARCHIVED) /* NOLINT */
+#include "record/metrics.def"
+};
+_Static_assert(1 + ARCHIVED_METRICS <= 32, "too many archived metrics");
+
+__attribute__((unused)) static bool is_among_first_archived(const struct metric *metric)
+{
+    return metric && metric->traits & TRAIT_ARCHIVED &&
+           metric <= metric_with(TRAIT_ARCHIVED, METRIC_COLUMN_COUNT - 2);
+}
+
 const char *archive_metric(size_t index)
 {
     static const char *const columns[METRIC_COLUMN_COUNT] = {
         "route",     "value",      "throughput_bps", "available_bps", "capacity_bps",
         "cross_bps", "loss_ratio", "jitter_s",       "loaded_rtt_s",  "mtu_bytes",
         "hop_count", "rtt.min_s",  "rtt.median_s",   "rtt.p95_s",     "rtt.loss_ratio"};
-    if (index < METRIC_COLUMN_COUNT)
+    if (index < METRIC_COLUMN_COUNT) {
+        assert(index == COLUMN_ROUTE || is_among_first_archived(metric_find(columns[index])));
         return columns[index];
+    }
     /* Those with a column are the table's first, and the route is no metric. */
     const struct metric *later = metric_with(TRAIT_ARCHIVED, index - 1);
     return later ? later->key : NULL;

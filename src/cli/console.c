@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sonde/sonde.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -70,4 +71,16 @@ void console_log(const char *tool, const char *line)
         console_message(tool, "the log was not being read: %lu left out", left_out);
     left_out = 0;
     console_message(tool, "%s", line);
+}
+
+static void print_debug(void *context, sonde_debug_level level, const char *line)
+{
+    (void)context;
+    fprintf(stderr, "debug: %s%s\n", level == SONDE_DEBUG_STEP ? "  " : "", line);
+}
+
+void console_show_debug(void)
+{
+    console_hide_progress();
+    sonde_set_debug(SONDE_DEBUG_STEP, print_debug, NULL);
 }

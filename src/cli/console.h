@@ -16,3 +16,6 @@ void console_log(const char *tool, const char *line);
 void console_progress(const char *line);
 void console_clear_progress(void);
 void console_hide_progress(void);
+
+/* Prints the library's debug lines from now on, in place of progress. */
+void console_show_debug(void);

@@ -1,5 +1,9 @@
 #include "flags.h"
 
+#include "base/macros.h"
+#include "console.h"
+
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +11,7 @@ enum { HELP_COLUMN = 30 };
 
 void flags_add(struct flags *flags, const struct flag *list, size_t count)
 {
+    assert(flags->count + count <= FLAGS_MAX);
     for (size_t i = 0; i < count && flags->count < FLAGS_MAX; i++)
         flags->list[flags->count++] = list[i];
 }
@@ -31,10 +36,11 @@ void flags_add_table(struct flags *flags, const struct option_table *table)
 void flags_add_standard(struct flags *flags)
 {
     static const struct flag standard[] = {
+        {"debug", .act = console_show_debug, .help = "explain each decision on standard error"},
         {"help", .letter = "h", .help = "show this help"},
         {"version", .letter = "v", .help = "show the version"},
     };
-    flags_add(flags, standard, 2);
+    flags_add(flags, standard, COUNT_OF(standard));
 }
 
 static bool is_word(const char *name, const char *typed, size_t length)
@@ -90,7 +96,7 @@ static enum argument_kind take_letter(struct arguments *arguments, const char *l
     return unknown(arguments, "-", letters, 1);
 }
 
-enum argument_kind arguments_next(struct arguments *arguments)
+static enum argument_kind take_next(struct arguments *arguments)
 {
     if (arguments->bundle)
         return take_letter(arguments, arguments->bundle);
@@ -108,6 +114,14 @@ enum argument_kind arguments_next(struct arguments *arguments)
         return ARGUMENT_OPERAND;
     }
     return word[1] == '-' ? take_long(arguments, word + 2) : take_letter(arguments, word + 1);
+}
+
+enum argument_kind arguments_next(struct arguments *arguments)
+{
+    enum argument_kind kind = take_next(arguments);
+    for (; kind == ARGUMENT_FLAG && arguments->flag->act; kind = take_next(arguments))
+        arguments->flag->act();
+    return kind;
 }
 
 /* A subcommand may follow the program's name. */

@@ -11,6 +11,7 @@ struct flag {
     const char *name, *alias, *letter;
     const char *value; /* its name in --help; NULL for a switch */
     const char *fallback, *help;
+    void (*act)(void); /* arguments_next calls this in place of handing the flag out */
 };
 
 enum { FLAGS_MAX = 96 };
@@ -25,7 +26,7 @@ void flags_add(struct flags *flags, const struct flag *list, size_t count);
 void flags_add_option(struct flags *flags, const sonde_option *option);
 void flags_add_table(struct flags *flags, const struct option_table *table);
 
-/* --help and --version, which flags_answer_standard acts on. */
+/* --debug, and --help and --version, which flags_answer_standard acts on. */
 void flags_add_standard(struct flags *flags);
 
 enum argument_kind {

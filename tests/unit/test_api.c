@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -105,8 +106,36 @@ START_TEST(a_server_short_of_descriptors_fails_and_does_not_exit)
     ck_assert_int_gt(failures, 4);
 }
 
+static void count_line(void *context, sonde_debug_level level, const char *line)
+{
+    atomic_int *counts = context;
+    counts[level] += strncmp(line, "mtu: ", 5) == 0;
+}
+
+START_TEST(the_debug_function_gets_the_lines_up_to_its_level)
+{
+    sonde_debug_level level = (sonde_debug_level)_i;
+    atomic_int counts[SONDE_DEBUG_STEP + 1] = {0};
+    sonde_set_debug(level, count_line, counts);
+    for (int run = 0; run < 2; run++) {
+        sonde_server *server = start_server(NULL);
+        sonde_probe *probe = new_probe("mtu", server, OPTIONS("timeout", "30"));
+        ck_assert_int_eq(sonde_probe_run(probe), SONDE_OK);
+        sonde_probe_free(probe);
+        sonde_server_free(server);
+        ck_assert_int_eq(counts[SONDE_DEBUG_DECISION] > 0, level >= SONDE_DEBUG_DECISION);
+        ck_assert_int_eq(counts[SONDE_DEBUG_STEP] > 0, level >= SONDE_DEBUG_STEP);
+
+        sonde_set_debug(SONDE_DEBUG_STEP, NULL, counts);
+        level = SONDE_DEBUG_OFF;
+        counts[SONDE_DEBUG_DECISION] = counts[SONDE_DEBUG_STEP] = 0;
+    }
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_debug_function_gets_the_lines_up_to_its_level, SONDE_DEBUG_OFF,
+                        SONDE_DEBUG_STEP + 1);
     tcase_add_test(tests, a_refused_option_leaves_a_message_and_a_record);
     tcase_add_test(tests, a_series_gives_a_record_a_sample_and_a_handle_runs_again);
     tcase_add_test(tests, descriptors_close_on_exec_and_a_cancelled_run_leaves_none);

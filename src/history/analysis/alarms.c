@@ -1,6 +1,7 @@
 /* Raising and clearing, which is the same for every rule. */
 #include "history/analysis/alarms.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
 #include "history/analysis/severity.h"
 
@@ -68,6 +69,8 @@ static bool find_outages(const struct samples *samples, nanos after, struct alar
         last_good = is_down ? last_good : time;
         if (time <= after || run < ATTEMPTS_NEEDED || is_down == (open != NULL))
             continue;
+        DEBUG_DECISION("alarm: an outage %s at sample %zu, after %zu %s attempts in a row",
+                       open ? "ends" : "begins", i, run, open ? "good" : "failed");
         if (open) {
             open->cleared = time;
             open = NULL;
@@ -155,6 +158,10 @@ static bool raise_alarm(struct judge *judge, size_t now, const struct verdict *v
     alarm->raised = severities->times[now];
     alarm->expected = value_of(severities->watched, verdict->expected);
     alarm->observed = value_of(severities->watched, verdict->observed);
+    DEBUG_DECISION("alarm: the %s rule raises one at sample %zu: %.4g since sample %zu, where %.4g "
+                   "was expected",
+                   rule_names[judge->query.rule], now, alarm->observed, verdict->began,
+                   alarm->expected);
     for (size_t i = 0; i < WEEK_HOURS; i++)
         alarm->recovery[i] = judge->query.rule == RULE_TTM
                                  ? verdict->expected
@@ -170,6 +177,8 @@ static bool judge_all(struct judge *judge)
 {
     const struct severities *severities = &judge->severities;
     size_t fresh = severities_from(severities, judge->query.after + 1);
+    DEBUG_STEP("alarm: judging %zu usable samples, %zu of them new", severities->count,
+               severities->count - fresh);
     size_t first = judge->query.rule == RULE_PLATEAU ? 0 : fresh - MIN(fresh, STEP_WINDOW);
     for (size_t now = first; now < severities->count; now++) {
         struct verdict verdict;
@@ -178,6 +187,8 @@ static bool judge_all(struct judge *judge)
             continue;
         /* The latest first: no earlier drop is over while a later one lasts. */
         while (judge->open && has_recovered(severities, now, judge->open)) {
+            DEBUG_DECISION("alarm: cleared at sample %zu, which is back at %.4g", now,
+                           value_of(severities->watched, severities->values[now]));
             judge->open->cleared = severities->times[now];
             judge->open = last_open(judge->alarms);
         }

@@ -1,5 +1,6 @@
 #include "history/csv/layout.h"
 
+#include "base/debug.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "history/csv/dates.h"
@@ -230,10 +231,14 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
         !take_column(layout, options->time_column, "--time-column", &layout->time, failure))
         return false;
     find_clock(layout);
-    if (!options->column)
-        return find_only_value(layout, failure);
-    if (!take_column(layout, options->column, "--column", &layout->value, failure))
+    if (options->column ? !take_column(layout, options->column, "--column", &layout->value, failure)
+                        : !find_only_value(layout, failure))
         return false;
+    DEBUG_DECISION("csv: split at '%s', with a header of %zu names; times are in column %zu '%s', "
+                   "values in column %zu '%s'",
+                   *delimiter == '\t' ? "\\t" : (char[]){*delimiter, 0}, layout->header.count,
+                   layout->time + 1, row_cell(&layout->header, layout->time).text,
+                   layout->value + 1, row_cell(&layout->header, layout->value).text);
     return layout->value != layout->time ||
            fail_with_columns(layout, "that column was taken for the times", "--time-column",
                              failure);

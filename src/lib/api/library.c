@@ -1,5 +1,6 @@
 /* The calls that need no handle. */
 #include "api/handles.h"
+#include "base/debug.h"
 #include "format/format.h"
 #include "probes/engine.h"
 #include "server/config.h"
@@ -20,6 +21,11 @@ bool library_is_ready(void)
 const char *sonde_version(void)
 {
     return SONDE_VERSION;
+}
+
+void sonde_set_debug(sonde_debug_level level, sonde_debug_function *debug, void *context)
+{
+    debug_sink = (struct debug_sink){debug ? level : SONDE_DEBUG_OFF, debug, context};
 }
 
 void sonde_free(char *text)

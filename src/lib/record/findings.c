@@ -1,5 +1,6 @@
 #include "record/findings.h"
 
+#include "base/debug.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -31,7 +32,16 @@ json_t *record_add_finding(json_t *record, enum finding_code code, enum directio
     va_start(arguments, format);
     set_formatted(finding, KEY_MESSAGE, format, arguments);
     va_end(arguments);
+    finding_debug(finding, "added");
     return finding;
+}
+
+void finding_debug(const json_t *finding, const char *fate)
+{
+    const char *direction = record_text(finding, KEY_DIRECTION);
+    const char *message = record_text(finding, KEY_MESSAGE);
+    DEBUG_DECISION("finding %s (%s) %s: %s", record_text(finding, KEY_CODE),
+                   direction ? direction : "path", fate, message ? message : "");
 }
 
 void finding_set_remedy(json_t *finding, const char *format, ...)

@@ -30,3 +30,6 @@ enum finding_kind finding_kind(const json_t *finding);
 
 /* DIRECTIONS if it has none. */
 enum direction finding_direction(const json_t *finding);
+
+/* Says in the debug output what became of a finding, such as "withdrawn, since ...". */
+void finding_debug(const json_t *finding, const char *fate);

@@ -1,5 +1,6 @@
 #include "server/queue.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
 
 void queue_init(struct queue *queue, size_t concurrent)
@@ -42,6 +43,9 @@ struct turn *queue_admit(struct queue *queue)
     first->state = TURN_ACTIVE;
     queue->active_count++;
     queue->round = first->round;
+    DEBUG_STEP("server: %s takes its turn, with %zu of %zu places in use and %zu waiting",
+               address_text(&first->client).text, queue->active_count, queue->concurrent,
+               queue->waiting_count);
     return first;
 }
 

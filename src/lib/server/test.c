@@ -1,5 +1,6 @@
 #include "server/test.h"
 
+#include "base/debug.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "net/clock.h"
@@ -44,7 +45,12 @@ struct test *test_admit(struct server *server, const json_t *request, const unio
     test->client = *client;
     test->allowance = allowance_for(&server->options, &server->quota, client,
                                     access_is_unauthenticated(server, client));
-    if (read_request(test, request, failure))
+    bool admitted = read_request(test, request, failure);
+    DEBUG_DECISION("server: %s %s under the limits for %s clients: %s",
+                   admitted ? "admitted" : "refused", address_text(client).text,
+                   test->allowance.is_unauthenticated ? "unauthenticated" : "trusted",
+                   admitted ? record_text(request, KEY_PROBE) : failure->message);
+    if (admitted)
         return test;
     test_free(test);
     return NULL;

@@ -1,16 +1,17 @@
 #include "probes/check/parts.h"
 
+#include "base/debug.h"
 #include "net/clock.h"
 #include "probes/optional_server.h"
 #include "session/lifecycle.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 void part_set(struct part *part, const char *option, const char *format, ...)
 {
-    if (part->option_count == PART_OPTIONS)
-        return;
+    assert(part->option_count < PART_OPTIONS);
     size_t index = part->option_count++;
     part->options[index].name = option;
     va_list arguments;
@@ -32,6 +33,7 @@ static json_t *list_part(struct parts *parts, const struct part *part, const cha
 void parts_skip(struct parts *parts, const struct part *part, const char *reason)
 {
     record_set_text(list_part(parts, part, "skipped"), KEY_REASON, reason);
+    DEBUG_DECISION("check: skipping %s: %s", part->engine->name, reason);
 }
 
 void parts_retract(struct parts *parts)
@@ -84,6 +86,9 @@ static void run_job(struct parts *parts, const struct part *part, const struct j
     snprintf(relay.step, sizeof relay.step, "%s%s%s",
              part->purpose ? part->purpose : part->engine->name, direction ? " " : "",
              direction ? direction : "");
+    DEBUG_DECISION("check: running %s", relay.step);
+    for (size_t i = 0; i < part->option_count; i++)
+        DEBUG_STEP("check: with --%s=%s", part->options[i].name, part->options[i].value);
     session->listener = relay.listener ? relay_event : NULL;
     session->listener_context = &relay;
     session->settings = job_settings(job);

@@ -46,8 +46,10 @@ static void replace_figures(json_t *record, enum direction direction, json_t *fi
     json_object_del(record, direction_name(direction));
     json_t *findings = record_get(record, KEY_FINDINGS);
     for (size_t i = json_array_size(findings); i > 0; i--)
-        if (finding_direction(json_array_get(findings, i - 1)) == direction)
+        if (finding_direction(json_array_get(findings, i - 1)) == direction) {
+            finding_debug(json_array_get(findings, i - 1), "withdrawn for an MTU black hole");
             json_array_remove(findings, i - 1);
+        }
     json_object_update(record_append(record, KEY_FINDINGS), finding);
 }
 

@@ -1,6 +1,7 @@
 /* Which stage comes next. What each one sends is in rounds.c. */
 #include "probes/abw/estimate/train_plan.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
 #include "probes/abw/estimate/rounds.h"
 
@@ -152,6 +153,24 @@ static void learn_from_round(struct train_plan *plan, const struct train_samples
     }
 }
 
+static void debug_plan(const struct train_plan *plan)
+{
+    static const char *const stages[STAGE_DONE + 1] = {
+        [STAGE_RAMP] = "ramp",       [STAGE_GAPS] = "gaps", [STAGE_PAIRS] = "pairs",
+        [STAGE_LIGHT] = "light",     [STAGE_LOAD] = "load", [STAGE_BUCKET] = "bucket",
+        [STAGE_BACKLOG] = "backlog", [STAGE_DONE] = "done"};
+    static const char *const bottlenecks[] = {[BOTTLENECK_FIXED_RATE] = "fixed-rate",
+                                              [BOTTLENECK_VARIABLE] = "variable-rate",
+                                              [BOTTLENECK_SHAPER] = "shaped"};
+    const struct bandwidth *known = &plan->analysis.bandwidth;
+    DEBUG_AT(plan->stage == STAGE_DONE ? SONDE_DEBUG_DECISION : SONDE_DEBUG_STEP,
+             "abw: %s link of %.4g Mbit/s with %.4g to %.4g available after %.3f s; next: %s, "
+             "%zu trains",
+             bottlenecks[plan->analysis.bottleneck], known->capacity_bps / 1e6,
+             known->low_bps / 1e6, known->high_bps / 1e6, nanos_to_seconds(plan->elapsed),
+             stages[plan->stage], plan->round.count);
+}
+
 bool train_plan_next(struct train_plan *plan, const struct train_samples *samples)
 {
     if (plan->stage == STAGE_DONE)
@@ -162,8 +181,10 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
     if (!plan_round(plan, samples)) {
         analyse_trains(&plan->analysis, samples, EFFORT_THOROUGH);
         plan->stage = STAGE_DONE;
+        debug_plan(plan);
         return false;
     }
+    debug_plan(plan);
     plan->rounds[plan->stage]++;
     plan->elapsed += round_duration(&plan->round) + plan->limits.rtt;
     return true;

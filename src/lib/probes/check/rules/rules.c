@@ -115,6 +115,7 @@ static void rank_findings(json_t *record)
     json_t *finding = NULL;
     json_array_foreach (record_get(record, KEY_FINDINGS), index, finding) {
         if (is_disproved(record, finding)) {
+            finding_debug(finding, "withdrawn, since the transfer filled the link");
             json_t *figures = record_figures(record, finding_direction(finding));
             record_set_text(figures, METRIC_LIMITED_BY, "path");
             json_object_del(figures, key_path(METRIC_LOWER_BOUND));

@@ -1,5 +1,6 @@
 #include "probes/mtu/estimate/search.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
 
 enum {
@@ -75,6 +76,8 @@ static void plan_round(struct mtu_search *search)
     size_t low = search->passes;
     size_t high = least_suspect(search);
     search->rounds++;
+    DEBUG_STEP("mtu: round %u searches above %zu bytes, which pass, and below %zu",
+               (unsigned)search->rounds, low, high);
     /* On a slow link the large probes can leave no room for the witness behind them. */
     if (search->rounds > 1 && low == 0)
         plan(search, MIN(MTU_WITNESS_BYTES, search->ceiling), 1);
@@ -129,6 +132,11 @@ static void conclude(struct mtu_search *search)
     if (search->passes == search->ceiling || search->passes == search->reported ||
         times_lost(search, search->passes + 1) >= MTU_STRIKES)
         search->outcome = MTU_FOUND;
+    if (search->outcome == MTU_FOUND)
+        DEBUG_DECISION("mtu: %zu bytes pass; the interface takes %zu, ICMP reported %zu, and %zu "
+                       "probes of one byte more were lost",
+                       search->passes, search->ceiling, search->reported,
+                       times_lost(search, search->passes + 1));
 }
 
 void mtu_search_answer(struct mtu_search *search, uint64_t number, nanos now)

@@ -1,6 +1,9 @@
 #include "probes/tcp/estimate/plateau.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
+
+#include <inttypes.h>
 
 /* RTT thresholds, as multiples of the minimum RTT. */
 #define STANDING_QUEUE 1.05 /* the link did not fall idle */
@@ -206,14 +209,22 @@ static bool starts_short_of_full(const struct stretch *stretch, const struct bac
 
 struct plateau plateau_find(const struct rounds *rounds, const struct flow_traits *traits)
 {
+    static const char *const kinds[] = {[PLATEAU_FULL_LINK] = "full link",
+                                        [PLATEAU_HELD] = "flat rate",
+                                        [PLATEAU_AVERAGE] = "known mean"};
     struct background path = survey(rounds);
     /* The shortest stretch that passes includes the smallest part of slow start. */
     for (size_t count = BLOCKS; count < rounds->count; count += 1 + count / 32) {
         struct stretch stretch = last_rounds(rounds, count, traits, &path);
         enum plateau_kind kind = classify(&stretch, traits, &path);
         bool skips = kind == PLATEAU_FULL_LINK && starts_short_of_full(&stretch, &path);
-        if (kind != PLATEAU_NONE)
-            return (struct plateau){kind, rounds->count - count + skips};
+        if (kind == PLATEAU_NONE)
+            continue;
+        DEBUG_DECISION("tcp: settled (%s) at %.4g Mbit/s over the last %zu of %zu rounds: %.3f s, "
+                       "%.0f packets, %" PRIu64 " congestion events, %s standing queue",
+                       kinds[kind], stretch.bps / 1e6, count, rounds->count, stretch.seconds,
+                       stretch.packets, stretch.congestion_events, stretch.queued ? "a" : "no");
+        return (struct plateau){kind, rounds->count - count + skips};
     }
     return (struct plateau){PLATEAU_NONE, 0};
 }

@@ -1,5 +1,6 @@
 #include "probes/tcp/rules/rules.h"
 
+#include "base/debug.h"
 #include "base/units.h"
 #include "probes/tcp/rules/buffer.h"
 #include "probes/tcp/rules/disk.h"
@@ -187,6 +188,15 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
             ? LIMIT_UNKNOWN
             : tcp_limit_find(figures, record_number(record, METRIC_IDLE_RTT_MIN_S), context);
     record_set_text(figures, METRIC_LIMITED_BY, tcp_limit_name(limit));
+    DEBUG_DECISION("tcp: %s limit is %s: RTT %.3g ms against a minimum of %.3g, busiest threads "
+                   "%.2f (sender) and %.2f (receiver), %.2f of the rounds at a buffer's end",
+                   direction_name(direction),
+                   tcp_limit_name(limit) ? tcp_limit_name(limit) : "unclear",
+                   1e3 * record_number(figures, METRIC_RTT_MEAN_S),
+                   1e3 * record_number(figures, METRIC_RTT_MIN_S),
+                   record_number(figures, METRIC_SENDER_BUSIEST_THREAD_RATIO),
+                   record_number(figures, METRIC_RECEIVER_BUSIEST_THREAD_RATIO),
+                   record_number(figures, METRIC_HELD_RATIO));
     if (limit == LIMIT_PATH_OR_BUFFER)
         find_unclear_limit(&transfer);
     if (limit == LIMIT_RECEIVE_WINDOW)

@@ -1,5 +1,6 @@
 #include "probes/trace/estimate/search.h"
 
+#include "base/debug.h"
 #include "base/macros.h"
 
 #include <string.h>
@@ -76,6 +77,8 @@ static void finish(struct route_search *search)
     search->done = true;
     if (search->end == ROUTE_OPEN)
         search->end = search->length == search->max_hops ? ROUTE_MAX_HOPS : ROUTE_SILENT;
+    DEBUG_DECISION("trace: the route ends at hop %zu, after %zu probes of up to %zu hops",
+                   search->length, search->sent, search->horizon);
 }
 
 static void plan_round(struct route_search *search)
@@ -95,6 +98,9 @@ static void plan_round(struct route_search *search)
         search->due = MAX(search->due, search->quiet_at);
     if (!has_plan(search))
         finish(search);
+    else
+        DEBUG_STEP("trace: answers reach hop %zu; next: %zu probes of up to %zu hops",
+                   search->length, search->planned - search->sent, search->horizon);
 }
 
 int route_search_next(struct route_search *search, nanos now)
