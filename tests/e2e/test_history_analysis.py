@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from formats import formatted
+
 START = 1_710_000_000 // 3600 * 3600
 STEP = 1800
 BEFORE = ["192.0.2.1", "192.0.2.5", "192.0.2.9"]
@@ -205,6 +207,42 @@ def test_lower_bounds_raise_nothing_and_an_outage_one_alarm(archive):
         [record(probe, row, **failure) for row in range(220, 230) for probe in ("tcp", "rtt")]
     )
     assert archive.events() == [("raised", "reachability")]
+
+
+HOST_LIMITED_CAPACITY = {"capacity_bps": 2e8, "capacity_lower_bound": True, "limited_by": "path"}
+CHECKS = pytest.mark.parametrize(
+    ("figures", "is_bound"),
+    [
+        pytest.param(HOST_LIMITED_CAPACITY, False, id="capacity"),
+        pytest.param({**HOST_LIMITED_CAPACITY, "lower_bound": True}, False, id="capacity-0.1"),
+        pytest.param(
+            {**HOST_LIMITED_CAPACITY, "lower_bound": True, "limited_by": "sender"}, True, id="both"
+        ),
+    ],
+)
+
+
+def slowed_checks(figures):
+    return rates(range(200), 100e6, "check", **figures) + rates(
+        range(200, 210), 30e6, "check", **figures
+    )
+
+
+@CHECKS
+def test_a_host_limited_capacity_does_not_hide_a_checks_throughput(archive, figures, is_bound):
+    archive.add(slowed_checks(figures))
+    assert archive.events() == ([] if is_bound else [RAISED])
+
+
+@pytest.mark.usefixtures("plain_build")
+@CHECKS
+def test_nor_does_it_in_a_csv_log(tools, bin_dir, tmp_path, figures, is_bound):
+    tables = [formatted(bin_dir, one, "csv").splitlines() for one in slowed_checks(figures)]
+    log = Archive(tools, tmp_path / "checks.csv")
+    log.path.write_text("\n".join([tables[0][0], *(table[1] for table in tables)]))
+    assert log.events("--column", "throughput_bps") == ([] if is_bound else [RAISED])
+    log.path.write_text(log.path.read_text().replace(",200000000,", ",900000000,", 200))
+    assert log.events("--column", "capacity_bps") == []
 
 
 def test_a_file_says_which_way_is_worse_or_is_asked(tools, tmp_path):

@@ -223,6 +223,31 @@ START_TEST(a_lower_bound_raises_no_alarm_for_being_low)
     json_decref(record);
 }
 
+/* As this version writes it, as release 0.1 did, and with the transfer limited by a host too. */
+static const struct {
+    const char *limited_by;
+    bool lower_bound;
+    sonde_state state;
+} limited_checks[] = {{"path", false, SONDE_STATE_CRITICAL},
+                      {"path", true, SONDE_STATE_CRITICAL},
+                      {"sender", true, SONDE_STATE_UNKNOWN}};
+
+START_TEST(a_host_limited_capacity_leaves_a_slow_check_critical)
+{
+    json_t *record =
+        json_pack("{si ss ss s{sf sf sb ss}}", "schema", 1, "probe", "check", "status", "ok",
+                  "forward", "throughput_bps", 3e7, "capacity_bps", 2e8, "capacity_lower_bound", 1,
+                  "limited_by", limited_checks[_i].limited_by);
+    if (limited_checks[_i].lower_bound)
+        json_put_flag(record, "forward.lower_bound", true);
+    sonde_state state = SONDE_STATE_OK;
+    free(format_check(record, NULL, "throughput_bps=50M:", &state));
+    ck_assert_int_eq(state, limited_checks[_i].state);
+    free(format_check(record, NULL, "capacity_bps=500M:", &state));
+    ck_assert_int_eq(state, SONDE_STATE_UNKNOWN);
+    json_decref(record);
+}
+
 START_TEST(bad_thresholds_are_refused)
 {
     static const char *const bad[] = {
@@ -245,5 +270,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_record_with_almost_nothing_can_be_written);
     tcase_add_loop_test(tests, thresholds_follow_the_standard_ranges, 0, COUNT_OF(checks));
     tcase_add_test(tests, a_lower_bound_raises_no_alarm_for_being_low);
+    tcase_add_loop_test(tests, a_host_limited_capacity_leaves_a_slow_check_critical, 0,
+                        COUNT_OF(limited_checks));
     tcase_add_test(tests, bad_thresholds_are_refused);
 }

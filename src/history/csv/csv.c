@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "history/csv/layout.h"
 #include "history/csv/survey.h"
+#include "record/record.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,7 +27,9 @@ struct reading {
     struct csv_layout layout;
     struct filter filters[MOST_FILTERS];
     size_t filter_count;
-    size_t bound_column, status_column, error_column; /* as in Sonde's own CSV */
+    /* As in Sonde's own CSV. */
+    const struct metric *metric;
+    size_t bound_column, limit_column, status_column, error_column;
 
     struct date_survey dates;
     struct mark_survey marks;
@@ -180,6 +183,20 @@ static bool read_value(struct reading *reading, const struct row *row, double *v
     return isfinite(*value) || refuse(reading, row, cell.text, "is too large");
 }
 
+static bool is_lower_bound(const struct reading *reading, const struct row *row)
+{
+    struct cell bound = row_cell(row, reading->bound_column);
+    struct cell limit = row_cell(row, reading->limit_column);
+    if (strcasecmp(bound.text, "true") != 0 && strcmp(bound.text, "1") != 0)
+        return false;
+    json_t *figures = json_object();
+    record_set_flag(figures, METRIC_LOWER_BOUND, true);
+    record_set_text(figures, METRIC_LIMITED_BY, *limit.text ? limit.text : NULL);
+    bool is_bound = !reading->metric || metric_is_lower_bound(reading->metric, figures);
+    json_decref(figures);
+    return is_bound;
+}
+
 static unsigned flags_of(const struct reading *reading, const struct row *row, double value)
 {
     if (value < 0 ||
@@ -187,10 +204,8 @@ static unsigned flags_of(const struct reading *reading, const struct row *row, d
          cause_status(cause_from_code(row_cell(row, reading->error_column).text)) ==
              SONDE_UNREACHABLE))
         return SAMPLE_FAILED | SAMPLE_UNREACHABLE;
-    struct cell bound = row_cell(row, reading->bound_column);
-    bool is_bound = strcasecmp(bound.text, "true") == 0 || strcmp(bound.text, "1") == 0;
-    return is_bound && value > 0 && reading->series->quantity == QUANTITY_RATE ? SAMPLE_LOWER_BOUND
-                                                                               : 0;
+    bool is_rate = value > 0 && reading->series->quantity == QUANTITY_RATE;
+    return is_rate && is_lower_bound(reading, row) ? SAMPLE_LOWER_BOUND : 0;
 }
 
 static bool read_row(struct reading *reading, const struct row *row, const struct cell *time)
@@ -297,15 +312,29 @@ static bool sort_by_time(struct csv_series *series, struct failure *failure)
     return true;
 }
 
+static void find_own_columns(struct reading *reading)
+{
+    const struct csv_layout *layout = &reading->layout;
+    const struct metric *metric = metric_find(row_cell(&layout->header, layout->value).text);
+    unsigned of_capacity = TRAIT_CAPACITY_BOUND | TRAIT_AVAILABLE_BOUND;
+    size_t capacity_bound = csv_layout_column(layout, key_path(METRIC_CAPACITY_LOWER_BOUND));
+    reading->metric =
+        metric && metric->traits & (of_capacity | TRAIT_THROUGHPUT_BOUND) ? metric : NULL;
+    reading->bound_column = metric && metric->traits & of_capacity && capacity_bound != NO_COLUMN
+                                ? capacity_bound
+                                : csv_layout_column(layout, key_path(METRIC_LOWER_BOUND));
+    reading->limit_column = csv_layout_column(layout, key_path(METRIC_LIMITED_BY));
+    reading->status_column = csv_layout_column(layout, key_path(KEY_STATUS));
+    reading->error_column = csv_layout_column(layout, key_path(KEY_ERROR_CODE));
+}
+
 static bool read_series(struct reading *reading, const char *text)
 {
     struct csv_series *series = reading->series;
     if (!csv_layout_find(text, reading->options, &reading->layout, reading->failure) ||
         !set_filters(reading) || !each_row(reading, survey_row) || !settle(reading))
         return false;
-    reading->bound_column = csv_layout_column(&reading->layout, "lower_bound");
-    reading->status_column = csv_layout_column(&reading->layout, "status");
-    reading->error_column = csv_layout_column(&reading->layout, "error.code");
+    find_own_columns(reading);
     series->rows = calloc(reading->row_count + 1, sizeof *series->rows);
     if (!series->rows)
         return failure_set_errno(reading->failure, "cannot hold it");
