@@ -2,18 +2,19 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
 
-from record_schema import check_output
-from sondelab import Lab, LabError, LabUnavailableError, Probe, Tools, installed
+from record_schema import PUBLISHED, check_document, check_output
+from sondelab import Lab, LabUnavailableError, Probe, Tools, installed
 from sondelab.cli import DEFAULT_BIN_DIR
+from strictness import pytest_runtest_makereport, pytest_runtest_protocol  # noqa: F401
 
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
-TOLERABLE_STALLED_SHARE = 0.005
 F_SETPIPE_SZ = 1031  # fcntl names it only from Python 3.10 on
 
 
@@ -25,13 +26,20 @@ def bin_dir():
 @pytest.fixture(scope="session")
 def plain_build(bin_dir):
     if re.search(r"SONDE_SANITIZE:STRING=\w", (bin_dir.parent / "CMakeCache.txt").read_text()):
-        pytest.skip("this needs the library as it is shipped, without sanitizers")
+        pytest.skip("does not apply to a build with sanitizers")
 
 
 @pytest.fixture(autouse=True)
-def _valid_records(monkeypatch):
-    """Whatever record a program prints in any test is held against the schema."""
-    wait = Probe.wait
+def _valid_records(monkeypatch, request):
+    """Whatever record a program prints or a test parses is held against the schema."""
+    if request.node.get_closest_marker("later_keys"):
+        monkeypatch.setattr("record_schema.VALIDATOR", PUBLISHED)
+        monkeypatch.setattr("record_schema.valid_shapes", set())
+    wait, loads = Probe.wait, json.loads
+
+    def load_and_check(*arguments, **options):
+        check_document(document := loads(*arguments, **options))
+        return document
 
     def wait_and_check(*arguments, **options):
         outcome = wait(*arguments, **options)
@@ -39,6 +47,7 @@ def _valid_records(monkeypatch):
         return outcome
 
     monkeypatch.setattr(Probe, "wait", wait_and_check)
+    monkeypatch.setattr(json, "loads", load_and_check)
 
 
 @pytest.fixture(scope="session")
@@ -102,21 +111,3 @@ def small_pipe():
     with open(read_end) as reader, open(write_end, "w") as writer:
         fcntl.fcntl(writer, F_SETPIPE_SZ, 4096)
         yield reader, writer
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call(item):
-    """A finding that differs proves nothing if the emulator could not keep to the path."""
-    outcome = yield
-    if item.get_closest_marker("exact_path") and outcome.excinfo:
-        for lab in item.funcargs["make_lab"].made:
-            if issubclass(outcome.excinfo[0], AssertionError) and was_stalled(lab):
-                pytest.skip("the machine was too busy to emulate the path")
-
-
-def was_stalled(lab):
-    try:
-        ways = [lab.path.counters(way) for way in ("forward", "reverse")]
-    except LabError:
-        return False
-    return any(way.stalled > TOLERABLE_STALLED_SHARE * way.packets for way in ways)

@@ -34,6 +34,7 @@ def many(folder, count, target="far"):
     return save(folder / f"{target}.jsonl", records)
 
 
+@pytest.mark.later_keys
 def test_records_come_back_whole_and_only_once(tools, tmp_path):
     odd = record(START - 5, "future", forward={"bytes": 2**63 - 1}, extra=[{"a": None}])
     del odd["id"]

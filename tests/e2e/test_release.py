@@ -77,15 +77,17 @@ def table_of(text):
 
 
 def formatted_again(bin_dir, file, name):
-    return formatted(bin_dir, json.loads(file.with_suffix(".json").read_text()), name)
+    # Not through json.loads, which validates: these inputs are made up, with a number for a flag.
+    record = json.JSONDecoder().decode(file.with_suffix(".json").read_text())
+    return formatted(bin_dir, record, name)
 
 
 @pytest.mark.usefixtures("plain_build")
 @pinned("formats/*.csv")
-def test_every_released_column_keeps_its_name_and_value(bin_dir, file):
+def test_every_released_column_keeps_its_place_name_and_value(bin_dir, file):
     released = table_of(file.read_text())
     rows = table_of(formatted_again(bin_dir, file, "csv"))
-    assert released
+    assert list(rows[0])[: len(released[0])] == list(released[0])
     assert [{name: row.get(name) for name in released[0]} for row in rows] == released
 
 
@@ -129,7 +131,7 @@ def test_the_library_keeps_its_binary_interface(bin_dir, file):
     if not shutil.which("abidiff"):
         pytest.skip("abidiff is not installed; scripts/test --all installs it")
     if file.stem != f"libsonde-{platform.machine()}":
-        pytest.skip(f"{file.name} is for another kind of processor")
+        pytest.skip("does not apply to this kind of processor")
     command = ["abidiff", "--no-added-syms", "--headers-dir2", FIXTURES.parents[1] / "include"]
     command += ["--drop-private-types", file, bin_dir.parent / "lib/libsonde.so"]
     done = subprocess.run(command, text=True, capture_output=True, check=False)

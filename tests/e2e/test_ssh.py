@@ -127,6 +127,7 @@ def test_one_shot_never_serves_without_a_key(tools):
     assert (outcome.status, outcome.stdout) == (1, "")
 
 
+@pytest.mark.usefixtures("plain_build")
 def test_the_static_server_needs_no_other_file(tools, bin_dir, tmp_path):
     if not (bin_dir / "sonded-static").exists() or os.geteuid() != 0:
         pytest.skip("needs root and a build with -DSONDE_STATIC_SONDED=ON")

@@ -95,7 +95,7 @@ def test_affinity_means_one_thread(tools, target):
 def test_a_clamped_window_names_both_settings(tools, target):
     record = tools.measure("tcp", "-n", "1M", "-w", "1000M", target)
     if record["forward"]["receiver"]["granted_bytes"] == 1000 * MB:
-        pytest.skip("this host grants any window")
+        pytest.skip("does not apply to a host that grants any window")
     remedies = " ".join(finding["remedy"] for finding in findings(record, "window-clamped"))
     assert f"net.core.rmem_max={1000 * MB}" in remedies
     assert f"net.core.wmem_max={1000 * MB}" in remedies

@@ -29,11 +29,11 @@ static bool is_note(const json_t *own, const json_t *finding)
            (finding_code(finding) == FINDING_HOST_LIMITED && record_text_is(own, KEY_PROBE, "abw"));
 }
 
-static void append_to(json_t *object, const char *path, json_t *item)
+static void append_to(json_t *object, enum key key, json_t *item)
 {
-    if (!json_at(object, path))
-        json_put(object, path, json_array());
-    json_array_append(json_at(object, path), item);
+    if (!record_get(object, key))
+        record_set_json(object, key, json_array());
+    json_array_append(record_get(object, key), item);
 }
 
 void merge_part(json_t *record, json_t *own)
@@ -49,9 +49,9 @@ void merge_part(json_t *record, json_t *own)
     json_t *finding = NULL;
     json_array_foreach (record_get(own, KEY_FINDINGS), index, finding) {
         if (is_note(own, finding))
-            append_to(json_array_get(parts, json_array_size(parts) - 1), "notes", finding);
+            append_to(json_array_get(parts, json_array_size(parts) - 1), KEY_NOTES, finding);
         else if (!record_finding(record, finding_code(finding), finding_direction(finding)))
-            append_to(record, "findings", finding);
+            append_to(record, KEY_FINDINGS, finding);
     }
     json_decref(own);
 }
