@@ -13,9 +13,7 @@ char *route_from_figures(const json_t *figures)
     if (json_array_size(hops) == 0)
         return NULL;
     struct text text = {0};
-    size_t index = 0;
-    const json_t *hop = NULL;
-    json_array_foreach (hops, index, hop) {
+    json_each (index, hop, hops) {
         const char *address = record_text(hop, KEY_ADDRESS);
         size_t length = address ? strspn(address, "0123456789abcdefABCDEF.:") : 0;
         bool is_known = length > strlen(any_rest) - 1 && length < ROUTE_HOP_BYTES &&

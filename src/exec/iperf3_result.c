@@ -30,9 +30,7 @@ static double start_time(const json_t *start)
 static json_t *one_result(const json_t *documents, struct failure *failure)
 {
     json_t *result = json_object();
-    size_t index = 0;
-    json_t *document = NULL;
-    json_array_foreach (documents, index, document) {
+    json_each (index, document, documents) {
         const char *event = record_text(document, KEY_EVENT);
         if (json_object_size(result) > 0 && (!event || strcmp(event, "start") == 0))
             failure_set(failure, CAUSE_INPUT, "there are several results; a record takes one");

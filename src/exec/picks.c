@@ -78,9 +78,7 @@ bool picks_validate(const struct option_list *picks, struct failure *failure)
 static bool find_value(const json_t *documents, const char *path, const json_t **found,
                        struct failure *failure)
 {
-    size_t index = 0;
-    const json_t *document = NULL;
-    json_array_foreach (documents, index, document) {
+    json_each (index, document, documents) {
         const json_t *value = json_object_get(document, path);
         value = value ? value : json_at(document, path);
         if (!value || json_is_null(value))

@@ -99,9 +99,7 @@ bool passive_load(struct archive *archive, const struct series *active, const ch
     samples->count = 0;
     struct search search = {.metric = metric, .found = *samples, .failure = failure};
     bool is_forward = strcmp(active->direction, direction_name(FORWARD)) == 0;
-    const char *source = NULL;
-    json_t *targets = NULL;
-    json_object_foreach (addresses, source, targets) {
+    json_each_member (source, targets, addresses) {
         for (void *at = json_object_iter(targets); at; at = json_object_iter_next(targets, at)) {
             const char *target = json_object_iter_key(at);
             if (!*active->family ||

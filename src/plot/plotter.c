@@ -115,7 +115,7 @@ static bool run_gnuplot(struct plotter *plotter)
                     plotter->folder);
     if (!started || !child_wait(&child, NEVER, -1, &failure) ||
         !child_succeeded(&child, CAUSE_LOCAL, &failure))
-        failure_set(&plotter->failure, failure.cause, "%s", failure.message);
+        failure_pass(&plotter->failure, &failure);
     child_end(&child);
     child_free(&child);
     free(words);
@@ -131,6 +131,5 @@ bool plotter_finish(struct plotter *plotter, struct failure *failure)
     free(plotter->scripts);
     plotter->scripts = NULL;
     plotter->count = 0;
-    return !has_failed(&plotter->failure) ||
-           failure_set(failure, plotter->failure.cause, "%s", plotter->failure.message);
+    return !has_failed(&plotter->failure) || failure_pass(failure, &plotter->failure);
 }

@@ -33,21 +33,17 @@ static void copy_context(json_t *to, const json_t *detail, const struct names *n
 {
     copy_member(to, detail, "route.state");
     copy_member(to, detail, "route.time");
-    size_t index = 0;
-    const json_t *item = NULL;
-    json_array_foreach (json_at(detail, "route.hops"), index, item) {
+    json_each (index, item, json_at(detail, "route.hops")) {
         json_t *hop = json_append_at(to, "route.hops");
         copy_member(hop, item, "hop");
         copy_name(hop, item, "before", names, NAME_OF_HOP);
         copy_name(hop, item, "after", names, NAME_OF_HOP);
     }
-    json_array_foreach (json_at(detail, "paths"), index, item) {
+    json_each (index, item, json_at(detail, "paths")) {
         json_t *path = json_append_at(to, "paths");
         copy_name(path, item, "target", names, NAME_OF_HOST);
         json_t *shared = json_array();
-        size_t place = 0;
-        const json_t *hop = NULL;
-        json_array_foreach (json_at(item, "shared_hops"), place, hop)
+        json_each (place, hop, json_at(item, "shared_hops"))
             if (json_is_string(hop))
                 json_array_append_new(
                     shared, json_string(names_show(names, NAME_OF_HOP, json_string_value(hop))));

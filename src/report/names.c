@@ -38,9 +38,7 @@ void text_add_settings(struct text *text, const struct names *names, const char 
                        const json_t *record)
 {
     json_t *shown = json_object();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record_get(record, KEY_OPTIONS), key, value)
+    json_each_member (key, value, record_get(record, KEY_OPTIONS))
         if (!names->redacts || !json_is_string(value))
             json_object_set(record_object(shown, KEY_OPTIONS), key, value);
     char *options = record_options_text(shown);

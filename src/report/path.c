@@ -81,9 +81,7 @@ static void name_view(const struct report *report, const struct path *path, stru
             continue;
         if (strcmp(other->series->family, series->family) != 0)
             family = series->family;
-        const char *key = NULL;
-        json_t *value = NULL;
-        json_object_foreach (record_get(view->last_record, KEY_OPTIONS), key, value)
+        json_each_member (key, value, record_get(view->last_record, KEY_OPTIONS))
             if (!json_equal(value,
                             json_object_get(record_get(other->last_record, KEY_OPTIONS), key)))
                 json_object_set(record_object(apart, KEY_OPTIONS), key, value);

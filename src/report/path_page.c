@@ -54,20 +54,16 @@ static void add_last_words(struct text *page, const struct report *report, const
         text_add_html(page, record_text(record, KEY_ERROR_MESSAGE));
         text_add(page, "</p>\n");
     }
-    size_t index = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (record_get(record, KEY_FINDINGS), index, finding)
+    json_each (index, finding, record_get(record, KEY_FINDINGS))
         html_element(page, "p", record_text(finding, KEY_MESSAGE));
-    const char *key = NULL;
-    json_t *value = NULL;
-    index = 0;
-    json_object_foreach (record_get(record, KEY_LABELS), key, value) {
-        text_add(page, "%s", index++ ? ", " : "<p class=\"note\">");
+    size_t shown = 0;
+    json_each_member (key, value, record_get(record, KEY_LABELS)) {
+        text_add(page, "%s", shown++ ? ", " : "<p class=\"note\">");
         text_add_html(page, key);
         text_add(page, ": ");
         text_add_html(page, json_string_value(value));
     }
-    text_add(page, "%s", index ? "</p>\n" : "");
+    text_add(page, "%s", shown ? "</p>\n" : "");
 }
 
 /* The first series with a rate, against which the others are plotted. */
@@ -122,8 +118,8 @@ bool write_path_page(struct report *report, const struct path *path)
         continue;
     struct failure failure = {0};
     if (!plotter_finish(&board.plotter, &failure))
-        failure_set(failure.cause == CAUSE_UNSUPPORTED ? &report->of_gnuplot : report->failure,
-                    failure.cause, "%s", failure.message);
+        failure_pass(failure.cause == CAUSE_UNSUPPORTED ? &report->of_gnuplot : report->failure,
+                     &failure);
     char name[sizeof path->file + 8];
     snprintf(name, sizeof name, "%s.html", path->file);
     return page_finish(report, &board.page, name) && !has_failed(report->failure);

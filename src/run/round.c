@@ -26,8 +26,7 @@ static struct work_name work_name(const char *name, const char *host)
 /* Passes on what the archive has to say, and leaves it ready for another try. */
 static void note_archive(struct schedule_round *round)
 {
-    if (has_failed(&round->of_archive))
-        failure_set(&round->failure, round->of_archive.cause, "%s", round->of_archive.message);
+    failure_pass(&round->failure, &round->of_archive);
     round->of_archive = (struct failure){0};
 }
 

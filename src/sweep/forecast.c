@@ -55,8 +55,7 @@ static const json_t *end_of(const struct trial *trial, bool is_source)
 
 static const char *name_of(const struct trial *trial, bool is_source)
 {
-    const char *name = record_text(trial->hosts, is_source ? KEY_SOURCE : KEY_TARGET);
-    return name ? name : "a host";
+    return record_text_or(trial->hosts, is_source ? KEY_SOURCE : KEY_TARGET, "a host");
 }
 
 PRINTF_LIKE(2) static void warn(struct forecast *forecast, const char *format, ...)

@@ -63,7 +63,7 @@ bool gallery_close(struct gallery *gallery, const char *table, struct failure *f
     struct failure drawing = {0};
     if (!plotter_finish(&gallery->plotter, &drawing) && drawing.cause == CAUSE_UNSUPPORTED)
         console_message("sonde-sweep", "%s", drawing.message);
-    else if (has_failed(&drawing))
-        failure_set(failure, drawing.cause, "%s", drawing.message);
+    else
+        failure_pass(failure, &drawing);
     return !has_failed(failure);
 }

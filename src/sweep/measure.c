@@ -10,12 +10,10 @@
 
 static bool set_options(sonde_probe *probe, const struct measurement *measurement)
 {
-    for (size_t i = 0; i < json_array_size(measurement->options); i++) {
-        const json_t *option = json_array_get(measurement->options, i);
+    json_each (i, option, measurement->options)
         if (sonde_probe_set(probe, json_text_at(option, "0"), json_text_at(option, "1")) !=
             SONDE_OK)
             return false;
-    }
     return !measurement->key || sonde_probe_set_key(probe, measurement->key) == SONDE_OK;
 }
 

@@ -9,8 +9,7 @@ struct span {
 static struct span common_span(const json_t *pairs, enum direction way)
 {
     struct span span = {-INFINITY, INFINITY};
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
+    json_each (i, pair, pairs) {
         const json_t *figures = record_figures(pair, way);
         const json_t *rows = record_get(figures, KEY_INTERVALS);
         double start = record_number(pair, KEY_START_S);
@@ -28,8 +27,7 @@ static struct span common_span(const json_t *pairs, enum direction way)
 static double mean_rate(const json_t *rows, double start, struct span span)
 {
     double bits = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    json_each (i, row, rows) {
         double inside = fmin(start + record_number(row, KEY_END_S), span.to) -
                         fmax(start + record_number(row, KEY_START_S), span.from);
         if (inside > 0)
@@ -58,8 +56,7 @@ static bool join_direction(json_t *record, json_t *pairs, enum direction way)
         return false;
     json_t *whole = record_make_figures(record, way);
     double sum = 0;
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
+    json_each (i, pair, pairs) {
         json_t *part = record_figures(pair, way);
         double rate =
             mean_rate(record_get(part, KEY_INTERVALS), record_number(pair, KEY_START_S), span);
@@ -85,11 +82,10 @@ static bool join_direction(json_t *record, json_t *pairs, enum direction way)
 static void take_outcome(json_t *record, const json_t *pair, size_t index, struct failure *failure)
 {
     const char *code = record_text(pair, KEY_ERROR_CODE);
-    const char *message = record_text(pair, KEY_ERROR_MESSAGE);
     enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
     if (record_status(pair) != SONDE_OK)
         failure_set(failure, cause ? cause : CAUSE_FAR_END, "pair %zu: %s", index + 1,
-                    message ? message : "no result");
+                    record_text_or(pair, KEY_ERROR_MESSAGE, "no result"));
     const json_t *findings = record_get(pair, KEY_FINDINGS);
     for (size_t i = 0; i < json_array_size(findings); i++)
         json_object_update(record_append(record, KEY_FINDINGS), json_array_get(findings, i));

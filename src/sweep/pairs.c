@@ -23,8 +23,7 @@ struct source {
 
 bool pairs_validate(const json_t *pairs, struct failure *failure)
 {
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
+    json_each (i, pair, pairs) {
         const char *source = json_text_at(pair, "0");
         const char *target = json_text_at(pair, "1");
         if (!option_find(&ssh_table, "ssh")->accepts(source))

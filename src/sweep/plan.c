@@ -51,9 +51,8 @@ const char *plan_option(const struct plan *plan, const char *name)
 {
     for (size_t i = json_array_size(plan->options); i-- > 0;) {
         const json_t *option = json_array_get(plan->options, i);
-        const char *value = json_text_at(option, "1");
         if (strcmp(json_text_at(option, "0"), name) == 0)
-            return value ? value : "true";
+            return json_text_or(option, "1", "true");
     }
     return NULL;
 }
@@ -190,11 +189,9 @@ bool plan_point_job(const struct plan *plan, size_t point, bool is_ipv6, struct 
         return failure_set_errno(failure, "cannot start");
     struct failure refusal = {0};
     json_t *options = plan_point_options(plan, point, is_ipv6);
-    for (size_t i = 0; i < json_array_size(options); i++) {
-        const json_t *option = json_array_get(options, i);
+    json_each (i, option, options)
         options_set_named(job->sets, JOB_SETS, json_text_at(option, "0"), json_text_at(option, "1"),
                           &refusal);
-    }
     json_decref(options);
     if (!has_failed(&refusal) && job_validate(job, &refusal))
         return true;

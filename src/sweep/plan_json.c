@@ -73,9 +73,7 @@ bool plan_from_json(struct plan *plan, const json_t *stored, struct failure *fai
     plan->total_window = json_flag_at(stored, "total_window");
     text_copy_printable(plan->group, sizeof plan->group, record_text(stored, KEY_GROUP));
     json_array_extend(plan->pairs, record_get(stored, KEY_PAIRS));
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record_get(stored, KEY_OPTIONS), name, value)
+    json_each_member (name, value, record_get(stored, KEY_OPTIONS))
         plan_add_option(plan, name, json_string_value(value));
     return true;
 }

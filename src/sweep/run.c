@@ -89,8 +89,7 @@ static json_t *ask_hosts(struct run *run)
     }
     json_decref(all);
     json_t *hosts = measure_everywhere(run, "host", options, &(struct failure){0});
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const json_t *host = json_array_get(hosts, i);
+    json_each (i, host, hosts) {
         const char *code = record_text(host, KEY_ERROR_CODE);
         const char *message = record_text(host, KEY_ERROR_MESSAGE);
         enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;

@@ -129,8 +129,7 @@ static sonde_status measure_and_report(struct sweep *sweep)
 
     struct failure drawing = {0};
     conclude(sweep, sweep->folder.path, &drawing);
-    if (has_failed(&drawing))
-        failure_set(failure, drawing.cause, "%s", drawing.message);
+    failure_pass(failure, &drawing);
     return status == SONDE_OK ? cause_status(drawing.cause) : status;
 }
 

@@ -44,9 +44,7 @@ void describe_cell(struct text *text, const struct results *results, const json_
     if (!isnan(cell->figures[FIGURE_LOSS]))
         text_add(text, "  %s lost", percent_phrase(cell->figures[FIGURE_LOSS]).text);
     add_remarks(text, cell->remarks);
-    const json_t *pairs = record_get(record, KEY_PAIRS);
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
+    json_each (i, pair, record_get(record, KEY_PAIRS)) {
         double forward = record_number(pair, KEY_FORWARD_OVERLAP_BPS);
         double reverse = record_number(pair, KEY_REVERSE_OVERLAP_BPS);
         text_add(text, "%s%s", i ? " + " : "  = ",

@@ -93,8 +93,7 @@ static enum watched choose_watched(struct invocation *call, const struct study *
 
 static const char *event_time(const json_t *event)
 {
-    const char *time = json_text_at(event, json_at(event, "cleared") ? "cleared" : "raised");
-    return time ? time : "";
+    return json_text_or(event, json_at(event, "cleared") ? "cleared" : "raised", "");
 }
 
 /* Keeps `events` in order of time. The times are ISO 8601, so their text sorts. */

@@ -57,12 +57,6 @@ void event_get_alarm(const json_t *detail, struct alarm *alarm)
         alarm->recovery[i] = json_number_value(json_array_get(levels, i));
 }
 
-static const char *text_or(const json_t *object, const char *path, const char *otherwise)
-{
-    const char *text = json_text_at(object, path);
-    return text ? text : otherwise;
-}
-
 static struct phrase moment_at(const json_t *object, const char *path)
 {
     nanos time = 0;
@@ -73,18 +67,18 @@ static struct phrase moment_at(const json_t *object, const char *path)
 static void add_hop_change(struct text *text, const json_t *hop)
 {
     text_add(text, "hop %.0f from %s to %s", record_number(hop, KEY_HOP),
-             text_or(hop, "before", "none"), text_or(hop, "after", "none"));
+             json_text_or(hop, "before", "none"), json_text_or(hop, "after", "none"));
 }
 
 static void add_probe(struct text *text, const json_t *probe)
 {
-    text_add(text, "%s %s %s", text_or(probe, "probe", ""), text_or(probe, "direction", ""),
-             text_or(probe, "metric", ""));
+    text_add(text, "%s %s %s", record_text_or(probe, KEY_PROBE, ""),
+             record_text_or(probe, KEY_DIRECTION, ""), json_text_or(probe, "metric", ""));
 }
 
 static void add_path(struct text *text, const json_t *path)
 {
-    text_add(text, "%s", text_or(path, "target", ""));
+    text_add(text, "%s", record_text_or(path, KEY_TARGET, ""));
     const json_t *hops = json_at(path, "shared_hops");
     for (size_t i = 0; i < json_array_size(hops); i++)
         text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(json_array_get(hops, i)),
@@ -106,7 +100,7 @@ static void add_list(struct text *text, const char *lead, const json_t *list,
 
 static void add_context(struct text *text, const json_t *detail)
 {
-    const char *route = text_or(detail, "route.state", "");
+    const char *route = json_text_or(detail, "route.state", "");
     if (strcmp(route, "changed") == 0) {
         text_add(text, " The route had changed by %s", moment_at(detail, "route.time").text);
         add_list(text, ": ", json_at(detail, "route.hops"), add_hop_change);
@@ -160,7 +154,7 @@ json_t *alarm_event_new(const json_t *detail, bool is_clearing)
     }
     char message[1024];
     snprintf(message, sizeof message, "%s %s %s UTC, after trouble since %s.",
-             text_or(detail, "subject", ""),
+             json_text_or(detail, "subject", ""),
              is_accepted ? "has not recovered, and counts as normal from" : "was back to normal by",
              moment_at(detail, "cleared").text, moment_at(detail, "began").text);
     record_set_text(event, KEY_MESSAGE, message);
@@ -169,11 +163,11 @@ json_t *alarm_event_new(const json_t *detail, bool is_clearing)
 
 bool event_print(const json_t *event, bool as_json)
 {
-    const char *kind = text_or(event, "event", "");
+    const char *kind = record_text_or(event, KEY_EVENT, "");
     const char *ending = strcmp(kind, "accepted") == 0 ? "ACCEPTED" : "CLEARED";
     if (!as_json)
         return printf("%s %s\n", strcmp(kind, "raised") == 0 ? "ALARM" : ending,
-                      text_or(event, "message", "")) > 0;
+                      record_text_or(event, KEY_MESSAGE, "")) > 0;
     char *line = json_to_text(event, false);
     bool is_printed = line && puts(line) >= 0;
     free(line);

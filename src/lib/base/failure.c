@@ -52,6 +52,11 @@ bool failure_set(struct failure *failure, enum cause cause, const char *format, 
     return false;
 }
 
+bool failure_pass(struct failure *failure, const struct failure *other)
+{
+    return has_failed(other) && failure_set(failure, other->cause, "%s", other->message);
+}
+
 bool failure_set_errno(struct failure *failure, const char *format, ...)
 {
     int error = errno;

@@ -49,6 +49,9 @@ bool failure_set(struct failure *failure, enum cause cause, const char *format, 
 /* The same for CAUSE_LOCAL, with errno's text after a colon. */
 bool failure_set_errno(struct failure *failure, const char *format, ...) PRINTF_LIKE(2);
 
+/* Takes over the cause and the sentence of `other`, if that has failed. Returns false. */
+bool failure_pass(struct failure *failure, const struct failure *other);
+
 static inline bool has_failed(const struct failure *failure)
 {
     return failure->cause != CAUSE_NONE;

@@ -16,3 +16,14 @@ json_t *json_from_text_with(const char *text, size_t length, size_t flags, json_
 
 /* For free(); NULL if memory ran out. */
 char *json_to_text(const json_t *value, bool indented);
+
+/* Loops that declare their own variables. The array or object may be NULL. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare
+#define json_each(index, item, array)                                                              \
+    for (size_t index = 0, item##_once = 1; item##_once; item##_once = 0)                          \
+        for (json_t * item; (item = json_array_get(array, index)); index++)
+#define json_each_member(key, value, object)                                                       \
+    for (const char *key = NULL, *key##_once = ""; key##_once;)                                    \
+        for (json_t *value = NULL; key##_once; key##_once = NULL)                                  \
+            json_object_foreach (object, key, value)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -50,6 +50,12 @@ const char *json_text_at(const json_t *object, const char *path)
     return json_string_value(json_at(object, path));
 }
 
+const char *json_text_or(const json_t *object, const char *path, const char *absent)
+{
+    const char *text = json_text_at(object, path);
+    return text ? text : absent;
+}
+
 bool json_text_is(const json_t *object, const char *path, const char *wanted)
 {
     const char *text = json_text_at(object, path);

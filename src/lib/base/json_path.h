@@ -11,6 +11,7 @@
 json_t *json_at(const json_t *object, const char *path);
 double json_number_at(const json_t *object, const char *path);
 const char *json_text_at(const json_t *object, const char *path);
+const char *json_text_or(const json_t *object, const char *path, const char *absent);
 bool json_text_is(const json_t *object, const char *path, const char *wanted);
 bool json_flag_at(const json_t *object, const char *path);
 

@@ -55,9 +55,7 @@ json_t *record_tags(const json_t *record, const struct layout *layout)
     record_set_text(tags, KEY_OPTIONS, options && *options ? options : NULL);
     free(options);
 
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record_get(record, KEY_LABELS), key, value) {
+    json_each_member (key, value, record_get(record, KEY_LABELS)) {
         char prefixed[100];
         snprintf(prefixed, sizeof prefixed, "label_%s", key);
         make_identifier(prefixed);
@@ -82,9 +80,7 @@ void text_add_number(struct text *text, const json_t *number)
 static const char *least_key_after(json_t *object, const char *after)
 {
     const char *least = NULL;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (object, key, value)
+    json_each_member (key, value, object)
         if (strcmp(key, after) > 0 && (!least || strcmp(key, least) < 0))
             least = key;
     return least;
@@ -110,9 +106,7 @@ json_t *record_finding_codes(const json_t *record, enum direction direction)
 {
     json_t *codes = json_object();
     const char *row = direction_name(direction);
-    size_t index = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (record_get(record, KEY_FINDINGS), index, finding) {
+    json_each (index, finding, record_get(record, KEY_FINDINGS)) {
         const char *its = record_text(finding, KEY_DIRECTION);
         /* One about a direction without figures would otherwise stand in no row. */
         if (!row || !its || strcmp(its, row) == 0 || !json_at(record, its))

@@ -25,9 +25,7 @@ static bool fits_a_tag(const char *value)
 
 static void add_tags(struct text *text, json_t *tags)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (tags, name, value) {
+    json_each_member (name, value, tags) {
         const char *at = json_string_value(value);
         if (*at)
             text_add(text, ",%s=", name);
@@ -76,9 +74,7 @@ static void add_words(struct text *text, const json_t *record, json_t *tags,
     add_string(text, "", "findings", findings);
     free(findings);
 
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (tags, name, value)
+    json_each_member (name, value, tags)
         if (!fits_a_tag(json_string_value(value)))
             add_string(text, "exact_", name, json_string_value(value));
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "base/units.h"
 #include "record/record.h"
 
 struct layout {
@@ -34,18 +33,3 @@ const struct layout *layout_find(const char *probe);
 
 /* One indented line of a label and its value, aligned with the other rows. */
 void text_add_row(struct text *text, const char *label, const char *format, ...) PRINTF_LIKE(3);
-
-static inline struct phrase rate_at(const json_t *figures, enum key key)
-{
-    return rate_phrase(record_number(figures, key));
-}
-
-static inline struct phrase time_at(const json_t *figures, enum key key)
-{
-    return time_phrase(record_number(figures, key));
-}
-
-static inline struct phrase size_at(const json_t *figures, enum key key)
-{
-    return size_phrase(record_number(figures, key));
-}

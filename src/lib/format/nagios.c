@@ -166,7 +166,7 @@ static void add_figures(struct text *text, const struct verdict *verdict)
     }
     if (record_get(record, METRIC_IDLE_RTT_MIN_S))
         text_add(text, "%sRTT %s", text->length ? ", " : "",
-                 time_phrase(record_number(record, METRIC_IDLE_RTT_MIN_S)).text);
+                 time_at(record, METRIC_IDLE_RTT_MIN_S).text);
     char *findings = record_findings_text(record, DIRECTIONS);
     if (findings && *findings)
         text_add(text, "%s[%s]", text->length ? " " : "", findings);
@@ -176,13 +176,13 @@ static void add_figures(struct text *text, const struct verdict *verdict)
 static void add_headline(struct text *text, struct verdict *verdict)
 {
     static const char *const names[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
-    const char *probe = record_text(verdict->record, KEY_PROBE);
     const char *target = record_text(verdict->record, KEY_TARGET);
     add_figures(&verdict->reasons, verdict);
     char *reasons = text_finish(&verdict->reasons);
     size_t start = text->length;
-    text_add(text, "SONDE %s - %s%s%s: %s", names[verdict->state], probe ? probe : "?",
-             target ? " to " : "", target ? target : "", reasons && *reasons ? reasons : "done");
+    text_add(text, "SONDE %s - %s%s%s: %s", names[verdict->state],
+             record_text_or(verdict->record, KEY_PROBE, "?"), target ? " to " : "",
+             target ? target : "", reasons && *reasons ? reasons : "done");
     text->failed |= !reasons;
     free(reasons);
     if (text->failed)

@@ -110,9 +110,7 @@ static void gather_outcome(struct gatherer *gatherer)
         gather(gatherer,
                &(struct sample){"sonde_error_info", "Why the probe failed", {{"code", code}}, 1});
 
-    size_t index = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (record_get(record, KEY_FINDINGS), index, finding)
+    json_each (index, finding, record_get(record, KEY_FINDINGS))
         gather(gatherer, &(struct sample){"sonde_finding_info",
                                           "What the probe found on the path or its hosts",
                                           {{"direction", record_text(finding, KEY_DIRECTION)},
@@ -125,9 +123,7 @@ static char *series_labels(const json_t *record)
     struct text labels = {0};
     add_label(&labels, "probe", record_text(record, KEY_PROBE));
     json_t *tags = record_tags(record, layout_find(record_text(record, KEY_PROBE)));
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (tags, name, value)
+    json_each_member (name, value, tags)
         add_label(&labels, name, json_string_value(value));
     json_decref(tags);
     return text_finish(&labels);
@@ -146,9 +142,7 @@ static void gather_record(struct gatherer *gatherer)
 static void add_family(struct text *text, const char *name, const json_t *family)
 {
     text_add(text, "# HELP %s %s\n# TYPE %s gauge\n", name, json_text_at(family, "help"), name);
-    const char *labels = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_at(family, "samples"), labels, value) {
+    json_each_member (labels, value, json_at(family, "samples")) {
         text_add(text, "%s{%s} ", name, labels);
         text_add_number(text, value);
         text_add(text, "\n");
@@ -176,9 +170,7 @@ void write_prometheus(struct text *text, const json_t *records)
     json_object_foreach (latest, gatherer.series, gatherer.record)
         gather_record(&gatherer);
 
-    const char *name = NULL;
-    json_t *family = NULL;
-    json_object_foreach (gatherer.families, name, family)
+    json_each_member (name, family, gatherer.families)
         add_family(text, name, family);
     text->failed |= gatherer.failed;
     json_decref(gatherer.families);

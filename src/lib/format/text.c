@@ -18,15 +18,9 @@ void text_add_row(struct text *text, const char *label, const char *format, ...)
     text_add(text, "\n");
 }
 
-static const char *text_or(const json_t *object, const char *path, const char *absent)
-{
-    const char *text = json_text_at(object, path);
-    return text ? text : absent;
-}
-
 static void add_time(struct text *text, const json_t *record)
 {
-    const char *time = text_or(record, "time", "");
+    const char *time = record_text_or(record, KEY_TIME, "");
     if (strlen(time) >= strlen("2026-01-31T12:00:00"))
         text_add(text, "%.10s %.8s UTC", time, time + 11);
 }
@@ -40,8 +34,9 @@ static void add_host(struct text *text, const char *name, const char *address)
 
 static void add_heading(struct text *text, const json_t *record)
 {
-    text_add(text, "sonde %s: ", text_or(record, "probe", "?"));
-    add_host(text, text_or(record, "source", "?"), record_text(record, KEY_SOURCE_ADDRESS));
+    text_add(text, "sonde %s: ", record_text_or(record, KEY_PROBE, "?"));
+    add_host(text, record_text_or(record, KEY_SOURCE, "?"),
+             record_text(record, KEY_SOURCE_ADDRESS));
     if (record_text(record, KEY_TARGET)) {
         text_add(text, " to ");
         add_host(text, record_text(record, KEY_TARGET), record_text(record, KEY_TARGET_ADDRESS));
@@ -49,26 +44,26 @@ static void add_heading(struct text *text, const json_t *record)
     text_add(text, ", ");
     add_time(text, record);
     if (record_get(record, METRIC_ELAPSED_S))
-        text_add(text, ", %s", time_phrase(record_number(record, METRIC_ELAPSED_S)).text);
+        text_add(text, ", %s", time_at(record, METRIC_ELAPSED_S).text);
     if (record_number(record, METRIC_QUEUED_S) > 0)
-        text_add(text, " after %s in the queue",
-                 time_phrase(record_number(record, METRIC_QUEUED_S)).text);
+        text_add(text, " after %s in the queue", time_at(record, METRIC_QUEUED_S).text);
     text_add(text, "\n");
 }
 
 static void add_idle_rtt(struct text *text, const json_t *rtt)
 {
-    struct phrase least = time_phrase(record_number(rtt, KEY_MIN_S));
+    struct phrase least = time_at(rtt, KEY_MIN_S);
     if (record_get(rtt, KEY_MEDIAN_S))
-        text_add_row(text, "idle RTT", "%s (minimum %s)",
-                     time_phrase(record_number(rtt, KEY_MEDIAN_S)).text, least.text);
+        text_add_row(text, "idle RTT", "%s (minimum %s)", time_at(rtt, KEY_MEDIAN_S).text,
+                     least.text);
     else if (record_get(rtt, KEY_MIN_S))
         text_add_row(text, "idle RTT", "%s", least.text);
 }
 
 static void add_directions(struct text *text, const json_t *record, const struct layout *layout)
 {
-    const char *hosts[] = {text_or(record, "source", "?"), text_or(record, "target", "any host")};
+    const char *hosts[] = {record_text_or(record, KEY_SOURCE, "?"),
+                           record_text_or(record, KEY_TARGET, "any host")};
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
         const json_t *figures = record_figures(record, direction);
         if (!figures || (layout && !layout->describe))
@@ -84,14 +79,13 @@ static void add_directions(struct text *text, const json_t *record, const struct
 
 static void add_findings(struct text *text, const json_t *findings)
 {
-    size_t index = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (findings, index, finding) {
-        text_add(text, "%s  %s", index == 0 ? "findings\n" : "", text_or(finding, "code", "?"));
+    json_each (index, finding, findings) {
+        text_add(text, "%s  %s", index == 0 ? "findings\n" : "",
+                 record_text_or(finding, KEY_CODE, "?"));
         if (record_text(finding, KEY_DIRECTION))
             text_add(text, " (%s)", record_text(finding, KEY_DIRECTION));
         text_add(text, ": ");
-        text_add_folded(text, 4, text_or(finding, "message", ""));
+        text_add_folded(text, 4, record_text_or(finding, KEY_MESSAGE, ""));
         if (record_text(finding, KEY_REMEDY)) {
             text_add(text, "    Remedy: ");
             text_add_folded(text, 4, record_text(finding, KEY_REMEDY));
@@ -102,8 +96,8 @@ static void add_findings(struct text *text, const json_t *findings)
 static void add_error(struct text *text, const json_t *record, const char *before)
 {
     if (record_get(record, KEY_ERROR))
-        text_add(text, "%s%s: %s", before, text_or(record, "status", "error"),
-                 text_or(record, "error.message", ""));
+        text_add(text, "%s%s: %s", before, record_text_or(record, KEY_STATUS, "error"),
+                 record_text_or(record, KEY_ERROR_MESSAGE, ""));
 }
 
 static void write_sample(struct text *text, const json_t *record, const struct layout *layout)
@@ -117,11 +111,9 @@ static void write_sample(struct text *text, const json_t *record, const struct l
         layout->describe_briefly(text, figures);
     }
     if (record_get(record, METRIC_IDLE_RTT_MIN_S))
-        text_add(text, "  RTT %s", time_phrase(record_number(record, METRIC_IDLE_RTT_MIN_S)).text);
-    size_t index = 0;
-    const json_t *finding = NULL;
-    json_array_foreach (record_get(record, KEY_FINDINGS), index, finding)
-        text_add(text, "  [%s]", text_or(finding, "code", "?"));
+        text_add(text, "  RTT %s", time_at(record, METRIC_IDLE_RTT_MIN_S).text);
+    json_each (index, finding, record_get(record, KEY_FINDINGS))
+        text_add(text, "  [%s]", record_text_or(finding, KEY_CODE, "?"));
     add_error(text, record, "  ");
     text_add(text, "\n");
 }
@@ -161,7 +153,7 @@ void write_text(struct text *text, const json_t *record)
     else if (!event)
         write_whole(text, record, layout);
     else if (strcmp(event, "interval") != 0)
-        text_add(text, "%s\n", text_or(record, "message", ""));
+        text_add(text, "%s\n", record_text_or(record, KEY_MESSAGE, ""));
     else if (layout && layout->describe_interval)
         layout->describe_interval(text, record);
     make_lines_printable(text);

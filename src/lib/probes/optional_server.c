@@ -65,5 +65,5 @@ bool choose_bare_target(struct session *session, json_t *record)
             return true;
         }
     }
-    return failure_set(&session->failure, reason.cause, "%s", reason.message);
+    return failure_pass(&session->failure, &reason);
 }

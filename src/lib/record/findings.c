@@ -76,9 +76,7 @@ enum direction finding_direction(const json_t *finding)
 
 json_t *record_finding(const json_t *record, enum finding_code code, enum direction direction)
 {
-    size_t index = 0;
-    json_t *finding = NULL;
-    json_array_foreach (record_get(record, KEY_FINDINGS), index, finding)
+    json_each (index, finding, record_get(record, KEY_FINDINGS))
         if (record_text_is(finding, KEY_CODE, rows[code].code) &&
             (direction == DIRECTIONS || finding_direction(finding) == direction))
             return finding;

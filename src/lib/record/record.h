@@ -39,6 +39,7 @@ json_t *record_make_figures(json_t *record, enum direction direction);
 #define record_get(object, key) json_at(object, key_path(key))
 #define record_number(object, key) json_number_at(object, key_path(key))
 #define record_text(object, key) json_text_at(object, key_path(key))
+#define record_text_or(object, key, absent) json_text_or(object, key_path(key), absent)
 #define record_text_is(object, key, wanted) json_text_is(object, key_path(key), wanted)
 #define record_flag(object, key) json_flag_at(object, key_path(key))
 #define record_time(object, key, time) json_time_at(object, key_path(key), time)
@@ -50,3 +51,9 @@ json_t *record_make_figures(json_t *record, enum direction direction);
 #define record_set_time(object, key, time) json_put_time(object, key_path(key), time)
 #define record_object(object, key) json_object_at(object, key_path(key))
 #define record_append(object, key) json_append_at(object, key_path(key))
+
+/* A figure in words. */
+#define rate_at(object, key) rate_phrase(record_number(object, key))
+#define time_at(object, key) time_phrase(record_number(object, key))
+#define size_at(object, key) size_phrase(record_number(object, key))
+#define percent_at(object, key) percent_phrase(record_number(object, key))

@@ -119,7 +119,7 @@ int session_dial_stream(struct session *session, int default_port, const struct 
                       &reason);
     }
     if (fd < 0) {
-        failure_set(&session->failure, reason.cause, "%s", reason.message);
+        failure_pass(&session->failure, &reason);
         return -1;
     }
     socket_local_address(fd, &session->local);

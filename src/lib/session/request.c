@@ -35,9 +35,7 @@ bool request_read_options(const json_t *request, struct options *sets, size_t co
 {
     static const char *const groups[] = {"defaults", "options"};
     for (size_t group = 0; group < COUNT_OF(groups); group++) {
-        const char *name = NULL;
-        const json_t *value = NULL;
-        json_object_foreach (json_object_get(request, groups[group]), name, value)
+        json_each_member (name, value, json_object_get(request, groups[group]))
             if (!read_option(name, value, group > 0, sets, count, failure))
                 return false;
     }

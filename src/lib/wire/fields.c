@@ -91,8 +91,7 @@ size_t field_integers(struct fields *fields, const char *key, int64_t *values, s
                       int64_t min, int64_t max)
 {
     const json_t *array = field_array(fields, key, most);
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *value = json_array_get(array, i);
+    json_each (i, value, array) {
         if (!check(fields, key, is_integer_in(value, min, max)))
             return 0;
         values[i] = json_integer_value(value);

@@ -100,8 +100,7 @@ void times_from_message(struct fields *fields, size_t count, struct round_times 
             fields->bad = "steps";
     }
     const json_t *missing = field_array(fields, "missing", steps);
-    for (size_t i = 0; i < json_array_size(missing); i++) {
-        const json_t *at = json_array_get(missing, i);
+    json_each (i, at, missing) {
         if (json_is_integer(at) && (uint64_t)json_integer_value(at) < steps)
             times->times[json_integer_value(at)] = NO_TIME;
         else if (!fields->bad)

@@ -56,7 +56,7 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
     if (isfinite(sent))
         text_add_row(text, "probes", "%.0f packets of up to %.0f bytes%s, %s in all, %.0f lost",
                      sent, record_number(direction, METRIC_PACKET_BYTES), offload_words(direction),
-                     size_phrase(record_number(direction, METRIC_BYTES)).text,
+                     size_at(direction, METRIC_BYTES).text,
                      sent - record_number(direction, METRIC_RECEIVED));
 }
 

@@ -6,12 +6,10 @@ static void describe_whole(struct text *text, const json_t *record)
         text_add_row(text, "program", "%s", record_text(record, KEY_OPTIONS_PROGRAM));
     if (record_get(record, METRIC_COMMAND_CPU_RATIO))
         text_add_row(text, "CPU", "%s of one processor (%s user, %s system)",
-                     percent_phrase(record_number(record, METRIC_COMMAND_CPU_RATIO)).text,
-                     time_phrase(record_number(record, METRIC_COMMAND_USER_S)).text,
-                     time_phrase(record_number(record, METRIC_COMMAND_SYSTEM_S)).text);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record_get(record, KEY_RTT), key, value)
+                     percent_at(record, METRIC_COMMAND_CPU_RATIO).text,
+                     time_at(record, METRIC_COMMAND_USER_S).text,
+                     time_at(record, METRIC_COMMAND_SYSTEM_S).text);
+    json_each_member (key, value, record_get(record, KEY_RTT))
         text_add_row(text, "idle RTT", "%s (%s)",
                      quantity_phrase(key_quantity(key), json_number_value(value)).text, key);
 }

@@ -3,21 +3,11 @@
 
 #include <stdio.h>
 
-static const char *text_or_unknown(const json_t *object, enum key key)
-{
-    return record_text(object, key) ? record_text(object, key) : "unknown";
-}
-
 static const char *on_or_off(const json_t *object, enum key key)
 {
     if (!record_get(object, key))
         return "unknown";
     return record_flag(object, key) ? "on" : "off";
-}
-
-static struct phrase size(const json_t *object, enum key key)
-{
-    return size_phrase(record_number(object, key));
 }
 
 static struct phrase origin(const json_t *goal, enum key key)
@@ -36,9 +26,10 @@ static void describe_interface(struct text *text, const json_t *interface)
     }
     double speed = record_number(interface, KEY_SPEED_BPS);
     text_add_row(text, "interface", "%s, %s, MTU %.0f, qdisc %s, txqueuelen %.0f",
-                 text_or_unknown(interface, KEY_NAME),
+                 record_text_or(interface, KEY_NAME, "unknown"),
                  isnan(speed) ? "speed unknown" : rate_phrase(speed).text,
-                 record_number(interface, METRIC_MTU_BYTES), text_or_unknown(interface, KEY_QDISC),
+                 record_number(interface, METRIC_MTU_BYTES),
+                 record_text_or(interface, KEY_QDISC, "unknown"),
                  record_number(interface, KEY_TXQUEUELEN));
     const json_t *offloads = record_get(interface, KEY_OFFLOADS);
     text_add_row(text, "offloads", "TSO %s, GSO %s, GRO %s, checksums out %s, in %s",
@@ -54,7 +45,7 @@ static void describe_cache(struct text *text, const json_t *cached)
                      record_number(cached, KEY_SSTHRESH_SEGMENTS));
     else if (record_get(cached, KEY_RTT_S))
         text_add_row(text, "cached metrics", "for this path, an RTT of %s",
-                     time_phrase(record_number(cached, KEY_RTT_S)).text);
+                     time_at(cached, KEY_RTT_S).text);
     else if (record_number(cached, KEY_HOSTS) > 0)
         text_add_row(text, "cached metrics", "entries: %.0f", record_number(cached, KEY_HOSTS));
     else if (record_get(cached, KEY_HOSTS))
@@ -67,16 +58,17 @@ static void describe_host(struct text *text, const json_t *host, const char *nam
         return;
     text_add(text, "%s\n", name);
     text_add_row(text, "receive buffer", "autotuning %s, up to %s; on request up to %s",
-                 on_or_off(host, KEY_AUTOTUNING), size(host, KEY_TCP_RMEM_MAX_BYTES).text,
-                 size(host, KEY_RMEM_MAX_BYTES).text);
+                 on_or_off(host, KEY_AUTOTUNING), size_at(host, KEY_TCP_RMEM_MAX_BYTES).text,
+                 size_at(host, KEY_RMEM_MAX_BYTES).text);
     text_add_row(text, "send buffer", "up to %s; on request up to %s",
-                 size(host, KEY_TCP_WMEM_MAX_BYTES).text, size(host, KEY_WMEM_MAX_BYTES).text);
+                 size_at(host, KEY_TCP_WMEM_MAX_BYTES).text,
+                 size_at(host, KEY_WMEM_MAX_BYTES).text);
     text_add_row(text, "TCP options", "window scaling %s, SACK %s",
                  on_or_off(host, KEY_WINDOW_SCALING), on_or_off(host, KEY_SACK));
     text_add_row(text, "congestion control", "%s; available: %s; without root: %s",
-                 text_or_unknown(host, METRIC_CONGESTION),
-                 text_or_unknown(host, KEY_CONGESTION_AVAILABLE),
-                 text_or_unknown(host, KEY_CONGESTION_ALLOWED));
+                 record_text_or(host, METRIC_CONGESTION, "unknown"),
+                 record_text_or(host, KEY_CONGESTION_AVAILABLE, "unknown"),
+                 record_text_or(host, KEY_CONGESTION_ALLOWED, "unknown"));
     describe_interface(text, record_get(host, KEY_INTERFACE));
     describe_cache(text, record_get(host, KEY_CACHED));
 }
@@ -86,37 +78,34 @@ static void describe_whole(struct text *text, const json_t *record)
     const json_t *goal = record_get(record, KEY_GOAL);
     if (goal)
         text_add_row(text, "goal", "%s%s at %s%s, which is %s in flight",
-                     rate_phrase(record_number(goal, KEY_RATE_BPS)).text,
-                     origin(goal, KEY_RATE_FROM).text,
-                     time_phrase(record_number(goal, KEY_RTT_S)).text,
-                     origin(goal, KEY_RTT_FROM).text, size(goal, KEY_BDP_BYTES).text);
-    describe_host(text, record_get(record, KEY_SOURCE_HOST), text_or_unknown(record, KEY_SOURCE));
-    describe_host(text, record_get(record, KEY_TARGET_HOST), text_or_unknown(record, KEY_TARGET));
+                     rate_at(goal, KEY_RATE_BPS).text, origin(goal, KEY_RATE_FROM).text,
+                     time_at(goal, KEY_RTT_S).text, origin(goal, KEY_RTT_FROM).text,
+                     size_at(goal, KEY_BDP_BYTES).text);
+    describe_host(text, record_get(record, KEY_SOURCE_HOST),
+                  record_text_or(record, KEY_SOURCE, "unknown"));
+    describe_host(text, record_get(record, KEY_TARGET_HOST),
+                  record_text_or(record, KEY_TARGET, "unknown"));
 }
 
 static void describe(struct text *text, const json_t *record, const json_t *direction)
 {
     (void)record;
     text_add_row(text, "settings allow", "%s a stream, with a window of %s",
-                 rate_phrase(record_number(direction, METRIC_STREAM_BPS)).text,
-                 size(direction, METRIC_WINDOW_BYTES).text);
+                 rate_at(direction, METRIC_STREAM_BPS).text,
+                 size_at(direction, METRIC_WINDOW_BYTES).text);
 }
 
 static void describe_briefly(struct text *text, const json_t *direction)
 {
-    text_add(text, "settings allow %s",
-             rate_phrase(record_number(direction, METRIC_STREAM_BPS)).text);
+    text_add(text, "settings allow %s", rate_at(direction, METRIC_STREAM_BPS).text);
 }
 
 static void list_commands(struct text *text, const json_t *commands, const char *name)
 {
     if (json_array_size(commands) > 0)
         text_add(text, "lines to apply on %s, as root; they last until it reboots\n", name);
-    for (size_t i = 0; i < json_array_size(commands); i++)
-        text_add(text, "  %s\n",
-                 json_is_string(json_array_get(commands, i))
-                     ? json_string_value(json_array_get(commands, i))
-                     : "?");
+    json_each (i, command, commands)
+        text_add(text, "  %s\n", json_is_string(command) ? json_string_value(command) : "?");
 }
 
 static void conclude(struct text *text, const json_t *record)
@@ -124,9 +113,9 @@ static void conclude(struct text *text, const json_t *record)
     if (record_get(record, KEY_GOAL) && json_array_size(record_get(record, KEY_FINDINGS)) == 0)
         text_add(text, "No setting limits a transfer to less than the goal.\n");
     list_commands(text, record_get(record, KEY_SOURCE_HOST_COMMANDS),
-                  text_or_unknown(record, KEY_SOURCE));
+                  record_text_or(record, KEY_SOURCE, "unknown"));
     list_commands(text, record_get(record, KEY_TARGET_HOST_COMMANDS),
-                  text_or_unknown(record, KEY_TARGET));
+                  record_text_or(record, KEY_TARGET, "unknown"));
 }
 
 const struct layout layout_host = {

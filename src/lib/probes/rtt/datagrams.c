@@ -108,7 +108,7 @@ static bool open_icmp(struct pinger *pinger)
     if (fd >= 0)
         return attach(pinger, fd);
     if (errno != EACCES)
-        return failure_set(&session->failure, failure.cause, "%s", failure.message);
+        return failure_pass(&session->failure, &failure);
     return failure_set(&session->failure, CAUSE_UNSUPPORTED,
                        "%s allows this user no ping sockets; use --tcp PORT, or add the user's "
                        "group to the sysctl net.ipv4.ping_group_range",

@@ -8,7 +8,7 @@ static void add_jitter_and_loss(struct text *text, const json_t *figures)
     if (record_get(figures, METRIC_LOST))
         text_add_row(text, "lost", "%.0f of %.0f (%s)", record_number(figures, METRIC_LOST),
                      record_number(figures, METRIC_SENT),
-                     percent_phrase(record_number(figures, METRIC_LOSS_RATIO)).text);
+                     percent_at(figures, METRIC_LOSS_RATIO).text);
     else
         text_add_row(text, "lost", "unknown");
 }
@@ -36,8 +36,7 @@ static void describe(struct text *text, const json_t *record, const json_t *figu
 
 static void describe_briefly(struct text *text, const json_t *figures)
 {
-    text_add(text, "%s lost, jitter %s",
-             percent_phrase(record_number(figures, METRIC_LOSS_RATIO)).text,
+    text_add(text, "%s lost, jitter %s", percent_at(figures, METRIC_LOSS_RATIO).text,
              time_at(figures, METRIC_JITTER_S).text);
 }
 

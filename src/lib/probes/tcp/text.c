@@ -53,7 +53,7 @@ static void add_delay(struct text *text, const json_t *record, const json_t *fig
     if (record_get(figures, METRIC_LOADED_PROBES))
         text_add_row(text, "loaded RTT", "%s against %s idle; %s of %s latency probes lost",
                      time_at(figures, METRIC_LOADED_RTT_S).text, time_at(record, idle).text,
-                     percent_phrase(record_number(figures, METRIC_LOADED_LOSS_RATIO)).text,
+                     percent_at(figures, METRIC_LOADED_LOSS_RATIO).text,
                      count_at(figures, METRIC_LOADED_PROBES).text);
     else if (record_get(figures, METRIC_LOADED_RTT_S))
         text_add_row(text, "loaded RTT", "%s against %s idle, as TCP saw it",
@@ -94,13 +94,13 @@ static void add_host(struct text *text, const json_t *figures, enum key end)
     if (!record_text(host, KEY_DATA_PATH))
         return;
     struct text line = {0};
-    text_add(&line, "%s of a CPU", percent_phrase(record_number(host, KEY_CPU_RATIO)).text);
+    text_add(&line, "%s of a CPU", percent_at(host, KEY_CPU_RATIO).text);
     if (record_get(host, KEY_CPU_MHZ_PER_MBPS))
         text_add(&line, ", %.3g MHz per Mbit/s", record_number(host, KEY_CPU_MHZ_PER_MBPS));
     text_add(&line, " (%s)", record_text(host, KEY_DATA_PATH));
     if (record_get(host, KEY_DISK_BPS))
         text_add(&line, "; disk %s, busy %s", rate_at(host, KEY_DISK_BPS).text,
-                 percent_phrase(record_number(host, KEY_DISK_BUSY_RATIO)).text);
+                 percent_at(host, KEY_DISK_BUSY_RATIO).text);
     if (record_get(host, KEY_REQUESTED_BYTES))
         text_add(&line, "; window %s of %s requested", size_at(host, KEY_GRANTED_BYTES).text,
                  size_at(host, KEY_REQUESTED_BYTES).text);
@@ -115,8 +115,7 @@ static void add_streams(struct text *text, const json_t *streams)
     if (json_array_size(streams) < 2)
         return;
     text_add(text, format, "stream", "throughput", "bytes", "retransmits", "RTT", "cwnd");
-    for (size_t i = 0; i < json_array_size(streams); i++) {
-        const json_t *stream = json_array_get(streams, i);
+    json_each (i, stream, streams) {
         char number[24];
         snprintf(number, sizeof number, "%zu", i + 1);
         text_add(text, format, number, rate_at(stream, METRIC_THROUGHPUT_BPS).text,
@@ -141,11 +140,10 @@ static void describe_interval(struct text *text, const json_t *event)
     static const char format[] = "%-8s %15s %14s %10s %10s %12s %10s\n";
     if (record_number(event, KEY_ROW) == 0)
         text_add(text, format, "", "seconds", "delivered", "RTT", "spread", "retransmits", "cwnd");
-    const char *direction = record_text(event, KEY_DIRECTION);
     char span[48];
     snprintf(span, sizeof span, "%.2f-%.2f", record_number(event, KEY_START_S),
              record_number(event, KEY_END_S));
-    text_add(text, format, direction ? direction : "", span,
+    text_add(text, format, record_text_or(event, KEY_DIRECTION, ""), span,
              rate_at(event, METRIC_THROUGHPUT_BPS).text, time_at(event, KEY_RTT_MEDIAN_S).text,
              time_at(event, KEY_RTT_SPREAD_S).text, count_at(event, METRIC_RETRANSMITS).text,
              size_at(event, METRIC_CWND_BYTES).text);

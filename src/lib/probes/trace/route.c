@@ -100,9 +100,7 @@ struct naming {
 static size_t start_lookups(const json_t *figures, struct naming *namings)
 {
     size_t count = 0;
-    size_t index = 0;
-    json_t *hop = NULL;
-    json_array_foreach (record_get(figures, KEY_HOPS), index, hop) {
+    json_each (index, hop, record_get(figures, KEY_HOPS)) {
         const char *text = record_text(hop, KEY_ADDRESS);
         union address address;
         struct lookup *lookup =

@@ -27,7 +27,7 @@ static void describe_hop(struct text *text, size_t number, const json_t *hop)
         text_add(text, "  %2zu  %9s\n", number, "*");
         return;
     }
-    text_add(text, "  %2zu  %9s  ", number, time_phrase(record_number(hop, METRIC_RTT_MIN_S)).text);
+    text_add(text, "  %2zu  %9s  ", number, time_at(hop, METRIC_RTT_MIN_S).text);
     if (name)
         text_add(text, "%s (%s)", name, address);
     else
@@ -54,8 +54,8 @@ static void describe_briefly(struct text *text, const json_t *direction)
 {
     const json_t *hops = record_get(direction, KEY_HOPS);
     for (size_t i = 0; i < json_array_size(hops); i++) {
-        const char *address = record_text(json_array_get(hops, i), KEY_ADDRESS);
-        text_add(text, "%s%s", i ? " " : "", address ? address : "*");
+        text_add(text, "%s%s", i ? " " : "",
+                 record_text_or(json_array_get(hops, i), KEY_ADDRESS, "*"));
     }
     if (ending(direction))
         text_add(text, " (not reached)");

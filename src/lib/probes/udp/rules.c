@@ -55,7 +55,7 @@ static void find_drops(json_t *record, enum direction direction, const json_t *f
         record, FINDING_HOST_DROPS, direction,
         "%s dropped %s%.0f datagrams that had arrived, because its socket buffer of %s was full.%s",
         receiver, at_least ? "at least " : "", dropped,
-        size_phrase(record_number(figures, KEY_RECEIVE_BUFFER_BYTES)).text,
+        size_at(figures, KEY_RECEIVE_BUFFER_BYTES).text,
         at_least ? " The kernel counts a dropped batch as one, so some or all of the loss is this "
                    "host's too."
                  : "");

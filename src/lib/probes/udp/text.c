@@ -13,11 +13,11 @@ static void add_counts(struct text *text, const json_t *figures)
     if (record_get(figures, METRIC_LOST) && !record_get(figures, METRIC_HOST_DROPPED))
         text_add_row(text, "lost", "%.0f (%s), on the path or in the receiving host",
                      record_number(figures, METRIC_LOST),
-                     percent_phrase(record_number(figures, METRIC_LOSS_RATIO)).text);
+                     percent_at(figures, METRIC_LOSS_RATIO).text);
     else if (record_get(figures, METRIC_LOST))
         text_add_row(text, "lost on the path", "%s%.0f (%s)", inexact ? "at most " : "",
                      record_number(figures, METRIC_LOST),
-                     percent_phrase(record_number(figures, METRIC_LOSS_RATIO)).text);
+                     percent_at(figures, METRIC_LOSS_RATIO).text);
     if (record_number(figures, METRIC_HOST_DROPPED) > 0)
         text_add_row(text, "dropped by the host", "%s%.0f", inexact ? "at least " : "",
                      record_number(figures, METRIC_HOST_DROPPED));
@@ -60,8 +60,7 @@ static void describe_briefly(struct text *text, const json_t *figures)
 {
     text_add(text, "%s, %s%s lost, jitter %s", rate_at(figures, METRIC_THROUGHPUT_BPS).text,
              record_flag(figures, METRIC_HOST_DROPPED_AT_LEAST) ? "at most " : "",
-             percent_phrase(record_number(figures, METRIC_LOSS_RATIO)).text,
-             time_at(figures, METRIC_JITTER_S).text);
+             percent_at(figures, METRIC_LOSS_RATIO).text, time_at(figures, METRIC_JITTER_S).text);
 }
 
 static void describe_interval(struct text *text, const json_t *event)
@@ -69,13 +68,13 @@ static void describe_interval(struct text *text, const json_t *event)
     if (record_number(event, KEY_ROW) == 0)
         text_add(text, "%-8s %15s %14s %10s %10s %10s\n", "", "seconds", "delivered", "received",
                  "missing", "jitter");
-    const char *direction = record_text(event, KEY_DIRECTION);
     char span[48];
     snprintf(span, sizeof span, "%.2f-%.2f", record_number(event, KEY_START_S),
              record_number(event, KEY_END_S));
-    text_add(text, "%-8s %15s %14s %10.0f %10.0f %10s\n", direction ? direction : "", span,
-             rate_at(event, METRIC_THROUGHPUT_BPS).text, record_number(event, METRIC_RECEIVED),
-             record_number(event, KEY_MISSING), time_at(event, METRIC_JITTER_S).text);
+    text_add(text, "%-8s %15s %14s %10.0f %10.0f %10s\n", record_text_or(event, KEY_DIRECTION, ""),
+             span, rate_at(event, METRIC_THROUGHPUT_BPS).text,
+             record_number(event, METRIC_RECEIVED), record_number(event, KEY_MISSING),
+             time_at(event, METRIC_JITTER_S).text);
 }
 
 const struct layout layout_udp = {

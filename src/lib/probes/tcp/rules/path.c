@@ -68,13 +68,12 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
                     record_number(figures, METRIC_THROUGHPUT_BPS) < 3 * allowed * streams;
     if (!explains || (limit && strcmp(limit, "path") != 0) || !leaves_room(record, figures))
         return;
-    const char *cc_name = record_text(figures, METRIC_CONGESTION);
     json_t *finding = record_add_finding(
         record, FINDING_LOSS_LIMITED, direction,
         "TCP had %.0f loss events in %.0f segments (%s) with no queueing delay. At an RTT of %s, "
         "that loss limits a %s stream to about %s.",
         episodes, segments, percent_phrase(episodes / segments).text, time_phrase(rtt).text,
-        cc_name ? cc_name : "TCP", rate_phrase(allowed).text);
+        record_text_or(figures, METRIC_CONGESTION, "TCP"), rate_phrase(allowed).text);
     record_set(finding, KEY_ALLOWED_BPS, allowed);
     finding_set_remedy(finding,
                        "Throughput grows with each parallel stream%s. To find the loss, check for "

@@ -104,11 +104,11 @@ static void find_clamped(const struct transfer *transfer, const struct end *end)
     if (!is_clamped(end))
         return;
     double requested = record_number(end->figures, KEY_REQUESTED_BYTES);
-    json_t *finding = record_add_finding(
-        transfer->record, FINDING_WINDOW_CLAMPED, transfer->direction,
-        "The %s on %s was granted %s of the %s requested: %s allows no more.", end->buffer,
-        end->name, size_phrase(record_number(end->figures, KEY_GRANTED_BYTES)).text,
-        size_phrase(requested).text, end->request_limit);
+    json_t *finding =
+        record_add_finding(transfer->record, FINDING_WINDOW_CLAMPED, transfer->direction,
+                           "The %s on %s was granted %s of the %s requested: %s allows no more.",
+                           end->buffer, end->name, size_at(end->figures, KEY_GRANTED_BYTES).text,
+                           size_phrase(requested).text, end->request_limit);
     record_set_text(finding, KEY_HOST, end->name);
     finding_set_remedy(finding, "Leave out --window, or on %s run: sysctl -w %s=%.0f", end->name,
                        end->request_limit, requested);
@@ -123,7 +123,7 @@ static void find_host_limited(const struct transfer *transfer, const struct end 
         "The %s thread on %s was %s %s of the time, so the path may carry more than %s.",
         end == &transfer->sender ? "sending" : "receiving", end->name,
         starved ? "running or waiting for a processor" : "busy", percent_phrase(busy).text,
-        rate_phrase(record_number(transfer->figures, METRIC_THROUGHPUT_BPS)).text);
+        rate_at(transfer->figures, METRIC_THROUGHPUT_BPS).text);
     record_set_text(finding, KEY_HOST, end->name);
     if (starved)
         finding_set_remedy(
@@ -138,8 +138,8 @@ static void find_unclear_limit(const struct transfer *transfer)
         transfer->record, FINDING_LIMIT_UNCLEAR, transfer->direction,
         "The sender reached its window limit in most round trips, but the RTT also rose from "
         "%s to %s, so either the window or the path may have set the rate.",
-        time_phrase(record_number(transfer->figures, METRIC_RTT_MIN_S)).text,
-        time_phrase(record_number(transfer->figures, METRIC_RTT_MEAN_S)).text);
+        time_at(transfer->figures, METRIC_RTT_MIN_S).text,
+        time_at(transfer->figures, METRIC_RTT_MEAN_S).text);
     finding_set_remedy(finding, "Measure again with --streams 4: if the rate rises, it was the "
                                 "window.");
 }
@@ -147,13 +147,13 @@ static void find_unclear_limit(const struct transfer *transfer)
 static void find_unsettled(const struct transfer *transfer)
 {
     const json_t *figures = transfer->figures;
-    struct phrase duration = time_phrase(record_number(figures, METRIC_DURATION_S));
+    struct phrase duration = time_at(figures, METRIC_DURATION_S);
     json_t *finding;
     if (json_is_false(record_get(figures, KEY_SETTLED)))
         finding = record_add_finding(
             transfer->record, FINDING_NOT_SETTLED, transfer->direction,
             "The rate was still changing after %s; the figure is the mean of the last %s.",
-            duration.text, time_phrase(record_number(figures, METRIC_MEASURED_S)).text);
+            duration.text, time_at(figures, METRIC_MEASURED_S).text);
     else if (!record_get(figures, METRIC_SLOW_START_S) &&
              record_number(figures, METRIC_MEASURED_S) >= record_number(figures, METRIC_DURATION_S))
         finding = record_add_finding(
