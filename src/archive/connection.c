@@ -176,12 +176,3 @@ const char *query_text(sqlite3_stmt *query, int column)
     const char *text = (const char *)sqlite3_column_text(query, column);
     return text ? text : "";
 }
-
-void *archive_grow(struct archive *archive, void *items, size_t count, size_t size)
-{
-    bool is_full = (count & (count - 1)) == 0;
-    void *grown = is_full ? reallocarray(items, MAX(2 * count, 1), size) : items;
-    if (!grown)
-        failure_set_errno(archive->failure, "cannot read the archive %s", archive->path);
-    return grown;
-}

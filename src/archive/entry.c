@@ -9,22 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *text_of(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
 static const char *objection(const json_t *record, nanos *time)
 {
-    const json_t *schema = json_object_get(record, "schema");
-    if (!json_is_number(schema) || !*text_of(record, "probe"))
+    const json_t *schema = record_get(record, KEY_SCHEMA);
+    if (!json_is_number(schema) || !*record_text_or(record, KEY_PROBE, ""))
         return "it is not a Sonde record: it lacks the number \"schema\" or the text \"probe\"";
     if (json_number_value(schema) != RECORD_SCHEMA)
         return "its \"schema\" is from a newer Sonde";
     if (!record_time(record, KEY_TIME, time))
         return "its \"time\" is missing, or not like 2026-12-25T09:00:00.123Z";
-    return *text_of(record, "status") ? NULL : "it lacks \"status\"";
+    return *record_text_or(record, KEY_STATUS, "") ? NULL : "it lacks \"status\"";
 }
 
 const char *archive_objection(const json_t *record)
@@ -37,7 +31,7 @@ const char *archive_objection(const json_t *record)
 static int64_t digest_of(const json_t *record)
 {
     static const uint8_t key[crypto_shorthash_KEYBYTES] = {0};
-    const char *name = text_of(record, "id");
+    const char *name = record_text_or(record, KEY_ID, "");
     char *whole = *name ? NULL : json_to_text(record, false);
     name = whole ? whole : name;
     uint8_t digest[crypto_shorthash_BYTES];
@@ -48,9 +42,8 @@ static int64_t digest_of(const json_t *record)
 
 static unsigned outcome_flags(const json_t *record)
 {
-    const char *status = text_of(record, "status");
-    if (strcmp(status, "error") != 0)
-        return strcmp(status, "partial") == 0 ? SAMPLE_PARTIAL : 0;
+    if (!record_text_is(record, KEY_STATUS, "error"))
+        return record_text_is(record, KEY_STATUS, "partial") ? SAMPLE_PARTIAL : 0;
     return SAMPLE_FAILED | (record_status(record) == SONDE_UNREACHABLE ? SAMPLE_UNREACHABLE : 0);
 }
 
@@ -64,7 +57,7 @@ static void read_sample(const json_t *record, const json_t *figures, bool is_fir
              ? SAMPLE_LOWER_BOUND
              : 0) |
         (record_finding(record, FINDING_OVERLAPPED, DIRECTIONS) ? SAMPLE_OVERLAPPED : 0);
-    sample->source_port = json_integer_value(json_object_get(figures, "route_source_port"));
+    sample->source_port = json_integer_value(record_get(figures, KEY_ROUTE_SOURCE_PORT));
     sample->values[COLUMN_ROUTE] = NAN;
     sample->metrics = *sample->hops ? 1U << COLUMN_ROUTE : 0;
     for (size_t i = COLUMN_ROUTE + 1; archive_metric(i); i++) {
@@ -81,8 +74,7 @@ static void read_sample(const json_t *record, const json_t *figures, bool is_fir
 
 static void read_samples(const json_t *record, struct entry_sample samples[DIRECTIONS])
 {
-    const json_t *figures[] = {json_object_get(record, "forward"),
-                               json_object_get(record, "reverse")};
+    const json_t *figures[] = {record_get(record, KEY_FORWARD), record_get(record, KEY_REVERSE)};
     bool has[] = {json_is_object(figures[FORWARD]), json_is_object(figures[REVERSE])};
     if (!has[FORWARD] && !has[REVERSE]) {
         bool is_bidir = record_flag(record, KEY_OPTIONS_BIDIR);
@@ -98,11 +90,16 @@ static void read_samples(const json_t *record, struct entry_sample samples[DIREC
 
 static struct entry *with_texts(const json_t *record, const char *json, const char *options)
 {
-    char *forward = route_from_figures(json_object_get(record, "forward"));
-    char *reverse = route_from_figures(json_object_get(record, "reverse"));
-    const char *texts[] = {
-        json,    text_of(record, "source"), text_of(record, "target"), text_of(record, "probe"),
-        options, text_of(record, "family"), forward ? forward : "",    reverse ? reverse : ""};
+    char *forward = route_from_figures(record_get(record, KEY_FORWARD));
+    char *reverse = route_from_figures(record_get(record, KEY_REVERSE));
+    const char *texts[] = {json,
+                           record_text_or(record, KEY_SOURCE, ""),
+                           record_text_or(record, KEY_TARGET, ""),
+                           record_text_or(record, KEY_PROBE, ""),
+                           options,
+                           record_text_or(record, KEY_FAMILY, ""),
+                           forward ? forward : "",
+                           reverse ? reverse : ""};
     size_t size = sizeof(struct entry);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += strlen(texts[i]) + 1;

@@ -49,6 +49,3 @@ nanos query_time(sqlite3_stmt *query, int column);
 
 /* "" for NULL. */
 const char *query_text(sqlite3_stmt *query, int column);
-
-/* `items` with room for one more after `count`; NULL, with the failure set, if memory ran out. */
-void *archive_grow(struct archive *archive, void *items, size_t count, size_t size);

@@ -2,6 +2,7 @@
 #include "archive/internal.h"
 
 #include "archive/route.h"
+#include "base/array.h"
 #include "format/fields.h"
 
 #include <stdio.h>
@@ -73,9 +74,8 @@ bool archive_list_series(struct archive *archive, const struct selection *select
     sqlite3_stmt *query = select_query(archive, sql, selection ? selection : &all);
     bool fits = true;
     while (fits && query_next(query)) {
-        struct series *items = archive_grow(archive, list->items, list->count, sizeof *items);
-        list->items = items ? items : list->items;
-        fits = items && read_series(query, &items[list->count++]);
+        struct series *series = ARRAY_APPEND(list->items, list->count);
+        fits = series && read_series(query, series);
     }
     return query_end(archive, query) && (fits || out_of_memory(archive));
 }
@@ -221,13 +221,11 @@ static bool add_trace(struct archive *archive, struct route_history *history, na
         period->hops = merged;
         return merged;
     }
-    period = archive_grow(archive, history->items, history->count, sizeof *period);
+    period = ARRAY_APPEND(history->items, history->count);
     if (!period)
-        return false;
-    history->items = period;
-    period[history->count] =
-        (struct route_period){time, time, strdup(hops), source_port, is_comparable};
-    return period[history->count++].hops;
+        return out_of_memory(archive);
+    *period = (struct route_period){time, time, strdup(hops), source_port, is_comparable};
+    return period->hops;
 }
 
 bool archive_route_history(struct archive *archive, const struct series *series, struct span span,

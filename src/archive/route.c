@@ -9,7 +9,7 @@ static const char any_hop[] = "*", any_rest[] = "...";
 
 char *route_from_figures(const json_t *figures)
 {
-    const json_t *hops = json_object_get(figures, "hops");
+    const json_t *hops = record_get(figures, KEY_HOPS);
     if (json_array_size(hops) == 0)
         return NULL;
     struct text text = {0};

@@ -30,6 +30,14 @@ bool samples_append(struct samples *samples, nanos time, double value, unsigned 
     return true;
 }
 
+bool samples_have_value(const struct samples *samples)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (!isnan(samples->values[i]))
+            return true;
+    return false;
+}
+
 void samples_release(struct samples *samples)
 {
     free(samples->times);

@@ -25,4 +25,5 @@ struct samples {
 
 /* False if memory ran out. */
 bool samples_append(struct samples *samples, nanos time, double value, unsigned flags);
+bool samples_have_value(const struct samples *samples);
 void samples_release(struct samples *samples);

@@ -1,6 +1,7 @@
 /* Alarms, and what else one run leaves for the next. */
 #include "archive/internal.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -37,13 +38,11 @@ bool archive_list_alarms(struct archive *archive, int64_t series, struct stored_
         series, series ? series : INT64_MAX);
     bool fits = true;
     while (fits && query_next(query)) {
-        struct stored_alarm *items =
-            archive_grow(archive, alarms->items, alarms->count, sizeof *items);
-        fits = items;
-        if (items) {
-            alarms->items = items;
-            read_alarm(query, &items[alarms->count++]);
-        }
+        struct stored_alarm *alarm = ARRAY_APPEND(alarms->items, alarms->count);
+        fits = alarm ||
+               failure_set_errno(archive->failure, "cannot read the archive %s", archive->path);
+        if (alarm)
+            read_alarm(query, alarm);
     }
     return query_end(archive, query) && fits;
 }

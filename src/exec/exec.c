@@ -13,17 +13,12 @@
 
 #define AT(member) .offset = offsetof(struct exec_options, member)
 
-static bool is_parser(const char *text)
-{
-    return strcmp(text, "json") == 0 || strcmp(text, "iperf3") == 0;
-}
-
 static const struct sonde_option rows[] = {
     {"bytes", .letter = "n", .type = OPTION_SIZE, AT(bytes), .min = 1, .max = 0x1p53,
      .help = "the command moves this much"},
     {"file", .letter = "F", .type = OPTION_TEXT, AT(file), .value = "FILE",
      .help = "the command moves this local file or folder"},
-    {"parse", .type = OPTION_TEXT, AT(parse), .value = "json|iperf3", .accepts = is_parser,
+    {"parse", .type = OPTION_TEXT, AT(parse), .value = "json|iperf3", .choices = "json iperf3",
      .help = "take the figures from the JSON that it prints"},
     {"metric", .type = OPTION_LIST, AT(metrics), .value = "KEY=PATH[*FACTOR]",
      .example = "throughput_bps=speed_download*8", .help = "where in that JSON a figure is"},
@@ -87,8 +82,7 @@ static json_t *blank_record(const struct exec_call *call)
     record_set_text(record, KEY_TARGET, options->target);
     record_add_labels(record, &options->labels);
     const char *program = has_command(call) ? basename(call->argv[0]) : options->parse;
-    json_put_text(record_object(record, KEY_OPTIONS), "program",
-                  options->name ? options->name : program);
+    record_set_text(record, KEY_OPTIONS_PROGRAM, options->name ? options->name : program);
     if (options->reverse)
         record_set_flag(record, KEY_OPTIONS_REVERSE, true);
     return record;

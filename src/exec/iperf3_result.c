@@ -13,10 +13,10 @@ static double amount(const json_t *object, const char *path)
     return value >= 0 && value < 0x1p62 ? value : NAN;
 }
 
-static void set_count(json_t *object, const char *path, double count)
+static void set_count(json_t *object, enum key key, double count)
 {
     if (count >= 0)
-        json_put_count(object, path, (int64_t)count);
+        record_set_count(object, key, (int64_t)count);
 }
 
 /* NAN unless it is seconds since 1970 that a record can hold. */
@@ -64,12 +64,12 @@ static void read_ends(const json_t *start, bool was_saved, json_t *record)
 static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t *record)
 {
     json_t *options = record_object(record, KEY_OPTIONS);
-    json_put_text(options, "protocol", json_text_at(test, "protocol"));
-    set_count(options, "streams", amount(test, "num_streams"));
+    record_set_text(record, KEY_OPTIONS_PROTOCOL, json_text_at(test, "protocol"));
+    set_count(options, METRIC_STREAMS, amount(test, "num_streams"));
     if (is_udp)
         record_set(options, KEY_RATE_BPS, amount(test, "target_bitrate"));
     if (is_bidir || amount(test, "reverse") > 0)
-        json_put_flag(options, is_bidir ? "bidir" : "reverse", true);
+        record_set_flag(record, is_bidir ? KEY_OPTIONS_BIDIR : KEY_OPTIONS_REVERSE, true);
 }
 
 static const json_t *sum_of(const json_t *end, const char *kind, const char *suffix)
@@ -96,9 +96,9 @@ static void read_udp(const json_t *end, const char *suffix, json_t *figures)
     /* The receiver counts up to the last packet that it saw. */
     if (sent == 0)
         return;
-    set_count(figures, "sent", sent);
-    set_count(figures, "received", sent - lost);
-    set_count(figures, "lost", lost);
+    set_count(figures, METRIC_SENT, sent);
+    set_count(figures, METRIC_RECEIVED, sent - lost);
+    set_count(figures, METRIC_LOST, lost);
     record_set(figures, METRIC_LOSS_RATIO, lost / sent);
     record_set(figures, METRIC_JITTER_S, amount(sum, "jitter_ms") / 1e3);
 }
@@ -111,15 +111,14 @@ static void read_tcp(const json_t *end, const char *suffix, json_t *figures)
     record_set(figures, METRIC_THROUGHPUT_BPS, amount(received, "bits_per_second"));
     record_set(figures, METRIC_BYTES, amount(received, "bytes"));
     record_set(figures, METRIC_DURATION_S, amount(received, "seconds"));
-    set_count(figures, "retransmits", amount(sum_of(end, "sum_sent", suffix), "retransmits"));
+    set_count(figures, METRIC_RETRANSMITS, amount(sum_of(end, "sum_sent", suffix), "retransmits"));
 }
 
 static bool read_figures(const json_t *result, json_t *record, struct failure *failure)
 {
     const json_t *test = json_at(result, "start.test_start");
     const json_t *end = json_at(result, "end");
-    const char *protocol = json_text_at(test, "protocol");
-    bool is_udp = protocol && strcmp(protocol, "UDP") == 0;
+    bool is_udp = json_text_is(test, "protocol", "UDP");
     bool is_bidir = json_at(end, "sum_bidir_reverse") || json_at(end, "sum_sent_bidir_reverse");
     double connections = (double)json_array_size(json_at(result, "start.connected"));
     if (!is_bidir && connections == 2 * amount(test, "num_streams"))

@@ -1,7 +1,5 @@
 #include "history/phrases.h"
 
-#include <stdio.h>
-
 struct phrase minute_phrase(nanos time)
 {
     struct phrase phrase = {""};

@@ -1,5 +1,6 @@
 #include "plot/plot.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -19,17 +20,10 @@ struct plot_series *plot_add_series(struct plot *plot, enum plot_style style, co
 
 void plot_add(struct plot_series *series, struct plot_point point)
 {
-    if (series->count == series->capacity) {
-        size_t capacity = MAX(2 * series->capacity, 16);
-        struct plot_point *points = reallocarray(series->points, capacity, sizeof *points);
-        if (!points) {
-            series->failed = true;
-            return;
-        }
-        series->points = points;
-        series->capacity = capacity;
-    }
-    series->points[series->count++] = point;
+    struct plot_point *last = ARRAY_APPEND(series->points, series->count);
+    series->failed |= !last;
+    if (last)
+        *last = point;
 }
 
 void plot_add_point(struct plot_series *series, double x, double y)
@@ -41,13 +35,10 @@ void plot_add_mark(struct plot *plot, double x, unsigned colour, const char *nam
 {
     if (!isfinite(x))
         return;
-    struct plot_mark *marks = reallocarray(plot->marks, plot->mark_count + 1, sizeof *marks);
-    if (!marks) {
-        plot->failed = true;
+    struct plot_mark *mark = ARRAY_APPEND(plot->marks, plot->mark_count);
+    plot->failed |= !mark;
+    if (!mark)
         return;
-    }
-    plot->marks = marks;
-    struct plot_mark *mark = &marks[plot->mark_count++];
     *mark = (struct plot_mark){.x = x, .colour = colour};
     text_copy_printable(mark->name, sizeof mark->name, name);
 }

@@ -60,7 +60,7 @@ struct plot_series {
     enum plot_style style;
     unsigned colour; /* an index that wraps round; starts as the series' position */
     struct plot_point *points;
-    size_t count, capacity;
+    size_t count;
     bool failed;
 };
 

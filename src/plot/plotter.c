@@ -1,5 +1,6 @@
 #include "plot/plotter.h"
 
+#include "base/array.h"
 #include "cli/child.h"
 #include "cli/files.h"
 #include "plot/script.h"
@@ -48,12 +49,10 @@ bool folder_may_put(const char *folder, const char *name, const char *mark, stru
 
 static void remember(struct plotter *plotter, const char *name)
 {
-    char **scripts = reallocarray(plotter->scripts, plotter->count + 1, sizeof *scripts);
-    if (scripts)
-        plotter->scripts = scripts;
-    if (scripts && asprintf(&scripts[plotter->count], "./%s", name) >= 0)
-        plotter->count++;
-    else
+    char **script = ARRAY_APPEND(plotter->scripts, plotter->count);
+    if (script && asprintf(script, "./%s", name) < 0)
+        *script = NULL;
+    if (!script || !*script)
         failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
 }
 

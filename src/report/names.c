@@ -1,5 +1,6 @@
 #include "report/names.h"
 
+#include "base/text.h"
 #include "format/fields.h"
 #include "history/passive_match.h"
 #include "probes/engine.h"
@@ -27,10 +28,7 @@ const char *names_show(const struct names *names, const char *kind, const char *
 
 const char *names_show_probe(const struct names *names, const char *probe)
 {
-    bool is_known =
-        !strcmp(probe, "exec") || !strcmp(probe, "csv") || !strcmp(probe, PASSIVE_PROBE);
-    for (size_t i = 0; engine_at(i); i++)
-        is_known |= strcmp(engine_at(i)->name, probe) == 0;
+    bool is_known = has_word("exec csv " PASSIVE_PROBE, probe) || engine_find(probe);
     return is_known || !names->redacts ? probe : names_show(names, "probe", probe);
 }
 

@@ -45,7 +45,7 @@ static void add_last_words(struct text *page, const struct report *report, const
 {
     const char *code = record_text(record, KEY_ERROR_CODE);
     if (report->names.redacts) {
-        if (code && cause_from_code(code) != CAUSE_NONE)
+        if (cause_from_code(code) != CAUSE_NONE)
             text_add(page, "<p class=\"worse\">The last test failed: %s</p>\n", code);
         return;
     }

@@ -137,14 +137,6 @@ static void add_values(struct plot *plot, const struct samples *samples)
         plot_thin(bounds, COLUMNS);
 }
 
-static bool has_value(const struct samples *samples)
-{
-    for (size_t i = 0; i < samples->count; i++)
-        if (!isnan(samples->values[i]))
-            return true;
-    return false;
-}
-
 /* A phone gets a narrower picture: the wide one would be too small to read. */
 static void show(struct drawing_board *board, const struct view *view, size_t metric,
                  const struct plot *plot)
@@ -169,7 +161,7 @@ void draw_timeline(struct drawing_board *board, const struct view *view)
 {
     for (size_t i = 0; i < view->count; i++) {
         const struct samples *samples = &view->samples[i];
-        if (!has_value(samples))
+        if (!samples_have_value(samples))
             continue;
         double first_s = nanos_to_seconds(samples->times[0]);
         double last_s = nanos_to_seconds(samples->times[samples->count - 1]);

@@ -1,10 +1,10 @@
 /* Each host with each of its probes and commands. */
 #include "run/section.h"
 
+#include "base/array.h"
 #include "cli/ssh.h"
 #include "exec/exec.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* So that nothing that hangs keeps the others from their turn for good. */
@@ -138,11 +138,9 @@ static bool add_task(const struct reading *reading, const struct ini_section *ho
                      const struct ini_section *section)
 {
     struct config *config = reading->config;
-    struct task *tasks = reallocarray(config->tasks, config->task_count + 1, sizeof *tasks);
-    if (!tasks)
+    struct task *task = ARRAY_APPEND(config->tasks, config->task_count);
+    if (!task)
         return failure_set_errno(reading->failure, "cannot start");
-    config->tasks = tasks;
-    struct task *task = &tasks[config->task_count++];
     *task = (struct task){host ? host->name : "", section->name, .line = section->line};
     if (!ini_find(section, "every"))
         return FAIL_AT(reading, section->line,

@@ -1,5 +1,6 @@
 #include "run/ini.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "history/import/input.h"
 
@@ -63,28 +64,24 @@ static char *copy_unquoted(const char *text)
 
 static bool add_section(struct ini *ini, char *heading, size_t line)
 {
-    struct ini_section *sections = reallocarray(ini->sections, ini->count + 1, sizeof *sections);
-    if (!sections)
+    struct ini_section *section = ARRAY_APPEND(ini->sections, ini->count);
+    if (!section)
         return false;
-    ini->sections = sections;
     char *name = heading + strcspn(heading, " \t");
     if (*name)
         *name++ = '\0';
-    struct ini_section *section = &sections[ini->count++];
     *section = (struct ini_section){copy_as_key(heading), copy_unquoted(trim(name)), .line = line};
     return section->kind && section->name;
 }
 
 static bool add_entry(struct ini_section *section, char *text, size_t line)
 {
-    struct ini_entry *entries = reallocarray(section->entries, section->count + 1, sizeof *entries);
-    if (!entries)
+    struct ini_entry *entry = ARRAY_APPEND(section->entries, section->count);
+    if (!entry)
         return false;
-    section->entries = entries;
     char *value = strpbrk(text, "=:");
     if (value)
         *value++ = '\0';
-    struct ini_entry *entry = &entries[section->count++];
     *entry = (struct ini_entry){copy_as_key(trim(text)), value ? copy_unquoted(trim(value)) : NULL,
                                 line};
     return entry->key && (entry->value || !value);

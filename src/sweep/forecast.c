@@ -1,5 +1,6 @@
 #include "sweep/forecast.h"
 
+#include "base/text.h"
 #include "record/record.h"
 #include "server/allowance.h"
 
@@ -28,11 +29,9 @@ struct phrase duration_phrase(double seconds)
 
 bool hosts_use_ipv6(const json_t *hosts)
 {
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const char *family = record_text(json_array_get(hosts, i), KEY_FAMILY);
-        if (family && strcmp(family, "ipv6") == 0)
+    json_each (i, host, hosts)
+        if (record_text_is(host, KEY_FAMILY, "ipv6"))
             return true;
-    }
     return false;
 }
 
@@ -79,15 +78,6 @@ static bool check_buffer(struct forecast *forecast, const struct trial *trial, b
     warn(forecast, "%s grants no window above %s: raise net.core.%cmem_max there.",
          name_of(trial, is_source), size_phrase(cap).text, sends ? 'w' : 'r');
     return true;
-}
-
-static bool has_word(const char *words, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; (at = strstr(at, word)); at += length)
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-            return true;
-    return false;
 }
 
 /* Root may load and use any congestion control, so this is no reason to refuse. */

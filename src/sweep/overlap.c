@@ -81,14 +81,12 @@ static bool join_direction(json_t *record, json_t *pairs, enum direction way)
 
 static void take_outcome(json_t *record, const json_t *pair, size_t index, struct failure *failure)
 {
-    const char *code = record_text(pair, KEY_ERROR_CODE);
-    enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
+    enum cause cause = cause_from_code(record_text(pair, KEY_ERROR_CODE));
     if (record_status(pair) != SONDE_OK)
         failure_set(failure, cause ? cause : CAUSE_FAR_END, "pair %zu: %s", index + 1,
                     record_text_or(pair, KEY_ERROR_MESSAGE, "no result"));
-    const json_t *findings = record_get(pair, KEY_FINDINGS);
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        json_object_update(record_append(record, KEY_FINDINGS), json_array_get(findings, i));
+    json_each (i, finding, record_get(pair, KEY_FINDINGS))
+        json_object_update(record_append(record, KEY_FINDINGS), finding);
     record_set(
         record, METRIC_ELAPSED_S,
         fmax(record_number(record, METRIC_ELAPSED_S), record_number(pair, METRIC_ELAPSED_S)));

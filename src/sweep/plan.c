@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "record/record.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -97,8 +96,7 @@ bool plan_vary(struct plan *plan, const char *argument, bool has_hook, struct fa
                            "--before-cell, and is made of letters, digits and underscores",
                            plan->subject->probe, name);
     const struct sonde_option *row = find_option(plan, name);
-    if (row && (row->type == OPTION_LIST || !strcmp(row->name, "every") ||
-                !strcmp(row->name, "count") || !strcmp(row->name, "target")))
+    if (row && (row->type == OPTION_LIST || has_word("every count target", row->name)))
         return failure_set(failure, CAUSE_USAGE, "--%s cannot be varied", row->name);
     enum option_type type = row ? row->type : strcmp(name, "mtu") ? OPTION_TEXT : OPTION_COUNT;
     return grid_add_axis(&plan->grid, row ? row->name : name, type, argument + length + 1, failure);
@@ -219,8 +217,7 @@ static bool validate_axis(const struct plan *plan, const struct grid_axis *axis,
                            "--vary direction takes the place of -R and --bidir");
     for (size_t i = 0; i < axis->count; i++) {
         const char *value = axis->values[i];
-        if (strcmp(value, "forward") != 0 && strcmp(value, "reverse") != 0 &&
-            strcmp(value, "both") != 0)
+        if (!has_word("forward reverse both", value))
             return failure_set(failure, CAUSE_USAGE,
                                "--vary direction takes forward, reverse and both, not '%s'", value);
     }

@@ -8,11 +8,7 @@
 /* These may change when a sweep is resumed, and are not stored. */
 static bool is_incidental(const char *name)
 {
-    static const char *const names[] = {"timeout", "max-wait", "silence", "key-file", "interval"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
+    return has_word("timeout max-wait silence key-file interval", name);
 }
 
 json_t *plan_to_json(const struct plan *plan)

@@ -4,7 +4,6 @@
 #include "record/record.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { TCP_OPTIONS_BYTES = 40 }; /* the most that they take of a segment */
 
@@ -154,8 +153,7 @@ static struct cell read_cell(const struct subject *subject, const json_t *record
     for (size_t i = 0; i < COUNT_OF(findings); i++)
         if (record_finding(record, findings[i].code, DIRECTIONS))
             cell.remarks |= findings[i].remark;
-    const char *status = record_text(record, KEY_STATUS);
-    if (!status || strcmp(status, "ok") != 0)
+    if (!record_text_is(record, KEY_STATUS, "ok"))
         cell.state = CELL_FAILED;
     return cell;
 }
@@ -163,10 +161,9 @@ static struct cell read_cell(const struct subject *subject, const json_t *record
 bool results_add(struct results *results, const json_t *record)
 {
     const struct plan *plan = results->plan;
-    const char *group = record_text(record, KEY_GROUP);
     double point = record_number(record, KEY_CELL_POINT);
     double repeat = record_number(record, KEY_CELL_REPEAT);
-    if (!group || strcmp(group, plan->group) != 0 ||
+    if (!record_text_is(record, KEY_GROUP, plan->group) ||
         !(point >= 0 && point < (double)results->points) ||
         !(repeat >= 1 && repeat <= (double)plan->repeat))
         return false;

@@ -11,7 +11,6 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BAR_WIDTH = 20 };
 
@@ -82,17 +81,15 @@ static json_t *ask_hosts(struct run *run)
         return options;
     }
     json_t *all = plan_point_options(run->plan, 0, false);
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        const char *name = json_text_at(json_array_get(all, i), "0");
-        if (option_find(&settings_table, name))
-            json_array_append(options, json_array_get(all, i));
-    }
+    json_each (i, option, all)
+        if (option_find(&settings_table, json_text_at(option, "0")))
+            json_array_append(options, option);
     json_decref(all);
     json_t *hosts = measure_everywhere(run, "host", options, &(struct failure){0});
     json_each (i, host, hosts) {
         const char *code = record_text(host, KEY_ERROR_CODE);
         const char *message = record_text(host, KEY_ERROR_MESSAGE);
-        enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
+        enum cause cause = cause_from_code(code);
         bool may_go_on = cause == CAUSE_NOT_SONDED || cause == CAUSE_DECLINED ||
                          cause == CAUSE_VERSION || cause == CAUSE_UNSUPPORTED ||
                          (cause != CAUSE_CANCELLED && !run->plan->subject->knob);

@@ -1,6 +1,7 @@
 /* Raising and clearing, which is the same for every rule. */
 #include "history/analysis/alarms.h"
 
+#include "base/array.h"
 #include "base/debug.h"
 #include "base/macros.h"
 #include "history/analysis/severity.h"
@@ -29,17 +30,6 @@ enum alarm_rule alarm_rule_named(const char *name)
     while (rule < ALARM_RULES && strcmp(rule_names[rule], name) != 0)
         rule++;
     return rule;
-}
-
-struct alarm *alarms_append(struct alarms *alarms)
-{
-    if ((alarms->count & (alarms->count - 1)) == 0) {
-        struct alarm *items = reallocarray(alarms->items, 2 * alarms->count + 1, sizeof *items);
-        if (!items)
-            return NULL;
-        alarms->items = items;
-    }
-    return memset(&alarms->items[alarms->count++], 0, sizeof *alarms->items);
 }
 
 static struct alarm *last_open(const struct alarms *alarms)
@@ -76,7 +66,7 @@ static bool find_outages(const struct samples *samples, nanos after, struct alar
             open = NULL;
             continue;
         }
-        open = alarms_append(alarms);
+        open = ARRAY_APPEND(alarms->items, alarms->count);
         if (!open)
             return false;
         *open = (struct alarm){last_good ? last_good : began, began, time, .expected = 1};
@@ -150,7 +140,7 @@ static bool is_notified(const struct judge *judge, const struct verdict *verdict
 static bool raise_alarm(struct judge *judge, size_t now, const struct verdict *verdict)
 {
     const struct severities *severities = &judge->severities;
-    struct alarm *alarm = judge->open = alarms_append(judge->alarms);
+    struct alarm *alarm = judge->open = ARRAY_APPEND(judge->alarms->items, judge->alarms->count);
     if (!alarm)
         return false;
     alarm->last_good = severities->times[verdict->began - (verdict->began > 0)];

@@ -50,6 +50,3 @@ struct alarm_query {
 /* Adds to `alarms`, and clears those in it that are over. `samples` are in order of time. False
  * if memory ran out. */
 bool alarms_find(const struct samples *samples, struct alarm_query query, struct alarms *alarms);
-
-/* Room for one more, zeroed; NULL if memory ran out. */
-struct alarm *alarms_append(struct alarms *alarms);

@@ -22,14 +22,7 @@ static enum watched watched_named(const char *name)
 {
     if (strcmp(name, "rate") == 0)
         return WATCH_RATE;
-    if (strcmp(name, "delay") == 0)
-        return WATCH_DELAY;
-    return strcmp(name, "loss") == 0 ? WATCH_LOSS : WATCH_NOTHING;
-}
-
-static bool is_watch(const char *text)
-{
-    return watched_named(text) != WATCH_NOTHING;
+    return strcmp(name, "delay") == 0 ? WATCH_DELAY : WATCH_LOSS;
 }
 
 static const struct sonde_option rows[] = {
@@ -41,7 +34,7 @@ static const struct sonde_option rows[] = {
     {"accept", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, accept),
      .help = "end the open alarms: their level is the new normal"},
     {"watch", .type = OPTION_TEXT, .offset = offsetof(struct alarms_options, watch),
-     .value = "KIND", .accepts = is_watch, .example = "rate",
+     .value = "KIND", .choices = "rate delay loss", .example = "rate",
      .help = "CSV: rate, delay or loss, if the column does not say"},
     CSV_ROWS,
 };
@@ -184,8 +177,7 @@ static void watch_records(struct invocation *call, struct archive *archive)
     if (selects_something(call, archive) &&
         watch_update(archive, selection, alarm_rule_named(options->rule), &call->failure) &&
         (!options->accept || watch_accept(archive, selection)))
-        (options->all ? watch_notify_again : watch_notify)(archive, selection, &notifier,
-                                                           &call->failure);
+        watch_notify(archive, selection, &notifier, options->all, &call->failure);
     if (has_a_reader(call))
         sum_up(call, archive);
 }

@@ -45,11 +45,6 @@ static bool is_moment(const char *text)
     return parse_moment(text, &(nanos){0});
 }
 
-static bool is_direction(const char *text)
-{
-    return strcmp(text, "forward") == 0 || strcmp(text, "reverse") == 0;
-}
-
 struct selection_options {
     const char *source, *target, *probe, *direction, *since, *until;
 };
@@ -60,7 +55,7 @@ static const struct sonde_option selection_rows[] = {
     {TEXT_ROW(source), .value = "HOST", .help = "only what was measured from this host"},
     {TEXT_ROW(target), .value = "HOST", .help = "only what was measured to this host"},
     {TEXT_ROW(probe), .value = "NAME", .help = "only this probe"},
-    {TEXT_ROW(direction), .value = "WAY", .accepts = is_direction, .example = "forward",
+    {TEXT_ROW(direction), .value = "WAY", .choices = "forward reverse", .example = "forward",
      .help = "only forward, or only reverse"},
     {TEXT_ROW(since), .value = "WHEN", .accepts = is_moment, .example = "2026-12-25 or 30d",
      .help = "only from this time on, in UTC, or from this long ago"},

@@ -42,16 +42,14 @@ struct comparison {
 static void add_plot(struct comparison *comparison, const struct study sides[2],
                      const struct pairing *pairing, const char *name)
 {
-    static const enum quantity units[] = {QUANTITY_NUMBER, QUANTITY_RATE, QUANTITY_TIME,
-                                          QUANTITY_RATIO};
     char labels[2][CELL_BYTES];
     for (int i = 0; i < 2; i++)
         snprintf(labels[i], sizeof labels[i], "%s%s%s",
                  sides[i].series ? sides[i].series->probe : "", sides[i].series ? " " : "",
                  sides[i].metric);
     struct plot plot = {sides[0].series ? sides[0].series->target : NULL,
-                        .x = {labels[0], .unit = units[sides[0].quantity]},
-                        .y = {labels[1], .unit = units[sides[1].quantity]}};
+                        .x = {labels[0], .unit = sides[0].quantity},
+                        .y = {labels[1], .unit = sides[1].quantity}};
     struct plot_series *points = plot_add_series(&plot, PLOT_POINTS, NULL);
     double most = 0;
     for (size_t i = 0; i < pairing->count; i++) {

@@ -10,14 +10,9 @@ struct export_options {
     const char *format;
 };
 
-static bool is_export_format(const char *name)
-{
-    return !strcmp(name, "jsonl") || !strcmp(name, "csv") || !strcmp(name, "influx");
-}
-
 static const struct sonde_option rows[] = {
     {"format", .type = OPTION_TEXT, .offset = offsetof(struct export_options, format),
-     .value = "FORMAT", .fallback = "jsonl", .accepts = is_export_format,
+     .value = "FORMAT", .fallback = "jsonl", .choices = "jsonl csv influx",
      .help = "jsonl, csv or influx"},
 };
 static const struct option_table table = OPTION_TABLE(rows, struct export_options);

@@ -15,11 +15,6 @@ struct import_options {
     struct csv_destination to;
 };
 
-static bool is_direction(const char *text)
-{
-    return strcmp(text, "forward") == 0 || strcmp(text, "reverse") == 0;
-}
-
 static bool is_name(const char *text)
 {
     return *text && text_is_printable(text);
@@ -34,7 +29,7 @@ static const struct sonde_option rows[] = {
      .help = "CSV: measured from this host"},
     {TO_ROW(probe), .value = "NAME", .accepts = is_name, .example = "speedtest",
      .help = "CSV: measured by this tool, if not to be called csv"},
-    {TO_ROW(direction), .value = "WAY", .accepts = is_direction, .example = "reverse",
+    {TO_ROW(direction), .value = "WAY", .choices = "forward reverse", .example = "reverse",
      .help = "CSV: forward or reverse"},
     {TO_ROW(metric), .value = "KEY", .accepts = is_importable_metric, .example = "available_bps",
      .help = "CSV: what the values are, if their unit does not say"},

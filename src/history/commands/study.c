@@ -3,11 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool is_study_format(const char *text)
-{
-    return strcmp(text, "text") == 0 || is_jsonl(text);
-}
-
 bool is_jsonl(const char *format)
 {
     return strcmp(format, "jsonl") == 0;
@@ -72,14 +67,6 @@ struct study study_of_csv(const struct csv_series *csv, struct span span)
         .quantity = csv->quantity};
 }
 
-static bool has_a_value(const struct samples *samples)
-{
-    for (size_t i = 0; i < samples->count; i++)
-        if (!isnan(samples->values[i]))
-            return true;
-    return false;
-}
-
 static void each_in_archive(struct invocation *call, struct archive *archive, const char *metric,
                             void (*visit)(struct invocation *, const struct study *))
 {
@@ -93,7 +80,7 @@ static void each_in_archive(struct invocation *call, struct archive *archive, co
         if (!study.metric ||
             !archive_load(archive, study.series, study.metric, call->selection.span,
                           &study.samples) ||
-            !has_a_value(&study.samples))
+            !samples_have_value(&study.samples))
             continue;
         study.quantity = key_quantity(study.metric);
         visit(call, &study);

@@ -38,12 +38,11 @@ void study_print_title(const struct study *study);
 /* Prints the object as a line, and drops it. */
 void print_json_line(json_t *object);
 
-bool is_study_format(const char *text);
 bool is_jsonl(const char *format);
 
 #define FORMAT_ROW(options)                                                                        \
     "format", .type = OPTION_TEXT, .offset = offsetof(options, format), .value = "FORMAT",         \
-              .fallback = "text", .accepts = is_study_format, .help = "text or jsonl"
+              .fallback = "text", .choices = "text jsonl", .help = "text or jsonl"
 #define METRIC_ROW(options)                                                                        \
     "metric", .type = OPTION_TEXT, .offset = offsetof(options, metric), .value = "KEY",            \
               .help = "of an archive's series, if not their main one"

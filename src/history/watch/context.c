@@ -1,9 +1,7 @@
 #include "history/watch/context.h"
 
 #include "archive/route.h"
-#include "format/fields.h"
 #include "history/passive_match.h"
-#include "history/phrases.h"
 #include "history/watch/event.h"
 
 #include <stdlib.h>
@@ -136,11 +134,9 @@ struct subject {
 
 static bool lists(const json_t *list, const char *const *keys, const char *const *texts)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    json_each (i, entry, list) {
         size_t key = 0;
-        for (const char *text; keys[key] &&
-                               (text = json_text_at(json_array_get(list, i), keys[key])) &&
-                               strcmp(text, texts[key]) == 0;)
+        while (keys[key] && json_text_is(entry, keys[key], texts[key]))
             key++;
         if (!keys[key])
             return true;

@@ -1,6 +1,5 @@
 #include "history/watch/event.h"
 
-#include "format/fields.h"
 #include "history/phrases.h"
 
 #include <stdio.h>
@@ -80,8 +79,8 @@ static void add_path(struct text *text, const json_t *path)
 {
     text_add(text, "%s", record_text_or(path, KEY_TARGET, ""));
     const json_t *hops = json_at(path, "shared_hops");
-    for (size_t i = 0; i < json_array_size(hops); i++)
-        text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(json_array_get(hops, i)),
+    json_each (i, hop, hops)
+        text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(hop),
                  i + 1 == json_array_size(hops) ? ")" : "");
 }
 

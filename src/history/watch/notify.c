@@ -47,14 +47,6 @@ static int by_time(const void *first, const void *second)
     return (one->alarm > other->alarm) - (one->alarm < other->alarm);
 }
 
-static bool is_selected(const struct series_list *selected, int64_t id)
-{
-    for (size_t i = 0; i < selected->count; i++)
-        if (selected->items[i].id == id)
-            return true;
-    return false;
-}
-
 /* `news` has room for two an alarm. */
 static size_t gather(const struct scene *scene, struct span span, bool is_all, struct news *news)
 {
@@ -62,7 +54,7 @@ static size_t gather(const struct scene *scene, struct span span, bool is_all, s
     for (size_t i = 0; i < scene->alarms.count; i++) {
         const struct stored_alarm *alarm = &scene->alarms.items[i];
         if (!record_get(alarm->detail, KEY_MESSAGE) || json_at(alarm->detail, "part_of") ||
-            !is_selected(&scene->series, alarm->series))
+            !scene_series(scene, alarm->series))
             continue;
         struct news end = event_end(&scene->alarms, i);
         if (alarm->raised >= span.until || (end.time && end.time < span.since))
@@ -160,17 +152,13 @@ static bool take_lease(struct archive *archive, bool *is_taken)
 }
 
 bool watch_notify(struct archive *archive, const struct selection *selection,
-                  const struct notifier *notifier, struct failure *failure)
+                  const struct notifier *notifier, bool is_all, struct failure *failure)
 {
+    if (is_all)
+        return notify_news(archive, selection, notifier, true, failure);
     bool is_taken = false;
     if (!take_lease(archive, &is_taken) || !is_taken)
         return !has_failed(failure);
     bool is_good = notify_news(archive, selection, notifier, false, failure);
     return archive_set_state(archive, LEASE_NAME, 0) && is_good;
-}
-
-bool watch_notify_again(struct archive *archive, const struct selection *selection,
-                        const struct notifier *notifier, struct failure *failure)
-{
-    return notify_news(archive, selection, notifier, true, failure);
 }

@@ -3,6 +3,7 @@
  */
 #include "history/watch/watch.h"
 
+#include "base/array.h"
 #include "history/phrases.h"
 #include "history/watch/context.h"
 #include "history/watch/event.h"
@@ -56,7 +57,7 @@ static bool judge_metric(const struct visit *visit, struct finding *finding,
     for (size_t i = 0; i < visit->stored.count; i++) {
         if (!is_open_on(&visit->stored.items[i], finding->metric))
             continue;
-        struct alarm *alarm = alarms_append(&finding->alarms);
+        struct alarm *alarm = ARRAY_APPEND(finding->alarms.items, finding->alarms.count);
         if (!alarm)
             return false;
         event_get_alarm(visit->stored.items[i].detail, alarm);

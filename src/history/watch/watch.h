@@ -21,13 +21,10 @@ struct notifier {
     bool is_jsonl;        /* for stdout */
 };
 
-/* Notifies each raising or clearing that is still due. One whose notification fails stays due. */
+/* Notifies each raising or clearing that is still due. One whose notification fails stays due.
+ * With `is_all`, it sends every event and marks none. */
 bool watch_notify(struct archive *archive, const struct selection *selection,
-                  const struct notifier *notifier, struct failure *failure);
-
-/* Notifies every event, even those notified before, and marks none. */
-bool watch_notify_again(struct archive *archive, const struct selection *selection,
-                        const struct notifier *notifier, struct failure *failure);
+                  const struct notifier *notifier, bool is_all, struct failure *failure);
 
 /* One event. */
 bool notifier_send(const struct notifier *notifier, const json_t *event, struct failure *failure);

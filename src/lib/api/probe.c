@@ -116,7 +116,7 @@ sonde_status sonde_probe_set_key(sonde_probe *probe, const char *key)
 
 sonde_status sonde_probe_fail(sonde_probe *probe, const char *code, const char *message)
 {
-    enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
+    enum cause cause = cause_from_code(code);
     struct failure failure = {0};
     failure_set(&failure, cause == CAUSE_NONE ? CAUSE_LOCAL : cause, "%s", message ? message : "");
     return conclude(probe, &failure);

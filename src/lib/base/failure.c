@@ -80,7 +80,7 @@ const char *cause_code(enum cause cause)
 
 enum cause cause_from_code(const char *code)
 {
-    for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+    for (enum cause cause = CAUSE_NONE + 1; code && cause < CAUSE_COUNT; cause++)
         if (strcmp(code, causes[cause].code) == 0)
             return cause;
     return CAUSE_NONE;

@@ -60,7 +60,7 @@ static inline bool has_failed(const struct failure *failure)
 sonde_status cause_status(enum cause cause);
 const char *cause_code(enum cause cause);
 
-/* CAUSE_NONE for an unknown code. */
+/* CAUSE_NONE for an unknown code, or NULL. */
 enum cause cause_from_code(const char *code);
 
 /* What a cause that the peer reported means at this end. Unknown codes are CAUSE_FAR_END. */

@@ -1,5 +1,7 @@
 #include "base/option.h"
 
+#include "base/array.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <stdio.h>
@@ -75,22 +77,21 @@ static bool refuse(const struct sonde_option *row, const char *text, struct fail
 static bool is_valid(const struct sonde_option *row, const char *text, double *value)
 {
     if (!types[row->type].parse)
-        return *text && (!row->accepts || row->accepts(text));
+        return *text && (!row->choices || has_word(row->choices, text)) &&
+               (!row->accepts || row->accepts(text));
     return types[row->type].parse(text, value) &&
            (row->type == OPTION_SWITCH || (*value >= row->min && *value <= row->max));
 }
 
 static bool append(struct option_list *list, const char *text)
 {
-    char **items = realloc(list->items, (list->count + 1) * sizeof *items);
-    if (!items)
-        return false;
-    list->items = items;
-    items[list->count] = strdup(text);
-    if (!items[list->count])
-        return false;
-    list->count++;
-    return true;
+    char *copy = strdup(text);
+    char **item = copy ? ARRAY_APPEND(list->items, list->count) : NULL;
+    if (item)
+        *item = copy;
+    else
+        free(copy);
+    return item;
 }
 
 /* `text` has to outlive the value. */

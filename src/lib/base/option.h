@@ -37,6 +37,7 @@ struct sonde_option {
     const char *example;  /* a good value for messages, if the default is not one */
     const char *help;
     bool (*accepts)(const char *text); /* optional, for texts and lists */
+    const char *choices;               /* optional: the only texts, with spaces between */
     size_t offset;
     double min, max; /* inclusive, in bytes, bit/s or seconds; every numeric row needs a max */
     enum option_type type;

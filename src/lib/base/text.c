@@ -130,3 +130,13 @@ void text_copy_printable(char *to, size_t size, const char *from)
     snprintf(to, size, "%s", from ? from : "");
     text_make_printable(to);
 }
+
+bool has_word(const char *words, const char *word)
+{
+    for (size_t length; words && *(words += strspn(words, " ")); words += length) {
+        length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+    }
+    return false;
+}

@@ -28,5 +28,8 @@ char *text_finish(struct text *text);
 void text_make_printable(char *string);
 bool text_is_printable(const char *string);
 
+/* Whether `word` is one of `words`, which have spaces between them and may be NULL. */
+bool has_word(const char *words, const char *word);
+
 /* Copies as much as fits, made printable. NULL copies as "". */
 void text_copy_printable(char *to, size_t size, const char *from);

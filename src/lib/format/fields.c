@@ -32,13 +32,10 @@ void make_identifier(char *name)
 static bool is_reserved(const char *name, const struct layout *layout)
 {
     /* Sonde's own tags and fields, then those that mean something to Prometheus or InfluxDB. */
-    static const char *const names[] = {"probe",  "source",   "target",  "options",    "direction",
-                                        "family", "code",     "value",   "id",         "group",
-                                        "status", "findings", "success", "error_code", "message",
-                                        "time",   "job",      "le",      "instance",   "quantile"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
+    if (has_word("probe source target options direction family code value id group status findings "
+                 "success error_code message time job le instance quantile",
+                 name))
+        return true;
     for (struct field field = {0}; field_next(layout, &field);)
         if (strcmp(name, field.key) == 0)
             return true;

@@ -36,9 +36,8 @@ static void judge_outcome(struct verdict *verdict)
     enum cause cause = cause_from_code(code);
     bool blames_path = cause != CAUSE_CANCELLED && (cause_status(cause) == SONDE_UNREACHABLE ||
                                                     cause_status(cause) == SONDE_PARTIAL);
-    const char *message = record_text(verdict->record, KEY_ERROR_MESSAGE);
     text_add(raise_state(verdict, blames_path ? SONDE_STATE_CRITICAL : SONDE_STATE_UNKNOWN), "%s",
-             message ? message : code);
+             record_text_or(verdict->record, KEY_ERROR_MESSAGE, code));
 }
 
 static void add_name(struct text *text, const struct field *field, enum direction direction)

@@ -7,7 +7,6 @@
 #include "net/transmit.h"
 #include "session/dial.h"
 
-#include <errno.h>
 #include <sodium.h>
 
 /* A stock server closes its port for a moment after each test. */

@@ -1,6 +1,7 @@
 #include "iperf3/internal.h"
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/thread.h"

@@ -5,7 +5,6 @@
 #include "session/request.h"
 
 #include <sodium.h>
-#include <stdio.h>
 #include <string.h>
 
 bool job_init(struct job *job, const struct engine *engine)

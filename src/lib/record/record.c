@@ -75,11 +75,10 @@ void record_set_outcome(json_t *record, const struct failure *failure)
 
 sonde_status record_status(const json_t *record)
 {
-    const char *status = record_text(record, KEY_STATUS);
     const char *code = record_text(record, KEY_ERROR_CODE);
-    enum cause cause = code ? cause_from_code(code) : CAUSE_NONE;
+    enum cause cause = cause_from_code(code);
     /* A caller has to back off from a limit, whether it met it before the test or within. */
-    if (status && strcmp(status, "partial") == 0 && cause != CAUSE_LIMIT)
+    if (record_text_is(record, KEY_STATUS, "partial") && cause != CAUSE_LIMIT)
         return SONDE_PARTIAL;
     if (!code)
         return SONDE_OK;

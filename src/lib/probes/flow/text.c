@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "format/layout.h"
 
 static void describe_briefly(struct text *text, const json_t *direction)

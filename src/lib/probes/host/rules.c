@@ -1,5 +1,6 @@
 #include "probes/host/rules.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "probes/tcp/rules/buffer.h"
 #include "record/findings.h"
@@ -29,15 +30,6 @@ static double number(const struct audit *audit, enum key key)
 static bool is_off(const json_t *host, enum key key)
 {
     return json_is_false(record_get(host, key));
-}
-
-static bool has_word(const char *words, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; at && (at = strstr(at, word)); at += length)
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-            return true;
-    return false;
 }
 
 /* The command becomes the finding's remedy and one of the host's lines to apply. */

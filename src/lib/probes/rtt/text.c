@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "format/layout.h"
 
 static void add_jitter_and_loss(struct text *text, const json_t *figures)

@@ -1,6 +1,5 @@
 #include "probes/tcp/black_hole.h"
 
-#include "probes/check/rules/rules.h"
 #include "probes/mtu/mtu.h"
 #include "probes/tcp/options.h"
 #include "record/findings.h"

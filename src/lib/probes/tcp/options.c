@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define AT(member) offsetof(struct tcp_options, member)
 #define YEAR_S (365 * 86400.0)

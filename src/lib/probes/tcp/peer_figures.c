@@ -3,8 +3,6 @@
 #include "base/macros.h"
 #include "record/record.h"
 
-#include <string.h>
-
 #define MOST 0x1p62
 
 static void copy_flag(struct fields *fields, const char *key, json_t *to)

@@ -1,7 +1,4 @@
-#include "base/units.h"
 #include "format/layout.h"
-
-#include <string.h>
 
 static const char *ending(const json_t *direction)
 {
@@ -12,9 +9,8 @@ static const char *ending(const json_t *direction)
         {"max-hops", "stopped by --max-hops"},
         {"time", "the time ran out"},
     };
-    const char *end = record_text(direction, METRIC_ROUTE_END);
-    for (size_t i = 0; end && i < COUNT_OF(endings); i++)
-        if (strcmp(end, endings[i][0]) == 0)
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (record_text_is(direction, METRIC_ROUTE_END, endings[i][0]))
             return endings[i][1];
     return NULL;
 }
@@ -43,20 +39,16 @@ static void describe_hop(struct text *text, size_t number, const json_t *hop)
 static void describe(struct text *text, const json_t *record, const json_t *direction)
 {
     (void)record;
-    const json_t *hops = record_get(direction, KEY_HOPS);
-    for (size_t i = 0; i < json_array_size(hops); i++)
-        describe_hop(text, i + 1, json_array_get(hops, i));
+    json_each (i, hop, record_get(direction, KEY_HOPS))
+        describe_hop(text, i + 1, hop);
     if (ending(direction))
         text_add(text, "  not reached: %s\n", ending(direction));
 }
 
 static void describe_briefly(struct text *text, const json_t *direction)
 {
-    const json_t *hops = record_get(direction, KEY_HOPS);
-    for (size_t i = 0; i < json_array_size(hops); i++) {
-        text_add(text, "%s%s", i ? " " : "",
-                 record_text_or(json_array_get(hops, i), KEY_ADDRESS, "*"));
-    }
+    json_each (i, hop, record_get(direction, KEY_HOPS))
+        text_add(text, "%s%s", i ? " " : "", record_text_or(hop, KEY_ADDRESS, "*"));
     if (ending(direction))
         text_add(text, " (not reached)");
 }

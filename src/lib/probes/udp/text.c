@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "format/layout.h"
 
 #include <stdio.h>
