@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "console.h"
 #include "net/clock.h"
-#include "net/thread.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -26,13 +25,6 @@ static const struct sonde_option rows[] = {
 
 const struct option_table cron_table = OPTION_TABLE(rows, struct cron_options);
 
-static bool pause_until(nanos time, struct failure *failure)
-{
-    while (!signals_caught() && clock_monotonic() < time)
-        poll_until(&(struct pollfd){.fd = signals_fd(), .events = POLLIN}, 1, time);
-    return !signals_caught() || failure_set(failure, CAUSE_CANCELLED, "cancelled before the start");
-}
-
 static bool await_splay(nanos splay, nanos deadline, struct failure *failure)
 {
     nanos now = clock_monotonic();
@@ -42,7 +34,7 @@ static bool await_splay(nanos splay, nanos deadline, struct failure *failure)
     uint64_t random = 0;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
         random = (uint64_t)now;
-    return pause_until(now + (nanos)(random % (uint64_t)splay), failure);
+    return signals_pause_until(now + (nanos)(random % (uint64_t)splay), failure);
 }
 
 static bool await_lock(const char *path, nanos deadline, int *fd, struct failure *failure)
@@ -62,7 +54,7 @@ static bool await_lock(const char *path, nanos deadline, int *fd, struct failure
             return failure_set(failure, CAUSE_TIMEOUT, "another job still holds %s after %s", path,
                                time_phrase(nanos_to_seconds(now - began)).text);
         console_progress("waiting for the lock");
-        if (!pause_until(MIN(now + LOCK_RETRY, give_up), failure))
+        if (!signals_pause_until(MIN(now + LOCK_RETRY, give_up), failure))
             return false;
     }
     return true;

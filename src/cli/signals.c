@@ -1,5 +1,6 @@
 #include "signals.h"
 
+#include "net/clock.h"
 #include "net/thread.h"
 
 #include <signal.h>
@@ -87,4 +88,11 @@ void signals_reraise(void)
         return;
     signal(caught, SIG_DFL);
     raise(caught);
+}
+
+bool signals_pause_until(nanos time, struct failure *failure)
+{
+    while (!signals_caught() && clock_monotonic() < time)
+        poll_until(&(struct pollfd){.fd = signals_fd(), .events = POLLIN}, 1, time);
+    return !signals_caught() || failure_set(failure, CAUSE_CANCELLED, "cancelled before the start");
 }

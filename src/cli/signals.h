@@ -2,6 +2,7 @@
  * then ends by that signal. */
 #pragma once
 
+#include "base/failure.h"
 #include "base/nanos.h"
 
 #include <stdbool.h>
@@ -21,3 +22,6 @@ void signals_exit_after(nanos time, const char *tool, int status);
 
 /* Ends the process by the signal that was caught, if one was. */
 void signals_reraise(void);
+
+/* For a wait before the work starts: fails if a signal has been caught. */
+bool signals_pause_until(nanos time, struct failure *failure);

@@ -1,6 +1,5 @@
 #include "report/names.h"
 
-#include "base/text.h"
 #include "format/fields.h"
 #include "history/passive_match.h"
 #include "probes/engine.h"

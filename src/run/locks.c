@@ -65,12 +65,6 @@ void locks_release(const struct locks *locks, const char *name)
     lock_byte(locks->claims_fd, byte_of(name), F_UNLCK);
 }
 
-static bool pause_for(nanos time, struct failure *failure)
-{
-    poll_until(&(struct pollfd){.fd = signals_fd(), .events = POLLIN}, 1, clock_monotonic() + time);
-    return !signals_caught() || failure_set(failure, CAUSE_CANCELLED, "cancelled before the start");
-}
-
 /* `operation` is flock's, or 0 for the queue. */
 static bool await_lock(const char *path, int operation, int *fd, struct failure *failure)
 {
@@ -82,7 +76,7 @@ static bool await_lock(const char *path, int operation, int *fd, struct failure 
             return failure_set_errno(failure, "cannot lock %s", path);
         if (clock_monotonic() > give_up)
             return failure_set(failure, CAUSE_LOCAL, "another job has held %s for an hour", path);
-        if (!pause_for(RETRY, failure))
+        if (!signals_pause_until(clock_monotonic() + RETRY, failure))
             return false;
     }
     return true;
@@ -96,7 +90,7 @@ bool turn_begin(const struct locks *locks, enum weight weight, struct turn *turn
         return true;
     if (weight == WEIGHT_BULK)
         return await_lock(locks->path, 0, &turn->queue_fd, failure) &&
-               pause_for(BREATHER, failure) &&
+               signals_pause_until(clock_monotonic() + BREATHER, failure) &&
                await_lock(locks->shared_path, LOCK_EX, &turn->path_fd, failure);
     return weight == WEIGHT_LIGHT ||
            await_lock(locks->shared_path, LOCK_SH, &turn->path_fd, failure);

@@ -34,8 +34,9 @@ static struct plot_axis main_axis(const struct results *results)
                               .unit = subject_quantity(results->plan->subject)};
 }
 
-struct plot_point chart_point(const struct results *results, size_t point, enum figure x,
-                              enum figure y)
+/* The mean of `y`, with its range over the repeats, against the mean of `x`. */
+static struct plot_point chart_point(const struct results *results, size_t point, enum figure x,
+                                     enum figure y)
 {
     const struct summary *at = &results->summaries[point];
     return (struct plot_point){at->mean[x], at->mean[y], at->least[y], .high = at->most[y]};

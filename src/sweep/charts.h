@@ -9,10 +9,6 @@ enum { CHARTED_VARIANTS = 16 };
 
 void add_charts(struct gallery *gallery, const struct results *results);
 
-/* The mean of `y`, with its range over the repeats, against the mean of `x`. */
-struct plot_point chart_point(const struct results *results, size_t point, enum figure x,
-                              enum figure y);
-
 /* One variant as a line for each window, of throughput against streams; or, where the knob is the
  * rate, as a line for each stream count, of loss against the offered rate. */
 void add_variant_lines(struct plot *plot, const struct results *results, size_t variant,

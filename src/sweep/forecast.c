@@ -1,6 +1,5 @@
 #include "sweep/forecast.h"
 
-#include "base/text.h"
 #include "record/record.h"
 #include "server/allowance.h"
 

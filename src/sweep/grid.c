@@ -175,7 +175,7 @@ size_t grid_points(const struct grid *grid)
     return span(grid, grid->axes);
 }
 
-size_t grid_index(const struct grid *grid, size_t point, const struct grid_axis *axis)
+static size_t grid_index(const struct grid *grid, size_t point, const struct grid_axis *axis)
 {
     return axis ? point / span(grid, axis + 1) % axis->count : 0;
 }

@@ -33,7 +33,6 @@ const struct grid_axis *grid_axis(const struct grid *grid, const char *name);
 size_t axis_length(const struct grid_axis *axis);
 
 size_t grid_points(const struct grid *grid);
-size_t grid_index(const struct grid *grid, size_t point, const struct grid_axis *axis);
 
 /* NULL for a NULL axis. */
 const char *grid_value(const struct grid *grid, size_t point, const struct grid_axis *axis);

@@ -3,23 +3,16 @@
 #include "base/text.h"
 #include "record/record.h"
 
-#include <string.h>
-
-/* These may change when a sweep is resumed, and are not stored. */
-static bool is_incidental(const char *name)
-{
-    return has_word("timeout max-wait silence key-file interval", name);
-}
-
 json_t *plan_to_json(const struct plan *plan)
 {
     json_t *stored = json_pack("{si ss ss s{} s[] sO sI sb}", "format", PLAN_FORMAT, "probe",
                                plan->subject->probe, "group", plan->group, "options", "vary",
                                "pairs", plan->pairs, "repeat", (json_int_t)plan->repeat,
                                "total_window", plan->total_window);
-    for (size_t i = 0; i < json_array_size(plan->options); i++) {
-        const char *name = json_text_at(json_array_get(plan->options, i), "0");
-        if (!is_incidental(name) && strcmp(name, "label") != 0)
+    json_each (i, option, plan->options) {
+        const char *name = json_text_at(option, "0");
+        /* These may change when a sweep is resumed, and are not stored. */
+        if (!has_word("timeout max-wait silence key-file interval label", name))
             json_put_text(record_get(stored, KEY_OPTIONS), name, plan_option(plan, name));
     }
     for (size_t i = 0; i < plan->grid.count; i++) {

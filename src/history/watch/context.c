@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool scene_load(struct scene *scene, struct archive *archive)
+bool scene_load(struct scene *scene, struct archive *archive, const struct selection *selection)
 {
     *scene = (struct scene){.archive = archive};
-    return archive_list_series(archive, NULL, &scene->series) &&
+    return archive_list_series(archive, selection, &scene->series) &&
            archive_list_alarms(archive, 0, &scene->alarms);
 }
 

@@ -3,7 +3,7 @@
 
 #include "archive/archive.h"
 
-/* Every series and alarm of an archive. */
+/* The selected series of an archive, and every alarm. */
 struct scene {
     struct archive *archive;
     struct series_list series;
@@ -11,10 +11,10 @@ struct scene {
 };
 
 /* scene_free is needed after a failure too. */
-bool scene_load(struct scene *scene, struct archive *archive);
+bool scene_load(struct scene *scene, struct archive *archive, const struct selection *selection);
 void scene_free(struct scene *scene);
 
-/* NULL if it has been pruned. */
+/* NULL if it has been pruned, or was not selected. */
 const struct series *scene_series(const struct scene *scene, int64_t id);
 
 /* The metrics that raise alarms, the most important first. NULL past the last. */

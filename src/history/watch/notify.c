@@ -116,9 +116,8 @@ static bool notify_news(struct archive *archive, const struct selection *selecti
 {
     struct selection all_time = selection ? *selection : (struct selection){0};
     all_time.span = ALL_TIME;
-    struct scene scene = {.archive = archive};
-    bool is_good = archive_list_series(archive, &all_time, &scene.series) &&
-                   archive_list_alarms(archive, 0, &scene.alarms);
+    struct scene scene;
+    bool is_good = scene_load(&scene, archive, &all_time);
     struct news *news = calloc(2 * scene.alarms.count + 1, sizeof *news);
     size_t count = news ? gather(&scene, selection ? selection->span : ALL_TIME, is_all, news) : 0;
     is_good = is_good && (news || failure_set_errno(failure, "cannot notify alarms"));

@@ -218,7 +218,7 @@ static bool add_contexts(struct archive *archive)
     if (!archive_begin(archive))
         return false;
     struct scene scene;
-    bool is_good = scene_load(&scene, archive);
+    bool is_good = scene_load(&scene, archive, NULL);
     for (size_t i = 0; is_good && i < scene.alarms.count; i++)
         if (!record_get(scene.alarms.items[i].detail, KEY_MESSAGE))
             is_good =

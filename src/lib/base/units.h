@@ -8,6 +8,7 @@
 
 /* TCP's payload in a 1500-byte IPv4 packet with timestamps. */
 enum { USUAL_SEGMENT_BYTES = 1448 };
+enum { ETHERNET_MTU = 1500, SAFE_MTU = 576 };
 
 /* Each takes the whole of `text`, and gives a finite value that is not negative. */
 bool parse_count(const char *text, double *count);   /* whole; decimal, or hexadecimal after 0x */

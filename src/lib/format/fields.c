@@ -99,7 +99,7 @@ char *record_options_text(const json_t *record)
     return text_finish(&text);
 }
 
-json_t *record_finding_codes(const json_t *record, enum direction direction)
+char *record_findings_text(const json_t *record, enum direction direction)
 {
     json_t *codes = json_object();
     const char *row = direction_name(direction);
@@ -109,13 +109,7 @@ json_t *record_finding_codes(const json_t *record, enum direction direction)
         if (!row || !its || strcmp(its, row) == 0 || !json_at(record, its))
             json_object_set_new(codes, record_text(finding, KEY_CODE), json_true());
     }
-    return codes;
-}
-
-char *record_findings_text(const json_t *record, enum direction direction)
-{
     struct text text = {0};
-    json_t *codes = record_finding_codes(record, direction);
     for (void *at = json_object_iter(codes); at; at = json_object_iter_next(codes, at))
         text_add(&text, "%s%s", text.length ? " " : "", json_object_iter_key(at));
     json_decref(codes);

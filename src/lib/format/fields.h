@@ -33,10 +33,7 @@ json_t *record_tags(const json_t *record, const struct layout *layout);
 /* Sorted and for free(): "congestion=bbr streams=4". NULL if memory ran out. */
 char *record_options_text(const json_t *record);
 
-/* The finding codes that apply to a row, each once, as the keys of a new object. */
-json_t *record_finding_codes(const json_t *record, enum direction direction);
-
-/* The same with spaces between, for free(); NULL if memory ran out. */
+/* The finding codes of a row, each once, with spaces between. For free(); NULL without memory. */
 char *record_findings_text(const json_t *record, enum direction direction);
 
 /* An integer exactly, and a boolean as 0 or 1. */

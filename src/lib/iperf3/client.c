@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "net/clock.h"
-#include "net/thread.h"
 #include "net/transmit.h"
 #include "session/dial.h"
 
@@ -12,7 +11,6 @@
 /* A stock server closes its port for a moment after each test. */
 #define REOPENING_PAUSE (100 * MILLISECOND)
 enum { REOPENING_TRIES = 4, HELLO_TRIES = 3, BUSY_PAUSE_MS = 500 };
-enum { ETHERNET_MTU = 1500, SAFE_MTU = 576 };
 
 enum outcome {
     STARTED,
@@ -32,14 +30,6 @@ struct iperf3_parameters iperf3_parameters_from(const struct settings *settings,
                                       .bidirectional = settings->bidir};
 }
 
-void iperf3_disconnect(struct iperf3_test *test)
-{
-    if (test->control)
-        control_close(test->control);
-    free(test->control);
-    test->control = NULL;
-}
-
 static void fail_not_iperf3(struct session *session, const char *what)
 {
     failure_set(&session->failure, CAUSE_NOT_SONDED,
@@ -50,19 +40,12 @@ static void fail_not_iperf3(struct session *session, const char *what)
 static enum outcome greet(struct iperf3_test *test, json_t *record)
 {
     struct session *session = test->session;
-    int fd = session_dial(session, IPERF3_PORT, record);
-    if (fd < 0)
+    test->control = session_dial(session, IPERF3_PORT, record);
+    if (!test->control)
         return session->failure.cause == CAUSE_CONNECTION_REFUSED ? ABSENT : FAILED;
-    test->control = malloc(sizeof *test->control);
-    if (!test->control) {
-        close_fd(&fd);
-        failure_set_errno(&session->failure, "cannot connect");
-        return FAILED;
-    }
-    control_init(test->control, fd, true);
     randombytes_buf(test->cookie, sizeof test->cookie);
     iperf3_cookie_make(test->cookie);
-    send(fd, test->cookie, sizeof test->cookie, MSG_NOSIGNAL);
+    send(test->control->fd, test->cookie, sizeof test->cookie, MSG_NOSIGNAL);
 
     int state = iperf3_next_state(test, clock_monotonic() + session->settings->silence);
     if (state == IPERF3_SEND_PARAMETERS || state == IPERF3_BUSY)
@@ -191,7 +174,7 @@ bool iperf3_begin_as_client(struct iperf3_test *test, link_preparer *prepare, vo
             outcome = open_streams(test, prepare, context);
         if (outcome == STARTED || outcome == FAILED)
             break;
-        iperf3_disconnect(test);
+        control_free(&test->control);
         iperf3_close_streams(test);
     } while (retry(session, outcome, &retries));
     record_set(record, METRIC_QUEUED_S,

@@ -1,6 +1,7 @@
 /* The two objects of an iperf3 test: the client's parameters, and each end's results. */
 #include "iperf3/codec.h"
 
+#include "base/json_path.h"
 #include "base/macros.h"
 #include "wire/fields.h"
 
@@ -11,11 +12,6 @@
 static void blame(struct fields *fields, const char *key)
 {
     fields->bad = fields->bad ? fields->bad : key;
-}
-
-static bool has(const struct fields *fields, const char *key)
-{
-    return json_object_get(fields->object, key) != NULL;
 }
 
 static int64_t whole(struct fields *fields, const char *key, double min, double max)
@@ -29,7 +25,7 @@ static int64_t whole(struct fields *fields, const char *key, double min, double 
 static int64_t whole_or(struct fields *fields, const char *key, double min, double max,
                         int64_t absent)
 {
-    return has(fields, key) ? whole(fields, key, min, max) : absent;
+    return json_at(fields->object, key) ? whole(fields, key, min, max) : absent;
 }
 
 static void set_unless_zero(json_t *object, const char *key, int64_t value)
@@ -86,12 +82,12 @@ const char *iperf3_parameters_decode(const json_t *object, struct iperf3_paramet
 {
     struct fields fields = {.object = object};
     *parameters = (struct iperf3_parameters){
-        .udp = has(&fields, "udp"),
-        .reverse = has(&fields, "reverse"),
-        .bidirectional = has(&fields, "bidirectional"),
-        .no_delay = has(&fields, "nodelay"),
-        .long_counters = has(&fields, "udp_counters_64bit"),
-        .other_transport = has(&fields, "sctp") || has(&fields, "mptcp"),
+        .udp = json_at(object, "udp"),
+        .reverse = json_at(object, "reverse"),
+        .bidirectional = json_at(object, "bidirectional"),
+        .no_delay = json_at(object, "nodelay"),
+        .long_counters = json_at(object, "udp_counters_64bit"),
+        .other_transport = json_at(object, "sctp") || json_at(object, "mptcp"),
     };
     decode_amount(&fields, parameters);
     parameters->streams = whole_or(&fields, "parallel", 1, IPERF3_STREAMS_MAX, 1);

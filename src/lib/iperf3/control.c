@@ -284,5 +284,5 @@ void iperf3_end(struct iperf3_test *test)
         iperf3_send_state(test, session->is_client ? IPERF3_CLIENT_ABORTS : IPERF3_SERVER_ABORTS);
     iperf3_close_streams(test);
     if (session->is_client)
-        iperf3_disconnect(test);
+        control_free(&test->control);
 }

@@ -21,4 +21,3 @@ bool iperf3_expect_state(struct iperf3_test *test, enum iperf3_state wanted);
 
 bool iperf3_begin_as_client(struct iperf3_test *test, link_preparer *prepare, void *context,
                             json_t *record);
-void iperf3_disconnect(struct iperf3_test *test);

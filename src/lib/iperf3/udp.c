@@ -116,12 +116,12 @@ static void take_reverse(struct iperf3_streams *streams)
 
 static void leave_out_unknowns(json_t *forward)
 {
-    static const char *const keys[] = {"host_dropped",   "loss_bursts",    "longest_loss_burst",
-                                       "duplicated",     "reordered",      "too_late",
-                                       "reorder_extent", "delay_median_s", "delay_p95_s",
-                                       "delay_p99_s",    "delay_max_s"};
+    static const enum key keys[] = {
+        METRIC_HOST_DROPPED, METRIC_LOSS_BURSTS, METRIC_LONGEST_LOSS_BURST, METRIC_DUPLICATED,
+        METRIC_REORDERED,    METRIC_TOO_LATE,    METRIC_REORDER_EXTENT,     METRIC_DELAY_MEDIAN_S,
+        METRIC_DELAY_P95_S,  METRIC_DELAY_P99_S, METRIC_DELAY_MAX_S};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_object_del(forward, keys[i]);
+        json_object_del(forward, key_path(keys[i]));
 }
 
 static void conclude(struct iperf3_streams *streams, enum direction direction,

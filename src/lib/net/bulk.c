@@ -257,7 +257,7 @@ struct bulk_usage bulk_stop(struct bulk *bulk)
         usage.cpu_s += worker->times.running_s;
         usage.busiest_s = fmax(usage.busiest_s, worker->times.running_s + worker->times.waiting_s);
         usage.copied |= worker->payload.copies;
-        payload_free(&worker->payload);
+        free(worker->payload.buffer);
     }
     close_fd(&bulk->stop_bell);
     close_fd(&bulk->file);

@@ -116,11 +116,6 @@ static ssize_t transfer(struct disk *disk, char *data, size_t length, uint64_t o
     }
 }
 
-static size_t aligned(size_t length)
-{
-    return (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
-
 static void drop_cache(const struct disk *disk, uint64_t offset, size_t length)
 {
     if (!disk->usage.is_direct)
@@ -133,7 +128,8 @@ static bool read_block(struct disk *disk, struct block *block)
     size_t wanted = (size_t)MIN(MIN(left, disk->size - disk->offset), BLOCK_BYTES);
     drop_cache(disk, disk->offset, BLOCK_BYTES);
     for (block->length = block->sent = 0; block->length < wanted;) {
-        ssize_t got = transfer(disk, block->data + block->length, aligned(wanted) - block->length,
+        ssize_t got = transfer(disk, block->data + block->length,
+                               roundup(wanted, (size_t)ALIGNMENT) - block->length,
                                disk->offset + block->length);
         if (got == 0)
             errno = ENODATA; /* it has shrunk */
@@ -149,7 +145,7 @@ static bool read_block(struct disk *disk, struct block *block)
 
 static bool write_block(struct disk *disk, struct block *block)
 {
-    size_t padded = aligned(block->length);
+    size_t padded = roundup(block->length, (size_t)ALIGNMENT);
     memset(block->data + block->length, 0, padded - block->length);
     for (size_t done = 0; done < padded;) {
         ssize_t put = transfer(disk, block->data + done, padded - done, disk->offset + done);

@@ -12,25 +12,15 @@
 
 enum { SEND_TRIES = 4, LARGEST_IPV4_PAYLOAD = 65507, LARGEST_IPV6_PAYLOAD = 65527 };
 
-static bool is_ipv4_socket(int fd)
-{
-    return socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET;
-}
-
 void icmp_errors_ask(int fd)
 {
-    if (is_ipv4_socket(fd))
-        socket_set(fd, IPPROTO_IP, IP_RECVERR, 1);
-    else
-        socket_set(fd, IPPROTO_IPV6, IPV6_RECVERR, 1);
+    socket_set_ip(fd, IP_RECVERR, IPV6_RECVERR, 1);
 }
 
 void icmp_errors_ignore_path_mtu(int fd)
 {
-    if (is_ipv4_socket(fd))
-        socket_set(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-    else
-        socket_set(fd, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
+    /* IPV6_PMTUDISC_PROBE has the same value. */
+    socket_set_ip(fd, IP_MTU_DISCOVER, IPV6_MTU_DISCOVER, IP_PMTUDISC_PROBE);
 }
 
 static enum icmp_kind ipv4_kind(const struct sock_extended_err *report)

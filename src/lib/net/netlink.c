@@ -10,17 +10,12 @@
 
 enum { REPLY_BYTES = 32768 };
 
-static size_t aligned(size_t size)
-{
-    return (size + NLMSG_ALIGNTO - 1) / NLMSG_ALIGNTO * NLMSG_ALIGNTO;
-}
-
 static void append(struct netlink_request *request, const void *bytes, size_t size)
 {
-    if (request->length + aligned(size) > sizeof request->body)
+    if (request->length + NLMSG_ALIGN(size) > sizeof request->body)
         return;
     memcpy(request->body + request->length, bytes, size);
-    request->length += aligned(size);
+    request->length += NLMSG_ALIGN(size);
 }
 
 struct netlink_request netlink_request(int protocol, uint16_t type, const void *header, size_t size)
@@ -55,7 +50,8 @@ bool netlink_ask(const struct netlink_request *request,
     /* The kernel answers inside the send and each read, so there is never anything to wait for. */
     for (ssize_t got; !refused && (got = recv(fd, reply, sizeof reply, MSG_DONTWAIT)) > 0;) {
         struct nlmsghdr header;
-        for (size_t at = 0; at + sizeof header <= (size_t)got; at += aligned(header.nlmsg_len)) {
+        for (size_t at = 0; at + sizeof header <= (size_t)got;
+             at += NLMSG_ALIGN(header.nlmsg_len)) {
             memcpy(&header, reply + at, sizeof header);
             refused = header.nlmsg_type == NLMSG_ERROR || header.nlmsg_len < sizeof header ||
                       header.nlmsg_len > (size_t)got - at;
@@ -73,8 +69,8 @@ bool netlink_ask(const struct netlink_request *request,
 struct netlink_span netlink_find(struct netlink_span within, size_t header_size, uint16_t type)
 {
     struct nlattr attribute;
-    for (size_t at = aligned(header_size); at + sizeof attribute <= within.length;
-         at += aligned(attribute.nla_len)) {
+    for (size_t at = NLMSG_ALIGN(header_size); at + sizeof attribute <= within.length;
+         at += NLMSG_ALIGN(attribute.nla_len)) {
         memcpy(&attribute, within.bytes + at, sizeof attribute);
         if (attribute.nla_len < sizeof attribute || attribute.nla_len > within.length - at)
             break;

@@ -125,9 +125,3 @@ ssize_t payload_discard(struct payload *payload, int fd, size_t most)
     payload->copies = true;
     return have_buffer(payload) ? recv(fd, payload->buffer, MIN(most, BUFFER_BYTES), 0) : -1;
 }
-
-void payload_free(struct payload *payload)
-{
-    free(payload->buffer);
-    payload->buffer = NULL;
-}

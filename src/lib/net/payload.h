@@ -11,7 +11,7 @@ struct payload {
     int file;        /* borrowed from payload_file_open; -1 for a receiver */
     bool copies;     /* set from the start, or once the kernel has refused the fast way */
     bool one_stream; /* its thread serves no other, and so keeps up with it */
-    char *buffer;    /* for copies, made on first use */
+    char *buffer;    /* for copies, made on first use; for free() */
 };
 
 /* A memory file of random bytes, which senders can share; -1 if the kernel has none. */
@@ -21,5 +21,3 @@ int payload_file_open(void);
  * how much the stream has sent. A broken stream raises SIGPIPE, so the thread must block it. */
 ssize_t payload_send(struct payload *payload, int fd, uint64_t position, size_t most);
 ssize_t payload_discard(struct payload *payload, int fd, size_t most);
-
-void payload_free(struct payload *payload);

@@ -28,10 +28,7 @@ void receive_ask_timestamps(int fd)
 
 void receive_ask_destination(int fd)
 {
-    if (socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET)
-        socket_set(fd, IPPROTO_IP, IP_PKTINFO, 1);
-    else
-        socket_set(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+    socket_set_ip(fd, IP_PKTINFO, IPV6_RECVPKTINFO, 1);
 }
 
 static void read_control(const struct cmsghdr *control, struct arrival *arrival)

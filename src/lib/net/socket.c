@@ -20,13 +20,16 @@ int socket_get(int fd, int level, int name)
     return getsockopt(fd, level, name, &value, &length) == 0 ? value : -1;
 }
 
+bool socket_set_ip(int fd, int ipv4_name, int ipv6_name, int value)
+{
+    return socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET
+               ? socket_set(fd, IPPROTO_IP, ipv4_name, value)
+               : socket_set(fd, IPPROTO_IPV6, ipv6_name, value);
+}
+
 bool socket_set_tos(int fd, int tos)
 {
-    if (tos == 0)
-        return true;
-    return socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET
-               ? socket_set(fd, IPPROTO_IP, IP_TOS, tos)
-               : socket_set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
+    return tos == 0 || socket_set_ip(fd, IP_TOS, IPV6_TCLASS, tos);
 }
 
 bool socket_local_address(int fd, union address *address)

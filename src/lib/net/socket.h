@@ -21,6 +21,9 @@ bool socket_set(int fd, int level, int name, int value);
 /* -1 if it cannot be read. */
 int socket_get(int fd, int level, int name);
 
+/* Sets whichever of the two options suits the socket's family. */
+bool socket_set_ip(int fd, int ipv4_name, int ipv6_name, int value);
+
 bool socket_set_tos(int fd, int tos);
 bool socket_local_address(int fd, union address *address);
 

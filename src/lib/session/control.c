@@ -40,6 +40,14 @@ void control_close(struct control *control)
     framing_free(&control->framing);
 }
 
+void control_free(struct control **control)
+{
+    if (*control)
+        control_close(*control);
+    free(*control);
+    *control = NULL;
+}
+
 void control_flush(struct control *control)
 {
     struct byte_queue *out = &control->framing.out;

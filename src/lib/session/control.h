@@ -28,6 +28,7 @@ struct control {
 /* Takes over `fd`. */
 void control_init(struct control *control, int fd, bool is_client);
 void control_close(struct control *control);
+void control_free(struct control **control); /* closes what session_dial made, or NULL */
 
 /* Forgets what the last test left. */
 void control_reset_test(struct control *control);

@@ -3,9 +3,11 @@
 #include "net/clock.h"
 #include "net/tcp_info.h"
 #include "net/thread.h"
+#include "session/control.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 
 /* What every IPv4 path must carry. Each end keeps to the lower of the two offers. */
 enum { CONTROL_MSS = 536 };
@@ -128,9 +130,17 @@ int session_dial_stream(struct session *session, int default_port, const struct 
     return fd;
 }
 
-int session_dial(struct session *session, int default_port, json_t *record)
+struct control *session_dial(struct session *session, int default_port, json_t *record)
 {
-    return session_dial_stream(session, default_port, NULL, record);
+    int fd = session_dial_stream(session, default_port, NULL, record);
+    struct control *control = fd < 0 ? NULL : malloc(sizeof *control);
+    if (control)
+        control_init(control, fd, true);
+    else if (fd >= 0) {
+        close_fd(&fd);
+        failure_set_errno(&session->failure, "cannot connect");
+    }
+    return control;
 }
 
 int session_dial_again(struct session *session, const struct dialing *dialing)

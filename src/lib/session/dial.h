@@ -10,9 +10,9 @@ bool session_resolve(struct session *session, int default_port, struct addresses
                      json_t *record);
 
 /* Resolves the target and tries its addresses in turn, all within the silence deadline. Returns
- * the connected TCP socket, with the session's addresses and RTT and the record's addresses set;
- * or -1. Its segments are small, so that it survives an MTU black hole. */
-int session_dial(struct session *session, int default_port, json_t *record);
+ * the control connection, with the session's addresses and RTT and the record's addresses set;
+ * or NULL. Its segments are small, so that it survives an MTU black hole. */
+struct control *session_dial(struct session *session, int default_port, json_t *record);
 
 /* A socket that is marked with the TOS, and given to `prepare` before it connects. */
 struct dialing {
@@ -22,7 +22,7 @@ struct dialing {
     size_t index;
 };
 
-/* As session_dial, for a server that has no control connection. */
+/* As session_dial, for a server that has no control connection. Returns the socket, or -1. */
 int session_dial_stream(struct session *session, int default_port, const struct dialing *dialing,
                         json_t *record);
 

@@ -3,7 +3,6 @@
 #include "base/bytes.h"
 #include "base/units.h"
 #include "net/clock.h"
-#include "net/thread.h"
 #include "record/findings.h"
 #include "session/dial.h"
 #include "session/internal.h"
@@ -31,15 +30,9 @@ static bool agree_on_key(struct session *session, const struct keyring *keys)
 
 bool session_connect(struct session *session, const struct keyring *keys, json_t *record)
 {
-    int fd = session_dial(session, DEFAULT_PORT, record);
-    if (fd < 0)
+    session->control = session_dial(session, DEFAULT_PORT, record);
+    if (!session->control)
         return false;
-    session->control = malloc(sizeof *session->control);
-    if (!session->control) {
-        close_fd(&fd);
-        return failure_set_errno(&session->failure, "cannot connect");
-    }
-    control_init(session->control, fd, true);
     /* Without a key the request need not wait for the server's hello, which saves a round trip. */
     bool keyed = keys->count > 0;
     session->control->framing.awaits_key = keyed;
@@ -49,10 +42,7 @@ bool session_connect(struct session *session, const struct keyring *keys, json_t
 
 void session_disconnect(struct session *session)
 {
-    if (session->control)
-        control_close(session->control);
-    free(session->control);
-    session->control = NULL;
+    control_free(&session->control);
 }
 
 static int64_t report_place(struct session *session)

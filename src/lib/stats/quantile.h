@@ -17,7 +17,4 @@ struct centre {
 };
 struct centre centre_of(double *values, size_t count);
 
-/* Times a median deviation, the standard deviation of normal noise. */
-#define DEVIATIONS_PER_MAD 1.4826
-
 #define NORMAL_95TH_PERCENTILE 1.645

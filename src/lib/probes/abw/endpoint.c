@@ -60,7 +60,7 @@ bool endpoint_await(struct endpoint *endpoint, size_t largest)
     bool able = udp_can_segment(endpoint->fd) && udp_ask_coalescing(endpoint->fd);
     endpoint->offload = able ? OFFLOAD_ABLE : OFFLOAD_UNABLE;
     socket_set(endpoint->fd, SOL_UDP, UDP_GRO, 0);
-    return mtu_discover_up_to(endpoint->session, SEARCH_LINK, largest, endpoint->mtus);
+    return mtu_discover(endpoint->session, SEARCH_LINK, largest, endpoint->mtus);
 }
 
 nanos endpoint_time(const struct endpoint *endpoint, nanos monotonic)

@@ -11,8 +11,6 @@
 
 #define MTU_MESSAGE "mtu"
 
-enum { LARGEST_PACKET = 65575 };
-
 /* The peer's probes are answered meanwhile, and its message stays queued. */
 static bool search(struct prober *prober)
 {
@@ -35,11 +33,11 @@ static json_t *to_message(const struct path_mtu *mtu)
 bool mtu_from_message(struct session *session, struct path_mtu *mtu)
 {
     struct fields fields = {session_message(session), NULL};
-    int64_t interface = field_integer(&fields, "interface", 1, LARGEST_PACKET);
+    int64_t interface = field_integer(&fields, "interface", 1, LARGEST_MTU);
     mtu->sender_interface = (size_t)interface;
     mtu->at_least = (size_t)field_integer(&fields, "passes", 0, interface);
     mtu->bytes = field_flag(&fields, "exact") ? mtu->at_least : 0;
-    mtu->believed = (size_t)field_integer(&fields, "believed", 0, LARGEST_PACKET);
+    mtu->believed = (size_t)field_integer(&fields, "believed", 0, LARGEST_MTU);
     field_text(&fields, "router", mtu->router, sizeof mtu->router);
     if (session_check(session, &fields))
         return true;
@@ -61,8 +59,8 @@ static bool answer_until_peer_reports(struct prober *prober, struct path_mtu *mt
     }
 }
 
-bool mtu_discover_up_to(struct session *session, size_t link, size_t most,
-                        struct path_mtu found[DIRECTIONS])
+bool mtu_discover(struct session *session, size_t link, size_t most,
+                  struct path_mtu found[DIRECTIONS])
 {
     enum direction outward = session->is_client ? FORWARD : REVERSE;
     struct path_mtu *ours = &found[outward];
@@ -82,11 +80,6 @@ bool mtu_discover_up_to(struct session *session, size_t link, size_t most,
     return going;
 }
 
-bool mtu_discover(struct session *session, size_t link, struct path_mtu found[DIRECTIONS])
-{
-    return mtu_discover_up_to(session, link, LARGEST_PACKET, found);
-}
-
 static void search_alone(struct session *session, int fd, enum responder responder,
                          struct path_mtu *found)
 {
@@ -96,7 +89,7 @@ static void search_alone(struct session *session, int fd, enum responder respond
     if (connect(fd, &target.any, address_length(&target)) != 0)
         failure_set_connect(&session->failure, errno, session->peer_name, &target);
     else
-        prober = prober_new(session, fd, responder, LARGEST_PACKET);
+        prober = prober_new(session, fd, responder, LARGEST_MTU);
     if (prober) {
         socket_local_address(fd, &session->local);
         search(prober);

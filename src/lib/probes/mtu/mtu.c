@@ -49,7 +49,7 @@ static void run(struct session *session, const void *options, json_t *record)
         !session_measure_idle_rtt(session, UDP_REQUIRED, record) || !links_await(session, LINK_UDP))
         return;
     struct path_mtu found[DIRECTIONS];
-    mtu_discover(session, 0, found);
+    mtu_discover(session, 0, LARGEST_MTU, found);
     for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
         if (settings_measure(session->settings, direction))
             report(session, direction, &found[direction], record);
@@ -60,7 +60,7 @@ static void serve(struct session *session, const void *options)
     (void)options;
     struct path_mtu found[DIRECTIONS];
     if (links_open(session, LINK_UDP, 1, NULL, NULL) && links_await(session, LINK_UDP))
-        mtu_discover(session, 0, found);
+        mtu_discover(session, 0, LARGEST_MTU, found);
 }
 
 static void run_alone(struct session *session, json_t *record)

@@ -3,8 +3,6 @@
 #include "record/findings.h"
 #include "record/hosts.h"
 
-enum { ETHERNET_MTU = 1500 };
-
 enum limit { INTERFACE, ROUTER, RECEIVER, BLACK_HOLE };
 
 static enum limit find_limit(const struct path_mtu *mtu)

@@ -41,11 +41,6 @@ static struct demand demand(const void *values, const struct settings *settings)
     };
 }
 
-static void run(struct session *session, const void *options, json_t *record)
-{
-    tcp_exchange(session, options, record);
-}
-
 static void serve(struct session *session, const void *options)
 {
     tcp_exchange(session, options, NULL);
@@ -79,7 +74,7 @@ const struct engine engine_tcp = {
     .options = OPTION_TABLE(tcp_option_rows, struct tcp_options),
     .validate = validate,
     .demand = demand,
-    .run = run,
+    .run = tcp_exchange,
     .serve = serve,
     .serve_iperf3 = tcp_serve_iperf3,
     .conduct = conduct,

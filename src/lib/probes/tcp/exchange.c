@@ -190,7 +190,7 @@ static void follow(struct exchange *test)
     }
 }
 
-void tcp_exchange(struct session *session, const struct tcp_options *options, json_t *record)
+void tcp_exchange(struct session *session, const void *options, json_t *record)
 {
     struct exchange test = {0};
     struct transfer *transfer = &test.transfer;

@@ -4,5 +4,5 @@
 #include "probes/tcp/options.h"
 #include "session/session.h"
 
-/* The server passes no record. */
-void tcp_exchange(struct session *session, const struct tcp_options *options, json_t *record);
+/* `options` is a struct tcp_options. The server passes no record. */
+void tcp_exchange(struct session *session, const void *options, json_t *record);

@@ -13,13 +13,20 @@ static const char *const end_names[ROUTE_ENDS] = {
     [ROUTE_MAX_HOPS] = "max-hops",     [ROUTE_OUT_OF_TIME] = "time",
 };
 
-static json_t *add_hop(json_t *figures, int64_t sent, int64_t received)
+static void add_hop(json_t *figures, int64_t sent, int64_t received, const char *address,
+                    double least_s, double median_s, bool varies)
 {
     json_t *row = record_append(figures, KEY_HOPS);
     record_set_count(row, KEY_HOP, (int64_t)json_array_size(record_get(figures, KEY_HOPS)));
     record_set_count(row, METRIC_SENT, sent);
     record_set_count(row, METRIC_RECEIVED, received);
-    return row;
+    if (received == 0)
+        return;
+    record_set_text(row, KEY_ADDRESS, address);
+    record_set(row, METRIC_RTT_MIN_S, least_s);
+    record_set(row, KEY_RTT_MEDIAN_S, median_s);
+    if (varies)
+        record_set_flag(row, KEY_VARIES, true);
 }
 
 static void set_ending(json_t *figures, const char *end, int64_t source_port)
@@ -37,16 +44,11 @@ void route_to_figures(const struct tracer *tracer, json_t *figures)
 {
     for (size_t i = 0; i < tracer->search.length; i++) {
         struct route_hop hop = tracer->search.hops[i];
-        json_t *row = add_hop(figures, hop.sent, hop.received);
-        if (hop.received == 0)
-            continue;
         struct sockaddr_in6 raw = {.sin6_family = AF_INET6, .sin6_addr = hop.address};
         union address address = address_from_socket((struct sockaddr *)&raw, sizeof raw);
-        record_set_text(row, KEY_ADDRESS, address_text(&address).text);
-        record_set(row, METRIC_RTT_MIN_S, quantile(hop.rtts_s, hop.received, 0));
-        record_set(row, KEY_RTT_MEDIAN_S, quantile(hop.rtts_s, hop.received, 0.5));
-        if (hop.varies)
-            record_set_flag(row, KEY_VARIES, true);
+        add_hop(figures, hop.sent, hop.received, address_text(&address).text,
+                quantile(hop.rtts_s, hop.received, 0), quantile(hop.rtts_s, hop.received, 0.5),
+                hop.varies);
     }
     set_ending(figures, end_names[tracer->search.end], tracer->source_port);
 }
@@ -65,14 +67,7 @@ static bool copy_hop(struct session *session, const json_t *hop, json_t *figures
         fields.bad = "address";
     if (!session_check(session, &fields))
         return false;
-    json_t *row = add_hop(figures, sent, received);
-    if (received == 0)
-        return true;
-    record_set_text(row, KEY_ADDRESS, address.text);
-    record_set(row, METRIC_RTT_MIN_S, least);
-    record_set(row, KEY_RTT_MEDIAN_S, median);
-    if (varies)
-        record_set_flag(row, KEY_VARIES, true);
+    add_hop(figures, sent, received, address.text, least, median, varies);
     return true;
 }
 

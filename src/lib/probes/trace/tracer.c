@@ -69,10 +69,7 @@ static bool open_flow(struct flow *flow, nanos give_up)
 
 static void send_probe(const struct flow *flow, int ttl)
 {
-    if (address_is_ipv4(&flow->session->peer))
-        socket_set(flow->fd, IPPROTO_IP, IP_TTL, ttl);
-    else
-        socket_set(flow->fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, ttl);
+    socket_set_ip(flow->fd, IP_TTL, IPV6_UNICAST_HOPS, ttl);
     uint8_t bytes[DATAGRAM_HEADER_BYTES];
     datagram_encode(bytes, &(struct datagram){.kind = DATAGRAM_PROBE,
                                               .token = flow->token,

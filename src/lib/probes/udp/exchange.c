@@ -49,11 +49,6 @@ static void keep_interval(struct exchange *exchange, enum direction direction,
     json_decref(row);
 }
 
-static void count_traffic(struct exchange *exchange)
-{
-    udp_count_traffic(exchange->session, exchange->sender, exchange->receiver);
-}
-
 /* ---- Receiving ---- */
 
 static void pass_intervals_on(struct exchange *exchange)
@@ -81,7 +76,7 @@ static void take_stock(struct exchange *exchange)
 static void stop_receiving(struct exchange *exchange, bool is_complete)
 {
     udp_receiver_stop(exchange->receiver);
-    count_traffic(exchange);
+    udp_count_traffic(exchange->session, exchange->sender, exchange->receiver);
     exchange->outcomes[exchange->in].is_complete = is_complete;
     pass_intervals_on(exchange);
     take_stock(exchange);
@@ -123,7 +118,7 @@ static void tend_receiver(struct exchange *exchange, nanos now)
 
 static void stop_sending(struct exchange *exchange)
 {
-    count_traffic(exchange);
+    udp_count_traffic(exchange->session, exchange->sender, exchange->receiver);
     udp_sender_stop(exchange->sender, &exchange->outcomes[exchange->out].sent);
     exchange->sender = NULL;
 }
@@ -239,7 +234,7 @@ static void converse(struct exchange *exchange)
             continue;
         turn = now + (exchange->sent_at ? DRAIN_TURN : PULSE_PERIOD);
         pulse_send(session, exchange->setup.pulse_fd);
-        count_traffic(exchange);
+        udp_count_traffic(exchange->session, exchange->sender, exchange->receiver);
         if (exchange->receiver)
             tend_receiver(exchange, now);
         if (exchange->sender)

@@ -8,7 +8,6 @@
 /* This link serves the MTU search, and then the pulse. The streams follow, the forward ones first.
  */
 enum { SIDE_LINK = 0 };
-enum { ETHERNET_MTU = 1500, SAFE_MTU = 576 };
 
 static void write_header(const void *token, uint8_t *header, const struct udp_mark *mark)
 {
@@ -43,7 +42,8 @@ bool udp_set_up(struct session *session, const struct udp_options *options, stru
     size_t links = 1 + (size_t)options->streams * (session->settings->bidir ? DIRECTIONS : 1);
     if (!links_open(session, LINK_UDP, links, udp_prepare_socket, (void *)options) ||
         (session->is_client && !session_measure_idle_rtt(session, UDP_REQUIRED, record)) ||
-        !links_await(session, LINK_UDP) || !mtu_discover(session, SIDE_LINK, setup->mtus))
+        !links_await(session, LINK_UDP) ||
+        !mtu_discover(session, SIDE_LINK, LARGEST_MTU, setup->mtus))
         return false;
     setup->pulse_fd = links_fd(session, LINK_UDP, SIDE_LINK);
     size_t link = SIDE_LINK + 1;

@@ -70,11 +70,3 @@ bool rounds_add(struct rounds *rounds, const struct flow_sample *sample)
     rounds->due = sample->time + round_length(sample);
     return true;
 }
-
-size_t rounds_find(const struct rounds *rounds, nanos time)
-{
-    size_t index = 0;
-    while (index <= rounds->count && rounds->at[index].end.time < time)
-        index++;
-    return index;
-}

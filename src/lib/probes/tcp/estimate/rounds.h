@@ -44,6 +44,3 @@ bool rounds_add(struct rounds *rounds, const struct flow_sample *sample);
 /* Between two points of the history; NAN if no time passed. */
 double rate_between(const struct tcp_round *from, const struct tcp_round *to);
 double mean_rtt_between(const struct tcp_round *from, const struct tcp_round *to);
-
-/* The first point at or after `time`, or `count` + 1 if there is none. */
-size_t rounds_find(const struct rounds *rounds, nanos time);
