@@ -261,7 +261,7 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     double span = services.items[services.count - 1].end - services.items[0].start;
     double stalled_share = services.stalled / fmax(span, 2 * services.stalled + 1e-9);
     double capacity = sum / weights * (1 - stalled_share);
-    double margin = sqrt(pow(student_95(steps - (double)services.count), 2) * per_bit / bits +
+    double margin = sqrt(pow(NORMAL_95TH_PERCENTILE, 2) * per_bit / bits +
                          pow(student_95(fmax(weights * weights / squares - 1, 2)), 2) * varying *
                              squares / (weights * weights) +
                          pow(2 * FRAMING_ERROR, 2) + pow(stalled_share / 2, 2));

@@ -90,10 +90,11 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     /* The model is only near the truth, and less so the more cross traffic there is. Bursts outlast
      * the pauses between trains, so some of the variation stays however many trains there are. */
     double lasting = fitted.lasting_variation * posterior_variation_bps(posterior, 0.95);
-    /* Lone packets have sampled the bursts all through the run: two standard errors of a share.
+    /* Lone packets have sampled the bursts all through the run: the margin of error of a share.
      */
     if (evidence_shows_bursts(evidence))
-        lasting = fmin(lasting, capacity / sqrt(evidence->waits.effective));
+        lasting = fmin(lasting,
+                       capacity * NORMAL_95TH_PERCENTILE / (2 * sqrt(evidence->waits.effective)));
     double unmodelled = hypot(lasting, FRAMING_ERROR * capacity +
                                            fitted.load_error * fmax(capacity - available, 0));
     double below = hypot(available - posterior_available_bps(posterior, 0.05), unmodelled);

@@ -19,7 +19,7 @@ struct steps {
 struct passage {
     struct steps backlogged, inner, all; /* the first of these that is most of it gives its rate */
     double step, slot_share, send_gap;
-    double gaps, held;
+    double gaps, held, trains;
     double unqueued; /* 1 if its last packet met no queue worth the name, else 0 */
 };
 
@@ -175,7 +175,7 @@ static struct passage read_passages(const struct train_samples *samples,
         sum.gaps += one.gaps;
         sum.held += one.held;
     }
-    sum.unqueued /= (double)count;
+    sum.trains = (double)count;
     sum.step = lower_median(steps, count);
     sum.slot_share = lower_median(slot_shares, count);
     sum.send_gap = lower_median(send_gaps, count);
@@ -202,12 +202,13 @@ struct dispersion dispersion_measure(const struct train_samples *samples)
     result.send_gap = sum.send_gap;
     result.span = steps.time;
     result.steps = (size_t)steps.count;
+    result.trains = (size_t)sum.trains;
     result.step = sum.step;
     result.slot_share = sum.slot_share;
     result.held_share = sum.held / sum.gaps;
     result.batched = result.held_share > BATCHED_SHARE &&
                      (sum.all.count == 0 || sum.step > gap + 2 * MOST_STRETCH * TIMESTAMP_NOISE);
-    if (gap < fitted.least_spreading * result.send_gap || sum.unqueued > 0.5)
+    if (gap < fitted.least_spreading * result.send_gap || 2 * sum.unqueued > sum.trains)
         result.limit = LIMIT_SENDER;
     else if (is_packet_rate_limited(samples, &result))
         result.limit = LIMIT_RECEIVER;

@@ -23,6 +23,7 @@ struct dispersion {
     double send_gap;   /* seconds a packet, at the sender's best */
     double span;       /* seconds that `gap` rests on... */
     size_t steps;      /* ...and their steps */
+    size_t trains;     /* the long ones, which all this rests on */
     size_t longest;    /* the packets of the longest train */
     bool offloaded;    /* the trains were sent in bursts */
     bool batched;      /* most packets come several at once, so single gaps say nothing */

@@ -233,8 +233,9 @@ static double wander_log_likelihood(const struct load *load, const struct eviden
 bool evidence_shows_bursts(const struct evidence *evidence)
 {
     const struct waits *waits = &evidence->waits;
-    /* Packet times, from the Poisson wait of half a packet time over the idle share. */
-    double usual = fmax(1, fitted.burst_wait / (2 * waits->idle_share));
+    /* Packet times, from the Poisson wait of half a packet time over the idle share. A link
+     * that is hardly ever idle is kept so by TCP, not by chance. */
+    double usual = fmax(1, fitted.burst_wait / (2 * fmax(waits->idle_share, 0.2)));
     /* Whatever hands packets over in batches makes lone ones wait too. */
     return waits->count > 0 && !evidence->dispersion.batched &&
            1 - waits->brief_share > PAUSING_PLACES * evidence->trends.pause_share &&

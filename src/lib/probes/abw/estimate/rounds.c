@@ -166,8 +166,11 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
         order.pause = TRAIN_SPACING;
         bool faster = burst_packets(plan, &order) > 1 && !seen->offloaded;
         bool shown = longest > FIRST_TRAIN && seen->steps >= ENOUGH_STEPS && !seen->limit;
-        if (!faster && (shown || order.count < 1.5 * longest))
+        bool longer = !shown && order.count >= 1.5 * longest;
+        /* One train that met a pause of the sender must not pass for its limit. */
+        if (!faster && !longer && !(seen->limit && seen->trains == 1))
             return;
+        order.count = fmax(order.count, longest);
     }
     add_train(plan, samples, order);
 }
@@ -392,6 +395,11 @@ void plan_backlog(struct train_plan *plan, const struct train_samples *samples)
     double wanted =
         fmax(budget_packets(plan) / BACKLOG_TRAINS,
              (ENOUGH_STEPS + 2) * seen->step * backlog->capacity_bps / packet_bits(plan));
+    wanted = fmin(wanted, budget_packets(plan) * 0.45);
+    /* Where a few large steps scatter widely, no load could be seen, and paced trains waste them.
+     */
+    bool may_show_load =
+        wanted < budget_packets(plan) / 4 || backlog->above_bps < backlog->capacity_bps / 4;
     double left = packets_left(plan, samples);
     double trains = fmax(round(left / fmax(fmin(wanted, QUEUE_TARGET / gap), shortest)), 1);
     double spacing = fmax(BACKLOG_SPAN - nanos_to_seconds(plan->elapsed), 0) / trains;
@@ -401,7 +409,7 @@ void plan_backlog(struct train_plan *plan, const struct train_samples *samples)
     double later = fmax(spacing, 2 * QUEUE_TARGET);
     for (unsigned i = 0; i == 0 || (i < trains && i * later < nanos_to_seconds(plan->limits.rtt));
          i++) {
-        bool paced = (plan->rounds[STAGE_BACKLOG] + i) % 2 == 1;
+        bool paced = may_show_load && (plan->rounds[STAGE_BACKLOG] + i) % 2 == 1;
         double kept = paced ? fmax(1 - packet_bits(plan) / gap / rate, 0.5) : 1;
         double count = fmin(left / trains, fmax(QUEUE_TARGET / gap / kept, shortest));
         add_train(plan, samples,
