@@ -27,7 +27,7 @@ SIGNIFICANCE = 2
 
 # The families in which each finding is true.
 RIGHT_IN = {
-    "shaper": {"shaped", "grants"},
+    "shaper": {"shaped", "policed", "grants"},
     "variable_rate": {"wifi", "wifi-behind-wire", "grants", "cellular"},
     "host_limited": {"slow-hosts", "40G", "100G", "jumbo"},
 }

@@ -302,6 +302,13 @@ static void cellular(struct abw_scenario *scenario, struct random *random)
     scenario->limits.offload = true;
 }
 
+/* Buckets of up to 256 KB, of which the wire in front can empty the largest. */
+static void policed(struct abw_scenario *scenario, struct random *random)
+{
+    parse_path(scenario, "rate=1G rate=%g bucket=%.0f queue=0", log_between(random, 2e6, 400e6),
+               log_between(random, 8192, 262144));
+}
+
 static void blocks(struct abw_scenario *scenario, struct random *random)
 {
     parse_path(scenario, "rate=1G rate=%g load=%g cross=blocks flows=%d peak=1G queue=200ms",
@@ -342,6 +349,7 @@ static const struct abw_family families[] = {
     {"paused", paused},
     {"noisy-timestamps", noisy_timestamps},
     {"shaped", shaped},
+    {"policed", policed},
     {"fast", fast},
     {"40G", fast_40},
     {"100G", fast_100},

@@ -38,6 +38,7 @@ static const struct scenario {
     {"paused", 12, 0.04, 0.15, 0.005, 0, 0},
     {"noisy-timestamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
     {"shaped", 20, 0.03, 0.35, 0.01, SHAPER, VARIABLE_RATE},
+    {"policed", 30, 0.03, 0.12, 0.03, SHAPER, 0},
     {"fast", 20, 0.03, 0.12, 0.05, BATCHED, 0},
     {"100G-faster-hosts", 6, 0.03, 0.06, 0.05, BATCHED, 0},
     {"jumbo", 12, 0.03, 0.10, 0.08, 0, BATCHED},
@@ -163,6 +164,19 @@ START_TEST(buckets_from_2_to_256_kb_give_the_sustained_rate)
     ck_assert_msg(run.got.bucket_bytes > 0, "%s: no shaper", path);
     ck_assert_double_eq_tol(run.got.capacity_bps, 20e6, 0.5e6);
     ck_assert_double_eq_tol(run.got.available_bps, 20e6, 1e6);
+}
+
+START_TEST(a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_tested)
+{
+    const char *path = _i ? "rate=1G rate=100M bucket=3M queue=100ms rtt=20ms"
+                          : "rate=1G rate=20M bucket=3M queue=0 rtt=20ms";
+    struct run plain = run_path(path, ADAPTIVE);
+    ck_assert(isnan(plain.got.bucket_bytes));
+    ck_assert(plain.got.tested_burst_bytes > 256 << 10 && plain.got.tested_burst_bytes < 3 << 20);
+    struct run large = run_path(path, (struct plan_limits){1500, .budget_bytes = 12 << 20});
+    ck_assert_int_eq(large.got.policed, !_i);
+    ck_assert_double_eq_tol(large.got.capacity_bps / large.capacity, 1, 0.05);
+    ck_assert_double_eq_tol(large.got.bucket_bytes / (3 << 20), 1, 0.15);
 }
 
 START_TEST(a_bucket_of_barely_one_packet_is_named)
@@ -295,6 +309,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_capacity_that_is_far_off_comes_with_a_range_that_holds_it, 0, 2);
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
+    tcase_add_loop_test(tests, a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_tested, 0, 2);
     tcase_add_test(tests, a_bucket_of_barely_one_packet_is_named);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
     tcase_add_loop_test(tests, a_first_packet_that_is_always_late_is_no_bucket, 0, 2);

@@ -28,7 +28,11 @@ struct test_limits {
     int64_t hourly_bytes; /* of all the client's tests together */
 };
 
-enum traffic { TRAFFIC_OTHER, TRAFFIC_UDP_STREAM_IN };
+enum traffic {
+    TRAFFIC_OTHER,
+    TRAFFIC_UDP_STREAM_IN,
+    TRAFFIC_ANNOUNCED, /* not sent yet, so it gets no slack for what is in flight */
+};
 
 /* Sets the failure once the bytes pass a limit. */
 typedef void session_accountant(void *context, enum traffic traffic, int64_t bytes,

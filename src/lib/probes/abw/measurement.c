@@ -44,6 +44,7 @@ static void record_rates(json_t *figures, const struct bandwidth *result)
         record_set(figures, METRIC_CROSS_BPS, result->capacity_bps - result->available_bps);
     record_set(figures, METRIC_SWING_BPS, result->variation_bps);
     record_set(figures, METRIC_BUCKET_BYTES, result->bucket_bytes);
+    record_set(figures, METRIC_TESTED_BURST_BYTES, result->tested_burst_bytes);
     record_set(figures, METRIC_PEAK_BPS, result->peak_bps);
     record_set(figures, METRIC_BATCH_S, result->step);
 }

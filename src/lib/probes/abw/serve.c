@@ -37,7 +37,7 @@ static void serve_rounds(struct endpoint *endpoint, const struct abw_options *op
         if (!session_check(session, &fields))
             return;
         used[direction] += round_bytes(&round);
-        session_count(session, TRAFFIC_OTHER, round_bytes(&round));
+        session_count(session, TRAFFIC_ANNOUNCED, round_bytes(&round));
         if (used[direction] > allowed || !settings_measure(session->settings, direction)) {
             failure_set(&session->failure, CAUSE_PROTOCOL,
                         "the client asked for more trains than its options allow");

@@ -52,6 +52,10 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
                      100 * cross / capacity,
                      record_get(direction, METRIC_SWING_BPS) ? ", in bursts" : "");
 
+    if (record_get(direction, METRIC_TESTED_BURST_BYTES))
+        text_add_row(text, "longest burst", "%s%s", size_at(direction, METRIC_TESTED_BURST_BYTES).text,
+                     record_get(direction, METRIC_BUCKET_BYTES) ? "" : "; a larger token bucket would not have been seen");
+
     double sent = record_number(direction, METRIC_SENT);
     if (isfinite(sent))
         text_add_row(text, "probes", "%.0f packets of up to %.0f bytes%s, %s in all, %.0f lost",

@@ -141,6 +141,22 @@ static void analyse_backlog(struct analysis *analysis, const struct train_sample
     result->capacity_high_bps = MOST_STRETCH * result->capacity_bps;
 }
 
+/* The replay leaves no room for other traffic in the bucket, so all of its rate is available. */
+static void analyse_limiter(struct analysis *analysis)
+{
+    const struct token_bucket *bucket = &analysis->limiter.bucket;
+    struct bandwidth *result = &analysis->bandwidth;
+    double margin = (bucket->error + 2 * FRAMING_ERROR) * bucket->rate_bps;
+    analysis->bottleneck = BOTTLENECK_LIMITER;
+    result->capacity_bps = bucket->rate_bps;
+    set_available(result, bucket->rate_bps, margin, margin, INFINITY);
+    result->variation_bps = NAN;
+    result->bucket_bytes = bucket->bytes;
+    result->policed = analysis->limiter.drops;
+    const struct evidence *evidence = &analysis->evidence;
+    result->peak_bps = evidence->dispersion.limit ? NAN : evidence->capacity.bps;
+}
+
 static enum bottleneck classify(const struct analysis *analysis,
                                 const struct train_samples *samples)
 {
@@ -173,6 +189,7 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     evidence->capacity = capacity_estimate(samples, &evidence->dispersion);
     evidence->send_bps = 8 * (double)samples->packet_size / evidence->dispersion.send_gap;
     analysis->shaper = shaper_detect(samples);
+    analysis->limiter = limiter_find(samples, &evidence->capacity);
     analysis->bottleneck = classify(analysis, samples);
     analysis->bandwidth = (struct bandwidth){
         .capacity_bps = NAN,
@@ -188,11 +205,22 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         .bucket_bytes = NAN,
         .peak_bps = NAN,
     };
-    if (analysis->bottleneck != BOTTLENECK_FIXED_RATE)
+    const struct token_bucket *bucket = &analysis->limiter.bucket;
+    bool replayed = bucket->found && (analysis->limiter.drops ||
+                                      analysis->bottleneck == BOTTLENECK_FIXED_RATE);
+    if (!replayed && analysis->bottleneck != BOTTLENECK_FIXED_RATE)
         analyse_backlog(analysis, samples);
-    else if (isfinite(evidence->capacity.bps))
+    else if (!replayed && isfinite(evidence->capacity.bps))
         analyse_fixed_rate(analysis, samples, effort);
+    /* Under load the knees tell the capacity from what is available, but the replay is surer. */
+    bool misread = bucket->found && analysis->bottleneck == BOTTLENECK_SHAPER &&
+                   !(fabs(log(analysis->bandwidth.available_bps / bucket->rate_bps)) <
+                     log(fitted.least_slowdown));
+    if (replayed || misread)
+        analyse_limiter(analysis);
     /* A slowdown that there was no budget to look at again may be a shaper. */
-    if (analysis->shaper.verdict == SHAPER_SUSPECTED)
+    else if (analysis->shaper.verdict == SHAPER_SUSPECTED)
         analysis->bandwidth.settled = false;
+    analysis->bandwidth.tested_burst_bytes =
+        limiter_tested_burst(samples, analysis->bandwidth.capacity_bps);
 }

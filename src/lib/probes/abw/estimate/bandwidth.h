@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probes/abw/estimate/backlog.h"
+#include "probes/abw/estimate/limiter.h"
 #include "probes/abw/estimate/posterior.h"
 #include "probes/abw/estimate/shaper.h"
 
@@ -16,6 +17,8 @@ struct bandwidth {
     double step;              /* seconds between batches, aggregates or grants, if there are any */
     double bucket_bytes;      /* at least, if there is a shaper */
     double peak_bps;          /* at which that bucket passed, if it was seen */
+    double tested_burst_bytes; /* a larger bucket would not have been seen */
+    bool policed; /* the bucket drops what it cannot pass */
     enum host_limit limit;    /* with one, the capacity is a lower bound */
     bool unsaturated;         /* no train made a queue, so with `limit` the rest is one too */
     bool capacity_uncertain;  /* its range is wide */
@@ -31,6 +34,7 @@ enum bottleneck {
     BOTTLENECK_FIXED_RATE, /* by the posterior over the load */
     BOTTLENECK_VARIABLE,   /* by their backlogged steps */
     BOTTLENECK_SHAPER,     /* by the backlogged steps behind their knees */
+    BOTTLENECK_LIMITER,    /* by a replay of the token bucket */
 };
 
 /* The steps from samples to figures, which the plan reads too. */
@@ -38,6 +42,7 @@ struct analysis {
     enum bottleneck bottleneck;
     struct evidence evidence;
     struct shaper shaper;
+    struct limiter limiter;
     struct posterior posterior; /* of a fixed rate, once there is a capacity */
     struct backlog backlog;     /* of the other types */
     struct bandwidth bandwidth;

@@ -372,6 +372,23 @@ void plan_bucket(struct train_plan *plan, const struct train_samples *samples)
     add_past_bucket(plan, samples, INFINITY, 4 * SHORTEST_TRAIN);
 }
 
+void plan_policer(struct train_plan *plan, const struct train_samples *samples)
+{
+    const struct limiter *limiter = &plan->analysis.limiter;
+    double gap = packet_bits(plan) / limiter->trial_bps;
+    double count = fmin(2 * (double)limiter->head + BUCKET_TRAIN / 2.0, LONGEST_TRAIN / gap);
+    add_train(plan, samples, (struct order){TRAIN_PACED, count, gap, TRAIN_SPACING, 0});
+}
+
+void plan_burst(struct train_plan *plan, const struct train_samples *samples)
+{
+    double gap = packet_time(plan);
+    double count = fmin(packets_left(plan, samples),
+                        LONGEST_TRAIN / gap * budget_packets(plan) / PLAN_DEFAULT_PACKETS);
+    if (count * (double)packet_size(plan) > plan->analysis.bandwidth.tested_burst_bytes)
+        add_train(plan, samples, (struct order){TRAIN_PACED, count, gap, TRAIN_SPACING, 0});
+}
+
 void plan_backlog(struct train_plan *plan, const struct train_samples *samples)
 {
     const struct analysis *analysis = &plan->analysis;

@@ -13,4 +13,6 @@ void plan_pairs(struct train_plan *plan, const struct train_samples *samples);
 void plan_light(struct train_plan *plan, const struct train_samples *samples);
 void plan_load(struct train_plan *plan, const struct train_samples *samples);
 void plan_bucket(struct train_plan *plan, const struct train_samples *samples);
+void plan_policer(struct train_plan *plan, const struct train_samples *samples);
+void plan_burst(struct train_plan *plan, const struct train_samples *samples);
 void plan_backlog(struct train_plan *plan, const struct train_samples *samples);

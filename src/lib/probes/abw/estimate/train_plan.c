@@ -70,7 +70,7 @@ static bool try_stage(struct train_plan *plan, const struct train_samples *sampl
     static void (*const planners[STAGE_DONE])(struct train_plan *, const struct train_samples *) = {
         [STAGE_RAMP] = plan_ramp,       [STAGE_GAPS] = plan_gaps, [STAGE_PAIRS] = plan_pairs,
         [STAGE_LIGHT] = plan_light,     [STAGE_LOAD] = plan_load, [STAGE_BUCKET] = plan_bucket,
-        [STAGE_BACKLOG] = plan_backlog,
+        [STAGE_BACKLOG] = plan_backlog, [STAGE_POLICER] = plan_policer, [STAGE_BURST] = plan_burst,
     };
     struct train_round *round = &plan->round;
     planners[stage](plan, samples);
@@ -122,6 +122,13 @@ static bool plan_round(struct train_plan *plan, const struct train_samples *samp
     if (analysis->shaper.verdict == SHAPER_SUSPECTED && rounds[STAGE_BUCKET] < MOST_BUCKET_ROUNDS &&
         try_stage(plan, samples, STAGE_BUCKET))
         return true;
+    const struct limiter *limiter = &analysis->limiter;
+    bool exact = limiter->bucket.found && limiter->bucket.error < NARROW_RANGE / 2;
+    if (limiter->head && !exact && rounds[STAGE_POLICER] < MOST_BUCKET_ROUNDS &&
+        limiter->drops && analysis->bottleneck != BOTTLENECK_SHAPER && analysis->bottleneck != BOTTLENECK_VARIABLE && try_stage(plan, samples, STAGE_POLICER))
+        return true;
+    if (analysis->bottleneck == BOTTLENECK_LIMITER)
+        return false;
     if (analysis->bottleneck == BOTTLENECK_VARIABLE)
         return (!rounds[STAGE_BACKLOG] || !is_out_of_time(plan)) &&
                try_stage(plan, samples, STAGE_BACKLOG);
@@ -129,6 +136,11 @@ static bool plan_round(struct train_plan *plan, const struct train_samples *samp
         return (!rounds[STAGE_BACKLOG] || !(is_out_of_time(plan) || is_narrow(plan))) &&
                try_stage(plan, samples, STAGE_BACKLOG);
     if (plan_capacity(plan, samples))
+        return true;
+    const struct bandwidth *known = &analysis->bandwidth;
+    if (rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS && !rounds[STAGE_BURST] && !plan->limits.pairs &&
+        known->low_bps > (1 - 2 * NARROW_RANGE) * known->capacity_bps &&
+        try_stage(plan, samples, STAGE_BURST))
         return true;
     bool enough = (rounds[STAGE_LOAD] > 0 && is_out_of_time(plan)) ||
                   (rounds[STAGE_LOAD] >= FEWEST_LOAD_ROUNDS && is_narrow(plan));

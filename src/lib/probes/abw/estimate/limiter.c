@@ -1,0 +1,96 @@
+#include "probes/abw/estimate/limiter.h"
+
+#include <stdlib.h>
+
+/* Times the rate that passed: enough to keep a bucket empty, with a third still passing. */
+static const double TRIAL_OVERLOAD = 3;
+/* Of a train. Random loss and a brief overflow take less. */
+static const double HEAVY_LOSS = 0.2;
+/* Of a rate: what pacing and the error of the capacity leave open. */
+static const double NEARLY = 0.9;
+
+struct events {
+    struct bucket_event *list;
+    size_t count;
+    double minimum_delay, last_sent;
+    double queue; /* seconds that the latest packet waited */
+    size_t dropped, dropped_unqueued, waited;
+};
+
+/* Cross traffic can stretch one gap, but an empty bucket stretches them all. */
+static void add_train(struct events *events, const struct train_samples *samples, size_t index,
+                      double capacity_bps)
+{
+    const struct train *train = &samples->trains[index];
+    const struct packet_times *packets = &samples->packets[samples->first_packet[index]];
+    double longest_gap = MOST_STRETCH * train_bits(train) / capacity_bps;
+    bool waited = false;
+    for (size_t k = 0; k < train->count; k++) {
+        bool arrived = packets[k].arrived != NO_TIME;
+        if (packets[k].sent == NO_TIME || (!arrived && train->socket_dropped))
+            continue;
+        double sent = nanos_to_seconds(packets[k].sent - samples->origin.sent);
+        events->minimum_delay += LARGEST_SKEW * fabs(sent - events->last_sent);
+        events->last_sent = sent;
+        double previous = events->count ? events->list[events->count - 1].time : -INFINITY;
+        double time = arrived ? nanos_to_seconds(packets[k].arrived - samples->origin.arrived)
+                              : sent + events->minimum_delay;
+        events->minimum_delay = fmin(events->minimum_delay, time - sent);
+        bool waits = arrived && sent + events->minimum_delay < previous &&
+                     time - previous > longest_gap + TIMESTAMP_NOISE;
+        events->list[events->count++] = (struct bucket_event){
+            fmax(time, previous), arrived ? (float)train->size : 0, !arrived || (waits && waited)};
+        events->queue = arrived ? time - sent - events->minimum_delay : events->queue;
+        events->dropped += !arrived;
+        events->dropped_unqueued += !arrived && events->queue < LONGEST_COALESCING;
+        events->waited += waits && waited;
+        waited = arrived ? waits : waited;
+    }
+}
+
+static void find_cut_train(struct limiter *limiter, const struct train_samples *samples)
+{
+    double most = HEAVY_LOSS;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
+         curve_next(&walk, &curve);) {
+        size_t head = 0;
+        while (head < curve.count && curve.points[head].position == head)
+            head++;
+        double lost = (double)curve.lost / (double)curve.train->count;
+        if (lost <= most || head < 2)
+            continue;
+        most = lost;
+        double gap = fmax(mean_arrival_gap(&curve, 0, head - 1),
+                          nanos_to_seconds(curve.train->gap));
+        double passed = (double)(curve.count - head + 1) / (double)(curve.train->count - head);
+        limiter->head = head;
+        limiter->trial_bps = train_bits(curve.train) / gap * fmin(TRIAL_OVERLOAD * passed, 1);
+    }
+}
+
+struct limiter limiter_find(const struct train_samples *samples, const struct capacity *capacity)
+{
+    struct limiter limiter = {.head = 0};
+    struct events events = {.list = calloc(samples->packet_count + 1, sizeof *events.list)};
+    for (size_t i = 0; events.list && i < samples->train_count; i++)
+        add_train(&events, samples, i, capacity->bps);
+    limiter.bucket = token_bucket_fit(events.list, events.count);
+    free(events.list);
+    /* A queue that overflows drops packets too, but goes on delivering at the link's rate. */
+    limiter.bucket.found &= limiter.bucket.rate_bps < NEARLY * NEARLY * capacity->bps;
+    limiter.drops = events.waited < ENOUGH_STEPS;
+    limiter.bucket.found &= !limiter.drops || 4 * events.dropped_unqueued > events.dropped;
+    find_cut_train(&limiter, samples);
+    return limiter;
+}
+
+double limiter_tested_burst(const struct train_samples *samples, double bps)
+{
+    double bytes = NAN;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS); curve_next(&walk, &curve);)
+        if (train_bits(curve.train) >= NEARLY * bps * mean_send_gap(&curve, 0, curve.count - 1))
+            bytes = fmax(bytes, (double)(curve.count * curve.train->size));
+    return bytes;
+}
