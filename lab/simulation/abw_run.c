@@ -196,6 +196,11 @@ struct abw_outcome abw_simulate(const struct abw_scenario *scenario)
         if (path.hops[i].grants.vary > 0 || path.hops[i].grants.recording)
             outcome.true_capacity = outcome.true_available =
                 path_model_available_bps(&sim->path, 0, sim->now);
+    /* With heavy tails, a few seconds can lie far from the long-run mean, which no probe sees. */
+    sources_feed(&sim->sources, &sim->path.hops[1], outcome.seconds);
+    if (scenario->sources.count)
+        outcome.true_available =
+            fmax(0, outcome.true_capacity - sim->sources.bits / outcome.seconds);
     free(sim);
     return outcome;
 }

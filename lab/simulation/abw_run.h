@@ -30,7 +30,8 @@ struct abw_scenario {
 
 struct abw_outcome {
     struct bandwidth bandwidth;
-    double true_capacity, true_available; /* where the link's rate varies, while the run lasted */
+    double true_capacity,
+        true_available; /* of varying links and many sources, while the run lasted */
     size_t bytes, packets, packet_size;
     double seconds;
     double longest_queue; /* seconds by which the delay grew at most */

@@ -39,6 +39,7 @@ void sources_feed(struct on_off_sources *sources, struct hop *hop, double time)
         if (first->next > time)
             return;
         hop_forward(hop, first->next, PACKET_BYTES);
+        sources->bits += first->next >= 0 ? 8 * PACKET_BYTES : 0;
         first->next += sources->gap;
         skip_pauses(sources, first);
     }

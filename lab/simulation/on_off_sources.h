@@ -15,7 +15,8 @@ struct sources_spec {
 struct on_off_sources {
     struct sources_spec spec;
     struct random random;
-    double gap; /* seconds between one sender's packets */
+    double gap;  /* seconds between one sender's packets */
+    double bits; /* sent since time 0 */
     struct on_off_source {
         double next, burst_end;
     } senders[MOST_SOURCES];

@@ -26,6 +26,7 @@ def test_both_directions_keep_to_the_budget(tools, make_lab):
 
 
 @pytest.mark.parametrize("host", ["far4", "far6"])
+@pytest.mark.exact_path
 def test_twenty_pairs_are_forty_full_packets(tools, make_lab, host):
     lab = make_lab("rate=2M queue=1s rtt=10ms")
     tools.serve(on=lab.far)

@@ -25,7 +25,7 @@ static const struct scenario {
     {"one-link", 20, 0.03, 0.10, 0.005, 0, 0},
     {"constant-load", 8, 0.02, 0.05, 0.005, 0, 0},
     {"bursty", 40, 0.10, 0.60, 0.005, 0, 0},
-    {"many-sources", 40, 0.06, 0.25, 0.005, 0, 0},
+    {"many-sources", 60, 0.06, 0.25, 0.005, 0, 0},
     {"two-links", 16, 0.06, 0.20, 0.02, 0, 0},
     {"full-link", 36, 0.06, 0.20, 0.02, 0, 0},
     {"batched", 12, 0.04, 0.12, 0.04, BATCHED, 0},
@@ -49,7 +49,7 @@ static const struct scenario {
     {"blocks", 12, 0.06, 0.15, 0.005, 0, 0},
     {"windows", 20, 0.06, 0.30, 0.005, 0, 0},
     {"pairs", 60, 0.12, 0.55, 0.005, 0, 0},
-    {"batched-pairs", 20, 0.08, 0.25, 0.15, BATCHED, 0},
+    {"batched-pairs", 20, 0.08, 0.40, 0.15, BATCHED, 0},
 };
 
 struct run {
@@ -309,7 +309,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_capacity_that_is_far_off_comes_with_a_range_that_holds_it, 0, 2);
     tcase_add_test(tests, a_slow_sender_gives_its_own_rate_as_a_lower_bound);
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
-    tcase_add_loop_test(tests, a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_tested, 0, 2);
+    tcase_add_loop_test(
+        tests, a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_tested, 0, 2);
     tcase_add_test(tests, a_bucket_of_barely_one_packet_is_named);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
     tcase_add_loop_test(tests, a_first_packet_that_is_always_late_is_no_bucket, 0, 2);

@@ -206,8 +206,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         .peak_bps = NAN,
     };
     const struct token_bucket *bucket = &analysis->limiter.bucket;
-    bool replayed = bucket->found && (analysis->limiter.drops ||
-                                      analysis->bottleneck == BOTTLENECK_FIXED_RATE);
+    bool replayed =
+        bucket->found && (analysis->limiter.drops || analysis->bottleneck == BOTTLENECK_FIXED_RATE);
     if (!replayed && analysis->bottleneck != BOTTLENECK_FIXED_RATE)
         analyse_backlog(analysis, samples);
     else if (!replayed && isfinite(evidence->capacity.bps))
@@ -221,6 +221,12 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     /* A slowdown that there was no budget to look at again may be a shaper. */
     else if (analysis->shaper.verdict == SHAPER_SUSPECTED)
         analysis->bandwidth.settled = false;
+    /* So may tails that were dropped without a queue be a policer, of any rate. */
+    if (!replayed && analysis->limiter.head && analysis->limiter.unqueued_loss &&
+        analysis->bandwidth.low_bps > analysis->limiter.trial_bps) {
+        analysis->bandwidth.low_bps = 0;
+        analysis->bandwidth.settled = false;
+    }
     analysis->bandwidth.tested_burst_bytes =
         limiter_tested_burst(samples, analysis->bandwidth.capacity_bps);
 }

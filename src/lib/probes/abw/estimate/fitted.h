@@ -46,7 +46,7 @@
     X(bursty_train_share, 0.4, "many-sources blocks windows bursty") \
     /* What the range allows for beyond the model: shares of the cross traffic, and of the most \
      * that the variation between trains may be. */ \
-    X(load_error, 0.04, "lossy shallow-queue two-links full-link") \
+    X(load_error, 0.06, "lossy two-links many-sources bursty") \
     X(lasting_variation, 0.55, "bursty many-sources") \
     /* Times its margin of error: a smaller utilisation of a varying link was not seen. */ \
     X(load_significance, 1.3, "wifi wifi-behind-wire cellular") \

@@ -1,5 +1,7 @@
 #include "probes/abw/estimate/limiter.h"
 
+#include "base/macros.h"
+
 #include <stdlib.h>
 
 /* Times the rate that passed: enough to keep a bucket empty, with a third still passing. */
@@ -14,17 +16,18 @@ struct events {
     size_t count;
     double minimum_delay, last_sent;
     double queue; /* seconds that the latest packet waited */
+    double waited_bits, waited_time;
     size_t dropped, dropped_unqueued, waited;
 };
 
-/* Cross traffic can stretch one gap, but an empty bucket stretches them all. */
+/* Cross traffic can stretch a few gaps, but an empty bucket stretches them all. */
 static void add_train(struct events *events, const struct train_samples *samples, size_t index,
                       double capacity_bps)
 {
     const struct train *train = &samples->trains[index];
     const struct packet_times *packets = &samples->packets[samples->first_packet[index]];
     double longest_gap = MOST_STRETCH * train_bits(train) / capacity_bps;
-    bool waited = false;
+    size_t in_a_row = 0;
     for (size_t k = 0; k < train->count; k++) {
         bool arrived = packets[k].arrived != NO_TIME;
         if (packets[k].sent == NO_TIME || (!arrived && train->socket_dropped))
@@ -38,19 +41,21 @@ static void add_train(struct events *events, const struct train_samples *samples
         events->minimum_delay = fmin(events->minimum_delay, time - sent);
         bool waits = arrived && sent + events->minimum_delay < previous &&
                      time - previous > longest_gap + TIMESTAMP_NOISE;
+        in_a_row = waits ? in_a_row + 1 : arrived ? 0 : in_a_row;
+        bool limited = waits && in_a_row > ENOUGH_STEPS / 2;
         events->list[events->count++] = (struct bucket_event){
-            fmax(time, previous), arrived ? (float)train->size : 0, !arrived || (waits && waited)};
+            fmax(time, previous), arrived ? (float)train->size : 0, !arrived || limited};
         events->queue = arrived ? time - sent - events->minimum_delay : events->queue;
         events->dropped += !arrived;
         events->dropped_unqueued += !arrived && events->queue < LONGEST_COALESCING;
-        events->waited += waits && waited;
-        waited = arrived ? waits : waited;
+        events->waited += limited;
+        events->waited_bits += limited ? train_bits(train) : 0;
+        events->waited_time += limited ? time - previous : 0;
     }
 }
 
 static void find_cut_train(struct limiter *limiter, const struct train_samples *samples)
 {
-    double most = HEAVY_LOSS;
     struct curve curve;
     for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
          curve_next(&walk, &curve);) {
@@ -58,14 +63,14 @@ static void find_cut_train(struct limiter *limiter, const struct train_samples *
         while (head < curve.count && curve.points[head].position == head)
             head++;
         double lost = (double)curve.lost / (double)curve.train->count;
-        if (lost <= most || head < 2)
+        if (lost <= HEAVY_LOSS || head < 2)
             continue;
-        most = lost;
-        double gap = fmax(mean_arrival_gap(&curve, 0, head - 1),
-                          nanos_to_seconds(curve.train->gap));
+        double gap =
+            fmax(mean_arrival_gap(&curve, 0, head - 1), nanos_to_seconds(curve.train->gap));
         double passed = (double)(curve.count - head + 1) / (double)(curve.train->count - head);
-        limiter->head = head;
-        limiter->trial_bps = train_bits(curve.train) / gap * fmin(TRIAL_OVERLOAD * passed, 1);
+        double bps = train_bits(curve.train) / gap * fmin(TRIAL_OVERLOAD * passed, 1);
+        limiter->trial_bps = limiter->head ? fmin(limiter->trial_bps, bps) : bps;
+        limiter->head = MAX(limiter->head, head);
     }
 }
 
@@ -79,8 +84,14 @@ struct limiter limiter_find(const struct train_samples *samples, const struct ca
     free(events.list);
     /* A queue that overflows drops packets too, but goes on delivering at the link's rate. */
     limiter.bucket.found &= limiter.bucket.rate_bps < NEARLY * NEARLY * capacity->bps;
+    limiter.unqueued_loss = 4 * events.dropped_unqueued > events.dropped;
     limiter.drops = events.waited < ENOUGH_STEPS;
-    limiter.bucket.found &= !limiter.drops || 4 * events.dropped_unqueued > events.dropped;
+    /* A policer drops without a queue, and a shaper lets its queue go at the bucket's own rate.
+     * One that drops nothing leaves long tails, which shaper.h reads and confirms. */
+    double pace = events.waited_bits / events.waited_time / limiter.bucket.rate_bps;
+    limiter.bucket.found &=
+        limiter.drops ? limiter.unqueued_loss
+                      : events.dropped > 0 && pace > NEARLY * NEARLY && pace * NEARLY * NEARLY < 1;
     find_cut_train(&limiter, samples);
     return limiter;
 }

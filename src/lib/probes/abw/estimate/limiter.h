@@ -7,9 +7,10 @@
 
 struct limiter {
     struct token_bucket bucket;
-    bool drops; /* it is a policer */
-    /* Of the train that lost most behind a whole head, which a policer may have cut: the packets of
-     * that head, and a rate in bit/s that would empty such a bucket and still show its rate. */
+    bool unqueued_loss; /* packets were dropped with no queueing delay */
+    bool drops;         /* it is a policer */
+    /* Of the trains that lost much behind a whole head, which a policer may have cut: the packets
+     * of that head, and a rate in bit/s that would empty such a bucket and still show its rate. */
     size_t head;
     double trial_bps;
 };

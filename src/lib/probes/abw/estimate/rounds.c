@@ -166,7 +166,7 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
         order.pause = TRAIN_SPACING;
         bool faster = burst_packets(plan, &order) > 1 && !seen->offloaded;
         bool shown = longest > FIRST_TRAIN && seen->steps >= ENOUGH_STEPS && !seen->limit;
-        bool longer = !shown && order.count >= 1.5 * longest;
+        bool longer = !shown && !plan->analysis.limiter.head && order.count >= 1.5 * longest;
         /* One train that met a pause of the sender must not pass for its limit. */
         if (!faster && !longer && !(seen->limit && seen->trains == 1))
             return;

@@ -9,6 +9,7 @@ enum {
     MOST_SILENT_ROUNDS = 4, /* in which nothing arrives */
     MOST_RAMP_ROUNDS = 12,
     MOST_BUCKET_ROUNDS = 2,
+    MOST_POLICER_ROUNDS = 3,
     FEWEST_LOAD_ROUNDS = 2, /* the second has the train that outlasts a bucket */
     TIME_LIMIT_ROUND_TRIPS = 10,
     FEWEST_PACKETS = 800, /* a link too slow to carry these in the time gets up to twice as long */
@@ -59,7 +60,8 @@ static bool comes_in_batches(const struct train_plan *plan, const struct train_s
          curve_next(&walk, &curve);)
         for (size_t i = 1; i < curve.count; i++, gaps++)
             merged += MOST_STRETCH * arrival_gap(&curve, i) < mean_send_gap(&curve, i - 1, i);
-    return 2 * merged > gaps || plan->analysis.bottleneck != BOTTLENECK_FIXED_RATE ||
+    return 2 * merged > gaps ||
+           (plan->analysis.bandwidth.variable_rate && plan->analysis.evidence.dispersion.batched) ||
            (plan->analysis.evidence.capacity.unresolved && plan->analysis.bandwidth.batched);
 }
 
@@ -68,9 +70,11 @@ static bool try_stage(struct train_plan *plan, const struct train_samples *sampl
                       enum plan_stage stage)
 {
     static void (*const planners[STAGE_DONE])(struct train_plan *, const struct train_samples *) = {
-        [STAGE_RAMP] = plan_ramp,       [STAGE_GAPS] = plan_gaps, [STAGE_PAIRS] = plan_pairs,
-        [STAGE_LIGHT] = plan_light,     [STAGE_LOAD] = plan_load, [STAGE_BUCKET] = plan_bucket,
-        [STAGE_BACKLOG] = plan_backlog, [STAGE_POLICER] = plan_policer, [STAGE_BURST] = plan_burst,
+        [STAGE_RAMP] = plan_ramp,       [STAGE_GAPS] = plan_gaps,
+        [STAGE_PAIRS] = plan_pairs,     [STAGE_LIGHT] = plan_light,
+        [STAGE_LOAD] = plan_load,       [STAGE_BUCKET] = plan_bucket,
+        [STAGE_BACKLOG] = plan_backlog, [STAGE_POLICER] = plan_policer,
+        [STAGE_BURST] = plan_burst,
     };
     struct train_round *round = &plan->round;
     planners[stage](plan, samples);
@@ -124,8 +128,9 @@ static bool plan_round(struct train_plan *plan, const struct train_samples *samp
         return true;
     const struct limiter *limiter = &analysis->limiter;
     bool exact = limiter->bucket.found && limiter->bucket.error < NARROW_RANGE / 2;
-    if (limiter->head && !exact && rounds[STAGE_POLICER] < MOST_BUCKET_ROUNDS &&
-        limiter->drops && analysis->bottleneck != BOTTLENECK_SHAPER && analysis->bottleneck != BOTTLENECK_VARIABLE && try_stage(plan, samples, STAGE_POLICER))
+    if (limiter->head && !exact && rounds[STAGE_POLICER] < MOST_POLICER_ROUNDS && limiter->drops &&
+        analysis->bottleneck != BOTTLENECK_SHAPER && analysis->bottleneck != BOTTLENECK_VARIABLE &&
+        try_stage(plan, samples, STAGE_POLICER))
         return true;
     if (analysis->bottleneck == BOTTLENECK_LIMITER)
         return false;
