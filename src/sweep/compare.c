@@ -120,7 +120,7 @@ static void add_curves(struct gallery *gallery, const struct results *before,
 }
 
 bool report_comparison(struct text *text, const struct folder *before, const struct folder *after,
-                       const char *out, const struct report_style *style, struct failure *failure)
+                       const char *out, bool is_svg, struct failure *failure)
 {
     if (before->plan.subject != after->plan.subject ||
         before->plan.total_window != after->plan.total_window)
@@ -138,7 +138,7 @@ bool report_comparison(struct text *text, const struct folder *before, const str
                  before->path, plan_title(&after->plan).text, after->path);
         char *words = text_finish(&part);
         struct gallery gallery;
-        gallery_open(&gallery, out, style->is_svg, "Before and after", words);
+        gallery_open(&gallery, out, is_svg, "Before and after", words);
         if (after->results.streams || after->results.knob)
             add_curves(&gallery, &before->results, &after->results);
         add_diagonal(&gallery, &before->results, &after->results);

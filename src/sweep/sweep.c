@@ -40,11 +40,6 @@ void sweep_emit(void *context, const json_t *record)
         output_record(&sweep->frame.output, record_handle((json_t *)record));
 }
 
-static struct report_style style_of(const struct sweep *sweep)
-{
-    return (struct report_style){sweep->options->max_loss, sweep->options->svg};
-}
-
 static void mention_unreadable(const struct sweep *sweep, const struct folder *folder)
 {
     if (folder->unreadable)
@@ -54,10 +49,10 @@ static void mention_unreadable(const struct sweep *sweep, const struct folder *f
 
 static void conclude(struct sweep *sweep, const char *out, struct failure *failure)
 {
-    struct report_style style = style_of(sweep);
     struct text text = {0};
     text_add(&text, sweep->options->report ? "" : "\n");
-    report_sweep(&text, &sweep->folder.results, out, &style, failure);
+    report_sweep(&text, &sweep->folder.results, out, sweep->options->max_loss, sweep->options->svg,
+                 failure);
     sweep_say(sweep, &text);
 }
 
@@ -81,10 +76,10 @@ static void compare(struct sweep *sweep)
     if (folder_read(&before, failure) && folder_read(&sweep->folder, failure)) {
         mention_unreadable(sweep, &before);
         mention_unreadable(sweep, &sweep->folder);
-        struct report_style style = style_of(sweep);
         struct text text = {0};
         report_comparison(&text, &before, &sweep->folder,
-                          sweep->options->out ? sweep->options->out : beside, &style, failure);
+                          sweep->options->out ? sweep->options->out : beside, sweep->options->svg,
+                          failure);
         sweep_say(sweep, &text);
     }
     folder_close(&before);

@@ -1,7 +1,6 @@
 /* A record as flat rows, one a direction, for the formats that carry only scalars. */
 #pragma once
 
-#include "base/units.h"
 #include "format/layout.h"
 
 /* One scalar that a probe's records can have. */

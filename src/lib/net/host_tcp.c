@@ -21,9 +21,9 @@ static double most_granted(int option)
 
 static void read_triple(json_t *object, const char *name)
 {
-    static const char *const keys[] = {"min_bytes", "default_bytes", "max_bytes"};
+    static const enum key keys[] = {KEY_MIN_BYTES, KEY_DEFAULT_BYTES, KEY_MAX_BYTES};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_put_number(object, keys[i], sysctl_number(name, i));
+        record_set(object, keys[i], sysctl_number(name, i));
 }
 
 void host_read_tcp(json_t *host)

@@ -20,6 +20,14 @@ int socket_get(int fd, int level, int name)
     return getsockopt(fd, level, name, &value, &length) == 0 ? value : -1;
 }
 
+uint32_t socket_memory(int fd, size_t figure)
+{
+    uint32_t figures[SK_MEMINFO_VARS] = {0};
+    socklen_t length = sizeof figures;
+    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &length);
+    return figures[figure];
+}
+
 bool socket_set_ip(int fd, int ipv4_name, int ipv6_name, int value)
 {
     return socket_get(fd, SOL_SOCKET, SO_DOMAIN) == AF_INET

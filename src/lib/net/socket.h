@@ -5,6 +5,8 @@
 #include "base/nanos.h"
 #include "net/address.h"
 
+#include <linux/sock_diag.h>
+
 /* Where a client's sockets start from, and how their packets are marked. */
 struct origin {
     union address address; /* family AF_UNSPEC: the kernel chooses */
@@ -20,6 +22,9 @@ bool socket_set(int fd, int level, int name, int value);
 
 /* -1 if it cannot be read. */
 int socket_get(int fd, int level, int name);
+
+/* One of SK_MEMINFO_*. Drops count buffers, which are datagrams unless the socket coalesces. */
+uint32_t socket_memory(int fd, size_t figure);
 
 /* Sets whichever of the two options suits the socket's family. */
 bool socket_set_ip(int fd, int ipv4_name, int ipv6_name, int value);

@@ -1,20 +1,13 @@
 #include "net/tcp_info.h"
 
-#include <linux/sock_diag.h>
+#include "net/socket.h"
+
 #include <linux/sockios.h>
 #include <linux/tcp.h> /* glibc's tcp_info lacks the later fields */
 #include <netinet/in.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-
-static uint32_t receive_memory(int fd)
-{
-    uint32_t figures[SK_MEMINFO_VARS] = {0};
-    socklen_t length = sizeof figures;
-    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &length);
-    return figures[SK_MEMINFO_RMEM_ALLOC];
-}
 
 bool tcp_read(int fd, struct tcp_reading *reading)
 {
@@ -38,7 +31,7 @@ bool tcp_read(int fd, struct tcp_reading *reading)
         .receive_mss = info.tcpi_rcv_mss,
         .unacked = info.tcpi_unacked,
         .sacked = info.tcpi_sacked,
-        .receive_memory = info.tcpi_rcv_ooopack ? receive_memory(fd) : 0,
+        .receive_memory = info.tcpi_rcv_ooopack ? socket_memory(fd, SK_MEMINFO_RMEM_ALLOC) : 0,
         .retransmits = info.tcpi_total_retrans,
         .congestion_marks = info.tcpi_delivered_ce,
         .segments_in = info.tcpi_data_segs_in,

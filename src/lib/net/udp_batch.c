@@ -5,7 +5,6 @@
 #include "net/timestamp_clock.h"
 
 #include <errno.h>
-#include <linux/sock_diag.h>
 #include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,14 +89,6 @@ bool udp_can_segment(int fd)
 bool udp_ask_coalescing(int fd)
 {
     return socket_set(fd, SOL_UDP, UDP_GRO, 1);
-}
-
-uint32_t udp_socket_drops(int fd)
-{
-    uint32_t figures[SK_MEMINFO_VARS] = {0};
-    socklen_t length = sizeof figures;
-    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &length);
-    return figures[SK_MEMINFO_DROPS];
 }
 
 struct udp_reader *udp_reader_new(size_t head_bytes, bool coalesced)

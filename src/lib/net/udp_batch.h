@@ -22,9 +22,6 @@ bool udp_can_segment(int fd);
 /* Lets the kernel deliver neighbouring datagrams in one buffer (UDP_GRO), with one timestamp. */
 bool udp_ask_coalescing(int fd);
 
-/* Buffers that the socket has dropped, which are datagrams unless it coalesces. */
-uint32_t udp_socket_drops(int fd);
-
 /* One datagram, or several of `segment` bytes each. */
 struct udp_buffer {
     const uint8_t *bytes;

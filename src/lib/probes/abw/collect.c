@@ -152,7 +152,7 @@ json_t *endpoint_collect(struct endpoint *endpoint, const struct train_round *ro
     }
     arrived->source = endpoint->timestamps_late ? TIMESTAMP_USER : TIMESTAMP_KERNEL;
     arrived->offload = endpoint->offload;
-    uint32_t drops = udp_socket_drops(endpoint->fd);
+    uint32_t drops = socket_memory(endpoint->fd, SK_MEMINFO_DROPS);
     arrived->drops = drops - endpoint->drops;
     endpoint->drops = drops;
     endpoint->collected_at = clock_monotonic();

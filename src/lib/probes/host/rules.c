@@ -170,8 +170,7 @@ static void check_offloads(const struct audit *audit)
     char off[64] = "";
     char settings[64] = "";
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (json_is_false(
-                json_object_get(record_get(audit->host, KEY_INTERFACE_OFFLOADS), names[i]))) {
+        if (json_is_false(json_at(record_get(audit->host, KEY_INTERFACE_OFFLOADS), names[i]))) {
             snprintf(off + strlen(off), sizeof off - strlen(off), "%s%s", *off ? ", " : "",
                      names[i]);
             snprintf(settings + strlen(settings), sizeof settings - strlen(settings), " %s on",

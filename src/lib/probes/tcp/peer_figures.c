@@ -1,6 +1,7 @@
 #include "probes/tcp/peer_figures.h"
 
 #include "base/macros.h"
+#include "record/record.h"
 
 #define MOST 0x1p62
 

@@ -2,7 +2,6 @@
  * value of its own type, so that the peer cannot shape the record. */
 #pragma once
 
-#include "record/record.h"
 #include "wire/fields.h"
 
 /* A new object with the metrics of `fields->object`; a bad one is left out and noted in `fields`.

@@ -100,7 +100,7 @@ static void run(void *argument)
 static void count_drops(struct udp_receiver *receiver)
 {
     for (size_t i = 0; i < receiver->plan.streams; i++) {
-        uint32_t reading = udp_socket_drops(receiver->plan.fds[i]);
+        uint32_t reading = socket_memory(receiver->plan.fds[i], SK_MEMINFO_DROPS);
         receiver->drops += reading - receiver->drop_readings[i];
         receiver->drop_readings[i] = reading;
     }
@@ -124,7 +124,7 @@ struct udp_receiver *udp_receiver_start(const struct udp_plan *plan, struct fail
         receiver->coalesces |= is_fast && udp_ask_coalescing(plan->fds[i]);
         receiver->trims |= receiver->coalesces && plan->codec.sequence_at &&
                            udp_trim_attach(plan->fds[i], &receiver->trim);
-        receiver->drop_readings[i] = udp_socket_drops(plan->fds[i]);
+        receiver->drop_readings[i] = socket_memory(plan->fds[i], SK_MEMINFO_DROPS);
     }
     receiver->reader = udp_reader_new(plan->codec.header_bytes, receiver->coalesces);
     receiver->tally = udp_tally_new(plan->streams, plan->interval);
