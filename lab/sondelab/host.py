@@ -74,6 +74,10 @@ class Host(Machine):
         """Silently discards packets that fit any nftables match, such as `udp dport 5210`."""
         self._add_rules("filter", hook, 0, [f"{match} drop" for match in matches])
 
+    def rewrite(self, *rules: str) -> None:
+        """Makes a router apply nftables rules to what it forwards, as a middlebox does."""
+        self._add_rules("filter", "forward", 0, rules)
+
     def masquerade(self) -> None:
         """Makes a router hide the hosts on its near side behind its own address."""
         self._add_rules("nat", "postrouting", 100, ['oifname "to-far" masquerade'])

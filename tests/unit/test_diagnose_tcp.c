@@ -116,7 +116,21 @@ START_TEST(names_the_limit_and_nothing_else)
     json_decref(record);
 }
 
+START_TEST(an_option_is_stripped_only_if_both_ends_offered_it)
+{
+    json_t *record = json_object(), *figures = json_object_at(record, "reverse");
+    apply(figures, healthy);
+    apply(figures,
+          "sender.offered.ecn=true receiver.offered.ecn=true sender.negotiated.ecn=true "
+          "receiver.negotiated.ecn=false sender.offered.sack=true receiver.offered.sack=false");
+    diagnose_tcp(record, REVERSE, &(struct tcp_context){"near", "far", .streams = 1});
+    ck_assert_pstr_eq(json_text_at(figures, "stripped_options"), "ecn");
+    ck_assert_ptr_null(json_at(record, "findings"));
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, an_option_is_stripped_only_if_both_ends_offered_it);
     tcase_add_loop_test(tests, names_the_limit_and_nothing_else, 0, COUNT_OF(examples));
 }

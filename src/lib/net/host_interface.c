@@ -1,5 +1,6 @@
 #include "net/host_settings.h"
 
+#include "net/interface.h"
 #include "net/netlink.h"
 #include "net/thread.h"
 
@@ -10,40 +11,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-
-struct route_search {
-    bool wants_default;
-    double interface; /* its index; NAN until found */
-};
-
-static void take_route(struct netlink_span body, void *context)
-{
-    struct route_search *search = context;
-    struct rtmsg route;
-    if (body.length < sizeof route || !isnan(search->interface))
-        return;
-    memcpy(&route, body.bytes, sizeof route);
-    bool is_default =
-        route.rtm_dst_len == 0 && route.rtm_type == RTN_UNICAST && route.rtm_table == RT_TABLE_MAIN;
-    if (is_default || !search->wants_default)
-        search->interface = netlink_number(netlink_find(body, sizeof route, RTA_OIF));
-}
-
-/* 0 if there is none. */
-static int routed_interface(const union address *peer, const union address *from)
-{
-    struct rtmsg route = {.rtm_family = (unsigned char)(peer ? peer->any.sa_family : AF_UNSPEC)};
-    struct netlink_request request =
-        netlink_request(NETLINK_ROUTE, RTM_GETROUTE, &route, sizeof route);
-    request.is_dump = !peer;
-    if (peer)
-        netlink_add(&request, RTA_DST, address_bytes(peer).bytes, address_bytes(peer).length);
-    if (peer && from->any.sa_family == peer->any.sa_family)
-        netlink_add(&request, RTA_SRC, address_bytes(from).bytes, address_bytes(from).length);
-    struct route_search search = {.wants_default = !peer, .interface = NAN};
-    netlink_ask(&request, take_route, &search);
-    return isnan(search.interface) ? 0 : (int)search.interface;
-}
 
 static void take_link(struct netlink_span body, void *interface)
 {
@@ -101,15 +68,17 @@ static void read_driver(json_t *interface, const char *name)
 
 void host_read_interface(json_t *host, const union address *peer, const struct origin *origin)
 {
-    struct ifinfomsg link = {.ifi_index = origin->device
-                                              ? (int)if_nametoindex(origin->device)
-                                              : routed_interface(peer, &origin->address)};
+    struct ifinfomsg link = {.ifi_index = interface_towards(peer, origin)};
     if (link.ifi_index == 0)
         return;
     json_t *interface = record_object(host, KEY_INTERFACE);
     struct netlink_request request =
         netlink_request(NETLINK_ROUTE, RTM_GETLINK, &link, sizeof link);
     netlink_ask(&request, take_link, interface);
+    char kind[32] = "";
+    if (record_text_is(interface, KEY_QDISC, "mq"))
+        interface_queue_kind(link.ifi_index, kind, sizeof kind);
+    record_set_text(interface, KEY_QUEUE_QDISC, *kind ? kind : NULL);
     if (record_text(interface, KEY_NAME))
         read_driver(interface, record_text(interface, KEY_NAME));
 }

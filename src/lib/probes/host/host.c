@@ -74,9 +74,9 @@ json_t *host_from_message(const json_t *sent)
                                      KEY_INTERFACE_OFFLOADS_GRO,
                                      KEY_INTERFACE_OFFLOADS_TX,
                                      KEY_INTERFACE_OFFLOADS_RX};
-    static const enum key texts[] = {METRIC_CONGESTION,      KEY_CONGESTION_AVAILABLE,
-                                     KEY_CONGESTION_ALLOWED, KEY_INTERFACE_NAME,
-                                     KEY_INTERFACE_QDISC,    KEY_INTERFACE_DRIVER};
+    static const enum key texts[] = {
+        METRIC_CONGESTION,   KEY_CONGESTION_AVAILABLE, KEY_CONGESTION_ALLOWED,   KEY_INTERFACE_NAME,
+        KEY_INTERFACE_QDISC, KEY_INTERFACE_DRIVER,     KEY_INTERFACE_QUEUE_QDISC};
     json_t *host = json_object();
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         double value = record_number(sent, numbers[i]);

@@ -142,7 +142,8 @@ static void check_congestion_control(const struct audit *audit)
 
 static void check_queue(const struct audit *audit)
 {
-    const char *qdisc = record_text(audit->host, KEY_INTERFACE_QDISC);
+    const char *per_queue = record_text(audit->host, KEY_INTERFACE_QUEUE_QDISC);
+    const char *qdisc = per_queue ? per_queue : record_text(audit->host, KEY_INTERFACE_QDISC);
     if (!has_word(qdisc, "pfifo_fast") && !has_word(qdisc, "pfifo"))
         return;
     if (audit->bps >= FAST_BPS)
@@ -151,7 +152,12 @@ static void check_queue(const struct audit *audit)
                        "%s on %s has the qdisc %s, where a transfer's bursts delay all other "
                        "traffic.",
                        audit->interface, audit->name, qdisc),
-                  "tc qdisc replace dev %s root fq", audit->interface);
+                  /* One fq at the root would put every queue behind one lock. A new mq takes the
+                     default. */
+                  per_queue ? "sysctl -w net.core.default_qdisc=fq && tc qdisc replace dev %s root "
+                              "handle 5e: mq"
+                            : "tc qdisc replace dev %s root fq",
+                  audit->interface);
     /* A millisecond covers one pause of the driver. */
     double per_millisecond = audit->bps / 8 / number(audit, KEY_INTERFACE_MTU) / 1000;
     double packets = number(audit, KEY_INTERFACE_TXQUEUELEN);

@@ -25,12 +25,13 @@ static void describe_interface(struct text *text, const json_t *interface)
         return;
     }
     double speed = record_number(interface, KEY_SPEED_BPS);
-    text_add_row(text, "interface", "%s, %s, MTU %.0f, qdisc %s, txqueuelen %.0f",
-                 record_text_or(interface, KEY_NAME, "unknown"),
-                 isnan(speed) ? "speed unknown" : rate_phrase(speed).text,
-                 record_number(interface, METRIC_MTU_BYTES),
-                 record_text_or(interface, KEY_QDISC, "unknown"),
-                 record_number(interface, KEY_TXQUEUELEN));
+    text_add_row(
+        text, "interface", "%s, %s, MTU %.0f, qdisc %s%s%s, txqueuelen %.0f",
+        record_text_or(interface, KEY_NAME, "unknown"),
+        isnan(speed) ? "speed unknown" : rate_phrase(speed).text,
+        record_number(interface, METRIC_MTU_BYTES), record_text_or(interface, KEY_QDISC, "unknown"),
+        record_get(interface, KEY_QUEUE_QDISC) ? " over " : "",
+        record_text_or(interface, KEY_QUEUE_QDISC, ""), record_number(interface, KEY_TXQUEUELEN));
     const json_t *offloads = record_get(interface, KEY_OFFLOADS);
     text_add_row(text, "offloads", "TSO %s, GSO %s, GRO %s, checksums out %s, in %s",
                  on_or_off(offloads, KEY_TSO), on_or_off(offloads, KEY_GSO),

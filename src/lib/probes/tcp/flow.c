@@ -19,6 +19,10 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         /* Spliced pieces are not merged, so small ones would make packets of a few bytes. */
         .copies = options->copy || tcp_has_small_writes(options),
     };
+    struct tcp_handshake handshake = tcp_handshake_read(plan.fds[0], setup->accepted);
+    /* The end that accepts sets --mss only after the handshake. */
+    if (options->tuning.mss)
+        handshake.negotiated.mss_bytes = NAN;
     struct meter *meter = meter_new(plan.fds, plan.count, plan.sends, failure);
     struct bulk *bulk = meter ? bulk_start(&plan, failure) : NULL;
     if (!bulk) {
@@ -35,6 +39,7 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .next_row = options->interval ? options->interval : NEVER,
         .watcher_at_start = cpu_thread_times(),
         .host_at_start = cpu_host_times(),
+        .handshake = handshake,
     };
     return true;
 }
@@ -105,6 +110,8 @@ static void report_buffers(const struct flow *flow, json_t *host)
     for (size_t i = 0; i < meter->count; i++)
         buffer = fmax(buffer, tcp_buffer_bytes(meter->streams[i].fd, meter->sends));
     record_set(host, KEY_BUFFER_BYTES, buffer);
+    if (sysctl_number("net.ipv4.tcp_window_scaling", 0) == 0)
+        record_set_flag(host, KEY_SCALING_OFF, true);
     if (flow->options->tuning.window) {
         record_set(host, KEY_REQUESTED_BYTES, (double)flow->options->tuning.window);
         record_set(host, KEY_GRANTED_BYTES, buffer / 2);
@@ -116,8 +123,15 @@ static void report_buffers(const struct flow *flow, json_t *host)
     record_set(host, KEY_BUFFER_MAX_BYTES, sysctl_number(setting, 2));
     if (!meter->sends && sysctl_number("net.ipv4.tcp_moderate_rcvbuf", 0) == 0)
         record_set_flag(host, KEY_AUTOTUNING_OFF, true);
-    if (sysctl_number("net.ipv4.tcp_window_scaling", 0) == 0)
-        record_set_flag(host, KEY_SCALING_OFF, true);
+}
+
+static void report_options(const struct handshake_options *options, json_t *to)
+{
+    record_set_flag(to, KEY_WINDOW_SCALING, options->window_scaling);
+    record_set_flag(to, KEY_SACK, options->sack);
+    record_set_flag(to, METRIC_TIMESTAMPS, options->timestamps);
+    record_set_flag(to, KEY_ECN, options->ecn);
+    record_set(to, METRIC_MSS_BYTES, options->mss_bytes);
 }
 
 static void report_cpu(const struct flow *flow, const struct bulk_usage *usage, json_t *host)
@@ -149,6 +163,10 @@ json_t *flow_finish(struct flow *flow, bool broke_off)
         json_t *host = record_object(figures, meter->sends ? KEY_SENDER : KEY_RECEIVER);
         report_cpu(flow, &usage, host);
         report_buffers(flow, host);
+        if (flow->handshake.is_known) {
+            report_options(&flow->handshake.offered, record_object(host, KEY_OFFERED));
+            report_options(&flow->handshake.negotiated, record_object(host, KEY_NEGOTIATED));
+        }
         if (flow->disk)
             storage_report(flow->disk, host);
     }

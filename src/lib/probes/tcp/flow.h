@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/cpu.h"
+#include "net/tcp_handshake.h"
 #include "probes/tcp/meter.h"
 #include "probes/tcp/options.h"
 
@@ -13,6 +14,7 @@ struct flow_setup {
     struct disk *disk; /* or NULL */
     int cpu;           /* or -1 */
     bool sends;
+    bool accepted; /* the peer opened the connections */
 };
 
 /* Starts zeroed. */
@@ -25,6 +27,7 @@ struct flow {
     nanos patience, next_row;
     struct thread_times watcher_at_start;
     struct host_times host_at_start;
+    struct tcp_handshake handshake; /* of the first stream */
 };
 
 bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failure *failure);

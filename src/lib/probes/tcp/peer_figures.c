@@ -36,6 +36,27 @@ static void copy_metrics(struct fields *fields, json_t *to)
             copy_metric(fields, metric, to);
 }
 
+static void copy_options(struct fields *fields, const json_t *from, json_t *to)
+{
+    static const enum key flags[] = {KEY_WINDOW_SCALING, KEY_SACK, METRIC_TIMESTAMPS, KEY_ECN};
+    struct fields options = {from, fields->bad};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        copy_flag(&options, key_path(flags[i]), to);
+    copy_metric(&options, &metric_table[METRIC_MSS_BYTES], to);
+    fields->bad = options.bad;
+}
+
+static void copy_handshake(struct fields *fields, enum key end, json_t *figures)
+{
+    const json_t *offered = record_get(record_get(fields->object, end), KEY_OFFERED);
+    const json_t *negotiated = record_get(record_get(fields->object, end), KEY_NEGOTIATED);
+    if (!offered || !negotiated)
+        return;
+    json_t *host = record_object(figures, end);
+    copy_options(fields, offered, record_object(host, KEY_OFFERED));
+    copy_options(fields, negotiated, record_object(host, KEY_NEGOTIATED));
+}
+
 json_t *peer_figures(struct fields *fields, size_t most_streams)
 {
     static const char *const flags[] = {"settled", "sender.scaling_off", "receiver.scaling_off",
@@ -44,6 +65,8 @@ json_t *peer_figures(struct fields *fields, size_t most_streams)
     copy_metrics(fields, figures);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         copy_flag(fields, flags[i], figures);
+    copy_handshake(fields, KEY_SENDER, figures);
+    copy_handshake(fields, KEY_RECEIVER, figures);
     if (!record_get(fields->object, METRIC_STREAMS))
         return figures;
     const json_t *streams = field_array(fields, "streams", most_streams);

@@ -88,6 +88,16 @@ static void add_congestion_control(struct text *text, const json_t *figures)
                      time_share(figures, METRIC_SENDER_LIMITED_S).text);
 }
 
+static void add_middlebox(struct text *text, const json_t *figures)
+{
+    if (record_text(figures, KEY_STRIPPED_OPTIONS))
+        text_add_row(text, "options stripped", "%s", record_text(figures, KEY_STRIPPED_OPTIONS));
+    if (record_get(figures, KEY_UNCLAMPED_MSS_BYTES))
+        text_add_row(text, "MSS clamped", "from %s to %s",
+                     count_at(figures, KEY_UNCLAMPED_MSS_BYTES).text,
+                     count_at(figures, METRIC_MSS_BYTES).text);
+}
+
 static void add_host(struct text *text, const json_t *figures, enum key end)
 {
     const json_t *host = record_get(figures, end);
@@ -130,6 +140,7 @@ static void describe(struct text *text, const json_t *record, const json_t *figu
     add_rates(text, figures);
     add_delay(text, record, figures);
     add_congestion_control(text, figures);
+    add_middlebox(text, figures);
     add_host(text, figures, KEY_SENDER);
     add_host(text, figures, KEY_RECEIVER);
     add_streams(text, record_get(figures, METRIC_STREAMS));

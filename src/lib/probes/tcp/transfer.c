@@ -43,6 +43,7 @@ static bool start_way(struct transfer *transfer, struct way *way, const int *fds
         .disk = transfer->disk,
         .cpu = tcp_affinity(transfer->options, session->is_client),
         .sends = way == &transfer->out,
+        .accepted = !session->is_client,
     };
     return !way->measured || flow_start(&way->flow, &setup, &session->failure);
 }

@@ -52,19 +52,21 @@ static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
                        record_number(figures, METRIC_RTT_MEAN_S);
     double window_share = record_number(figures, METRIC_RECEIVE_WINDOW_LIMITED_S) / duration;
     double buffer_share = record_number(figures, METRIC_SEND_BUFFER_LIMITED_S) / duration;
+    double window = record_number(figures, METRIC_RECEIVE_WINDOW_BYTES);
+    double buffer = (double)streams * record_number(figures, METRIC_SENDER_BUFFER_BYTES);
     bool held = record_number(figures, METRIC_HELD_RATIO) >= 0.25;
-    if (in_flight >= (held ? 0.7 : 0.95) * record_number(figures, METRIC_RECEIVE_WINDOW_BYTES))
+    if (in_flight >= (held ? 0.7 : 0.95) * window)
         return LIMIT_RECEIVE_WINDOW;
     /* A writer is woken when a third of its buffer is free, and the rest includes overhead. */
-    if (held &&
-        in_flight >= 0.4 * (double)streams * record_number(figures, METRIC_SENDER_BUFFER_BYTES))
+    if (held && in_flight >= 0.4 * buffer)
         return LIMIT_SEND_BUFFER;
-    if (window_share >= 0.5)
+    /* Slow recovery from loss fills either buffer too, at a rate far below what it allows. */
+    if (window_share >= 0.5 && !(in_flight < 0.5 * window))
         return LIMIT_RECEIVE_WINDOW;
-    return buffer_share >= 0.5 ? LIMIT_SEND_BUFFER : LIMIT_UNKNOWN;
+    return buffer_share >= 0.5 && !(in_flight < 0.25 * buffer) ? LIMIT_SEND_BUFFER : LIMIT_UNKNOWN;
 }
 
-static bool cannot_grow(const json_t *host)
+bool buffer_cannot_grow(const json_t *host)
 {
     return record_get(host, KEY_REQUESTED_BYTES) ||
            record_number(host, KEY_BUFFER_BYTES) >= 0.9 * record_number(host, KEY_BUFFER_MAX_BYTES);
@@ -77,8 +79,8 @@ static bool may_be_a_buffer(const json_t *figures)
     return record_number(figures, METRIC_HELD_RATIO) >= 0.5 &&
            record_number(figures, METRIC_PEAK_BPS) >
                1.1 * record_number(figures, METRIC_THROUGHPUT_BPS) &&
-           (cannot_grow(record_get(figures, KEY_SENDER)) ||
-            cannot_grow(record_get(figures, KEY_RECEIVER)));
+           (buffer_cannot_grow(record_get(figures, KEY_SENDER)) ||
+            buffer_cannot_grow(record_get(figures, KEY_RECEIVER)));
 }
 
 static bool got_offered_rate(const json_t *figures, const struct tcp_context *context)

@@ -21,3 +21,6 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
 
 /* As "limited_by" spells it; NULL if unknown. */
 const char *tcp_limit_name(enum tcp_limit limit);
+
+/* Whether the buffer of "sender" or "receiver" is fixed, or as large as autotuning makes it. */
+bool buffer_cannot_grow(const json_t *host);

@@ -104,7 +104,9 @@ static void find_bufferbloat(json_t *record, enum direction direction)
 
 void diagnose_tcp_path(json_t *record, enum direction direction, size_t streams)
 {
-    if (!record_finding(record, FINDING_LOSS_LIMITED, direction))
+    /* Without SACK, a loss costs more than the response function says. */
+    if (!record_finding(record, FINDING_LOSS_LIMITED, direction) &&
+        !record_finding(record, FINDING_TCP_OPTIONS_STRIPPED, direction))
         find_loss_limited(record, direction, (double)streams);
     if (!record_finding(record, FINDING_BUFFERBLOAT, direction))
         find_bufferbloat(record, direction);

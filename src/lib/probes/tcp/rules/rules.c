@@ -5,6 +5,7 @@
 #include "probes/tcp/rules/buffer.h"
 #include "probes/tcp/rules/disk.h"
 #include "probes/tcp/rules/limit.h"
+#include "probes/tcp/rules/middlebox.h"
 #include "record/findings.h"
 
 /* One end of the transfer, and the settings that size its buffer. */
@@ -87,6 +88,12 @@ static void find_window_limited(const struct transfer *transfer, const struct en
                            "Turn window scaling on at %s: sysctl -w "
                            "net.ipv4.tcp_window_scaling=1",
                            unscaled->name);
+    else if (end == &transfer->receiver && lacks_window_scaling(transfer->figures) &&
+             bytes >= 0.9 * UNSCALED_WINDOW_BYTES)
+        finding_set_remedy(finding,
+                           "The connection has no window scaling, so a larger buffer will not "
+                           "help. If it is on at both hosts (on Linux, "
+                           "net.ipv4.tcp_window_scaling), a middlebox strips the option.");
     else if (is_clamped(end))
         finding_set_remedy(finding,
                            "Raise %s on %s, or leave out --window so that autotuning sizes "
@@ -197,6 +204,10 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
                    record_number(figures, METRIC_SENDER_BUSIEST_THREAD_RATIO),
                    record_number(figures, METRIC_RECEIVER_BUSIEST_THREAD_RATIO),
                    record_number(figures, METRIC_HELD_RATIO));
+    compare_handshakes(figures);
+    if (!context->broke_off && diagnose_middlebox(record, direction, limit) &&
+        limit != LIMIT_SENDER && limit != LIMIT_RECEIVER)
+        limit = LIMIT_UNKNOWN; /* no buffer's setting is to blame */
     if (limit == LIMIT_PATH_OR_BUFFER)
         find_unclear_limit(&transfer);
     if (limit == LIMIT_RECEIVE_WINDOW)
