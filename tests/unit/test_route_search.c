@@ -21,6 +21,9 @@ struct simulation {
     size_t answered_by[ROUTE_MOST_PROBES];
 };
 
+static const struct route_plan usual = {
+    .max_hops = 30, .max_silent = 8, .queries = 3, .gap = 20 * MILLISECOND};
+
 static void carry(struct simulation *run, size_t ttl)
 {
     size_t hop = MIN(ttl, strlen(run->trial->hops)) - 1;
@@ -47,11 +50,13 @@ static void deliver(struct simulation *run, size_t number)
 
 static void simulate(struct simulation *run, const struct trial *trial, uint64_t seed)
 {
-    *run = (struct simulation){.trial = trial, .random = {seed}};
+    memset(run, 0, sizeof *run);
+    run->trial = trial;
+    run->random = (struct random){seed};
     for (size_t i = 0; i < ROUTE_MOST_HOPS; i++)
         run->credit_at[i] = -trial->ration * SECOND;
     struct route_search *search = &run->search;
-    route_search_init(search, 30, 3, 0);
+    route_search_init(search, &usual, 0);
     while (!search->done) {
         run->now = search->due;
         for (size_t i = 0; i < search->sent; i++)
@@ -73,8 +78,8 @@ static size_t check_hops(const struct simulation *run)
         const struct route_hop *hop = &run->search.hops[i];
         missed += hop->received == 0 && run->trial->hops[i] != '*';
         double rtt = nanos_to_seconds((nanos)(i + 1) * run->trial->rtt_per_hop);
-        if (hop->received &&
-            (hop->address.s6_addr[0] != i + 1 || hop->varies || hop->rtts_s[0] != rtt))
+        if (hop->received && (hop->branches[0].address.s6_addr[0] != i + 1 ||
+                              hop->branch_count > 1 || hop->rtts_s[0] != rtt))
             ck_abort_msg("%s: hop %zu is wrong", run->trial->hops, i + 1);
     }
     return missed;

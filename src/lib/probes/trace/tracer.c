@@ -1,136 +1,102 @@
 #include "probes/trace/tracer.h"
 
 #include "net/clock.h"
-#include "net/icmp_errors.h"
 #include "net/receive.h"
 #include "net/thread.h"
-#include "wire/datagram.h"
-
-#include <errno.h>
-#include <sodium.h>
 
 /* Above the ports that Linux hands out by itself. */
 enum { FIRST_SOURCE_PORT = 61000, SOURCE_PORTS = 4096 };
-enum { READS_PER_TURN = 64 };
 
-struct flow {
-    struct session *session;
-    struct route_search *search;
-    int fd;
-    uint64_t token;
-};
-
-/* The same for a target in every run, so that load balancers choose the same way each time. */
-static int usual_source_port(const union address *target)
+int tracer_usual_port(const struct tracer *tracer, unsigned offset)
 {
-    struct in6_addr address = address_as_ipv6(target);
+    struct in6_addr address = address_as_ipv6(&tracer->session->peer);
     unsigned hash = 0;
     for (size_t i = 0; i < sizeof address.s6_addr; i++)
         hash = hash * 251 + address.s6_addr[i];
-    return FIRST_SOURCE_PORT + (int)(hash % SOURCE_PORTS);
+    /* Stored routes are compared by this port, and each method may take a way of its own. */
+    hash += (unsigned)tracer->tcp_port + (tracer->method == &trace_by_icmp);
+    return FIRST_SOURCE_PORT + (int)((hash + offset) % SOURCE_PORTS);
 }
 
-/* Another trace may have the port for a moment. After `give_up`, any port will do. */
-static bool bind_source(const struct flow *flow, nanos give_up)
+int tracer_socket(struct tracer *tracer, int type, int protocol)
 {
-    struct session *session = flow->session;
-    union address source = session->local;
-    address_set_port(&source, usual_source_port(&session->peer));
-    while (bind(flow->fd, &source.any, address_length(&source)) != 0) {
-        if (errno != EADDRINUSE || address_port(&source) == 0)
-            return failure_set_errno(&session->failure, "cannot send from %s",
-                                     address_text(&source).text);
-        if (session_poll(session, NULL, 0, clock_monotonic() + 20 * MILLISECOND) == WAKE_OVER)
-            return false;
-        if (clock_monotonic() >= give_up)
-            address_set_port(&source, 0);
-    }
-    return true;
-}
-
-static bool open_flow(struct flow *flow, nanos give_up)
-{
-    struct session *session = flow->session;
-    union address target = session->peer;
-    address_set_port(&target, CLOSED_UDP_PORT);
+    struct session *session = tracer->session;
     struct origin origin = {.device = session->origin.device, .tos = session->origin.tos};
-    flow->fd = socket_open(&target, SOCK_DGRAM, 0, &origin, &session->failure);
-    if (flow->fd < 0 || !bind_source(flow, give_up))
-        return false;
-    icmp_errors_ask(flow->fd);
-    receive_ask_timestamps(flow->fd);
+    int fd = socket_open(&session->peer, type, protocol, &origin, &session->failure);
+    if (fd < 0)
+        return -1;
+    icmp_errors_ask(fd);
+    receive_ask_timestamps(fd);
     /* The kernel would draw a new label for each socket, and load balancers read it. */
-    if (!address_is_ipv4(&target))
-        socket_set(flow->fd, IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, 0);
-    randombytes_buf(&flow->token, sizeof flow->token);
-    return connect(flow->fd, &target.any, address_length(&target)) == 0 ||
-           failure_set_connect(&session->failure, errno, session->peer_name, &target);
+    if (!address_is_ipv4(&session->peer))
+        socket_set(fd, IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, 0);
+    return fd;
 }
 
-static void send_probe(const struct flow *flow, int ttl)
+bool tracer_bind(const struct tracer *tracer, int fd, int port)
 {
-    socket_set_ip(flow->fd, IP_TTL, IPV6_UNICAST_HOPS, ttl);
-    uint8_t bytes[DATAGRAM_HEADER_BYTES];
-    datagram_encode(bytes, &(struct datagram){.kind = DATAGRAM_PROBE,
-                                              .token = flow->token,
-                                              .sequence = flow->search->sent - 1});
-    send_despite_icmp(flow->fd, bytes, sizeof bytes);
+    union address source = tracer->session->local;
+    address_set_port(&source, port);
+    return bind(fd, &source.any, address_length(&source)) == 0;
+}
+
+static nanos arrival(nanos wall_time)
+{
+    /* More than a second comes from a stepped clock. */
+    nanos unread_for = clock_wall() - wall_time;
+    return clock_monotonic() - (unread_for > 0 && unread_for < SECOND ? unread_for : 0);
+}
+
+void tracer_take_reply(struct tracer *tracer, uint64_t number, nanos time)
+{
+    route_search_answer(&tracer->search, number, address_as_ipv6(&tracer->session->peer),
+                        ROUTE_REACHED, arrival(time));
 }
 
 static enum route_end end_meant_by(const struct icmp_error *error, const union address *target)
 {
     if (error->kind == ICMP_KIND_EXPIRED)
         return ROUTE_OPEN;
+    if (error->kind == ICMP_KIND_TOO_BIG)
+        return ROUTE_TOO_BIG;
     if (address_same_host(&error->from, target))
         return ROUTE_REACHED;
     return error->kind == ICMP_KIND_UNREACHABLE ? ROUTE_UNREACHABLE : ROUTE_PROHIBITED;
 }
 
-static void read_answers(const struct flow *flow)
+void tracer_take_error(struct tracer *tracer, uint64_t number, const struct icmp_error *error)
 {
-    uint8_t quote[DATAGRAM_HEADER_BYTES];
-    struct icmp_error error;
-    for (int i = 0; i < READS_PER_TURN && icmp_errors_next(flow->fd, quote, sizeof quote, &error);
-         i++) {
-        struct datagram datagram;
-        bool quoted = datagram_decode(quote, error.quoted, &datagram);
-        if (error.kind == ICMP_KIND_OTHER || error.kind == ICMP_KIND_TOO_BIG ||
-            (quoted && datagram.token != flow->token))
-            continue;
-        /* More than a second comes from a stepped clock. */
-        nanos unread_for = clock_wall() - error.time;
-        nanos arrived_at =
-            clock_monotonic() - (unread_for > 0 && unread_for < SECOND ? unread_for : 0);
-        route_search_answer(flow->search, quoted ? datagram.sequence : ROUTE_UNQUOTED,
-                            address_as_ipv6(&error.from),
-                            end_meant_by(&error, &flow->session->peer), arrived_at);
-    }
+    if (error->kind != ICMP_KIND_OTHER && error->from.any.sa_family != AF_UNSPEC)
+        route_search_answer(&tracer->search, number, address_as_ipv6(&error->from),
+                            end_meant_by(error, &tracer->session->peer), arrival(error->time));
 }
 
-static void probe_until(const struct flow *flow, nanos deadline)
+static void probe_until(struct tracer *tracer, nanos deadline)
 {
-    struct route_search *search = flow->search;
-    struct pollfd errors = {.fd = flow->fd};
-    while (clock_monotonic() < deadline) {
-        for (int ttl = 0; (ttl = route_search_next(search, clock_monotonic()));)
-            send_probe(flow, ttl);
-        if (search->done ||
-            session_poll(flow->session, &errors, 1, MIN(search->due, deadline)) == WAKE_OVER)
+    struct route_search *search = &tracer->search;
+    struct pollfd answers = {.fd = tracer->fd, .events = POLLIN};
+    for (;;) {
+        nanos wake = tracer->method->collect(tracer);
+        if (clock_monotonic() >= deadline)
             return;
-        read_answers(flow);
+        int ttl = route_search_next(search, clock_monotonic());
+        if (ttl)
+            tracer->method->send(tracer, ttl);
+        wake = MIN(MIN(wake, search->due), deadline);
+        if (search->done || has_failed(&tracer->session->failure) ||
+            session_poll(tracer->session, &answers, 1, wake) == WAKE_OVER)
+            return;
     }
 }
 
-void tracer_run(struct tracer *tracer, struct session *session, nanos deadline)
+void tracer_run(struct tracer *tracer, nanos deadline)
 {
-    struct flow flow = {.session = session, .search = &tracer->search};
-    nanos now = clock_monotonic();
-    union address source;
-    if (open_flow(&flow, now + (deadline - now) / 3) && socket_local_address(flow.fd, &source)) {
-        tracer->source_port = address_port(&source);
-        probe_until(&flow, deadline);
-    }
-    close_fd(&flow.fd);
-    if (tracer->search.end == ROUTE_OPEN)
-        tracer->search.end = ROUTE_OUT_OF_TIME;
+    for (size_t i = 0; i < TRACER_SYNS; i++)
+        tracer->syns[i].fd = -1;
+    if (tracer->method->open(tracer, deadline))
+        probe_until(tracer, deadline);
+    route_search_stop(&tracer->search, clock_monotonic());
+    for (size_t i = 0; i < TRACER_SYNS; i++)
+        close_fd(&tracer->syns[i].fd);
+    close_fd(&tracer->fd);
 }
