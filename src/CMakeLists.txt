@@ -11,7 +11,7 @@ target_include_directories(sonde_cli PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJ
 target_link_libraries(sonde_cli PUBLIC Threads::Threads m)
 
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.31)
-pkg_check_modules(FLOW_DEPS REQUIRED IMPORTED_TARGET libpcap>=1.10 zlib)
+pkg_check_modules(FLOW_DEPS REQUIRED IMPORTED_TARGET libpcap>=1.10 zlib liblzma)
 
 # Each other folder is a library, sonde_FOLDER, of all the sources below it.
 function(add_folder folder)

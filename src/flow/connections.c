@@ -1,5 +1,6 @@
 #include "flow/connections.h"
 
+#include "flow/sendings.h"
 #include "flow/sequence.h"
 
 #include <netinet/in.h>
@@ -16,10 +17,11 @@
  */
 #define TAP_LIFETIME (250 * MILLISECOND)
 
-enum { HOLES_IN_ALL = 1 << 20, RECENT_PACKETS = 4 };
+enum { HOLES_IN_ALL = 1 << 20, SENDINGS_IN_ALL = 1 << 21, RECENT_PACKETS = 4 };
 
 struct tcp_side {
     struct sequence_space space;
+    struct sendings sendings;
     uint32_t recent[RECENT_PACKETS]; /* fingerprints */
     uint32_t tap;                    /* where its newest bytes were seen */
     nanos heard;
@@ -52,6 +54,11 @@ static void retire_captured(void *context, struct entry *entry)
         entry->flow.sides[i].bytes = sequence_bytes(space);
         entry->flow.sides[i].missed_bytes = space->missed_bytes;
         sequence_free(space, &connections->spare_holes);
+        struct sendings *sendings = &((struct captured *)entry)->tcp.sides[i].sendings;
+        sendings_judge(sendings, &connections->spare_sendings);
+        entry->flow.sides[i].policed_bps = sendings->policed_bps;
+        entry->flow.sides[i].policed_error = sendings->policed_error;
+        entry->flow.sides[i].bucket_bytes = sendings->bucket_bytes;
     }
     connections->sink(connections->context, &entry->flow);
 }
@@ -65,8 +72,11 @@ static void retire_exported(void *context, struct entry *entry)
 bool connections_init(struct connections *connections, size_t limit, nanos idle, flow_sink *sink,
                       void *context)
 {
-    *connections = (struct connections){
-        .idle = idle, .spare_holes = HOLES_IN_ALL, .sink = sink, .context = context};
+    *connections = (struct connections){.idle = idle,
+                                        .spare_holes = HOLES_IN_ALL,
+                                        .spare_sendings = SENDINGS_IN_ALL,
+                                        .sink = sink,
+                                        .context = context};
     struct table_plan captured = {limit,
                                   sizeof(struct captured),
                                   {idle, MIN(idle, CLOSED_LIFETIME)},
@@ -185,7 +195,11 @@ static void count_payload(struct connections *connections, struct tcp_side *side
     if (novelty == SEGMENT_REPEATED && packet->tap != side->tap) {
         counts->duplicates++;
         counts->packets--;
-    } else if (novelty == SEGMENT_REPEATED) {
+        return;
+    }
+    sendings_add_data(&side->sendings, packet, novelty == SEGMENT_REPEATED,
+                      &connections->spare_sendings);
+    if (novelty == SEGMENT_REPEATED) {
         counts->retransmits++;
     } else {
         counts->reordered += novelty == SEGMENT_LATE;
@@ -216,8 +230,11 @@ static void follow_tcp(struct connections *connections, struct captured *connect
     /* Near the sender, bytes have not been delivered until they are acknowledged. */
     enum direction other = direction == FORWARD ? REVERSE : FORWARD;
     if (packet->flags & FLAG_ACK &&
-        sequence_acknowledge(&connection->tcp.sides[other].space, packet->acknowledged))
+        sequence_acknowledge(&connection->tcp.sides[other].space, packet->acknowledged)) {
         counts[other].last = MAX(counts[other].last, packet->time);
+        sendings_add_acknowledgement(&connection->tcp.sides[other].sendings, packet,
+                                     &connections->spare_sendings);
+    }
 }
 
 /* UDP has no sequence numbers, so a flow counts at one point of capture only. A copy at that same

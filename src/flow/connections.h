@@ -16,7 +16,7 @@ struct piece {
 struct connections {
     struct table captured, exported;
     nanos idle; /* a longer silence ends a connection */
-    size_t spare_holes;
+    size_t spare_holes, spare_sendings;
     flow_sink *sink;
     void *context;
 };

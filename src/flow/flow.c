@@ -1,5 +1,6 @@
 #include "flow/flow.h"
 
+#include "probes/tcp/rules/policer.h"
 #include "record/findings.h"
 #include "wire/fields.h"
 
@@ -108,6 +109,16 @@ static void set_side(json_t *record, const struct flow *flow, enum direction dir
     record_set_count(figures, METRIC_RETRANSMITS, side->retransmits);
     record_set_count(figures, METRIC_REORDERED, side->reordered);
     record_set_count(figures, METRIC_MISSED_BYTES, side->missed_bytes);
+    if (side->policed_bps == 0)
+        return;
+    record_set(figures, METRIC_CAPACITY_BPS, side->policed_bps);
+    record_set(figures, METRIC_BUCKET_BYTES, side->bucket_bytes);
+    if (flow_policer_is_rough(side)) {
+        record_set(figures, METRIC_CAPACITY_LOW_BPS, side->policed_bps / (1 + side->policed_error));
+        record_set(figures, METRIC_CAPACITY_HIGH_BPS,
+                   side->policed_bps * (1 + side->policed_error));
+    }
+    diagnose_policer(record, direction);
 }
 
 json_t *flow_record(const struct flow *flow)

@@ -11,6 +11,7 @@ struct flow_side {
     int64_t packets;
     int64_t retransmits, reordered, duplicates, missed_bytes; /* TCP in a capture */
     nanos first, last;                                        /* while it carried bytes */
+    float policed_bps, policed_error, bucket_bytes;           /* 0 unless a policer was found */
 };
 
 /* key.ends[0] is the initiator, and sides[FORWARD] what it sent. */
@@ -39,6 +40,11 @@ static inline int64_t flow_bytes(const struct flow *flow)
 static inline enum direction flow_main_direction(const struct flow *flow)
 {
     return flow->sides[REVERSE].bytes > flow->sides[FORWARD].bytes ? REVERSE : FORWARD;
+}
+
+static inline bool flow_policer_is_rough(const struct flow_side *side)
+{
+    return side->policed_error > 0.1;
 }
 
 /* Sums the counts and widens the times. */

@@ -111,7 +111,7 @@ static void read_input(struct tool *tool, struct input *input, const char *path,
     else if (input->kind == INPUT_UNKNOWN)
         failure_set(failure, CAUSE_INPUT,
                     "%s is not a pcap or pcapng capture, an nfcapd file or nfdump's CSV, plain or "
-                    "in gzip",
+                    "in gzip or xz",
                     input->name);
     else if (tool->options->plan.filter)
         failure_set(failure, CAUSE_USAGE,

@@ -10,8 +10,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+/* Four times what xz's largest preset needs. */
+enum { XZ_MOST_MEMORY = 256 << 20 };
+
 /* A failure reads as the end, so that the bytes before it are all used. */
-static size_t read_unzipped(struct input *input, void *buffer, size_t size)
+static size_t read_gzip_or_plain(struct input *input, void *buffer, size_t size)
 {
     int length = *input->problem ? 0 : gzread(input->file, buffer, (unsigned)MIN(size, INT_MAX));
     int error = Z_OK;
@@ -24,6 +27,45 @@ static size_t read_unzipped(struct input *input, void *buffer, size_t size)
     return length > 0 ? (size_t)length : 0;
 }
 
+static size_t read_xz(struct input *input, void *buffer, size_t size)
+{
+    lzma_stream *xz = &input->xz;
+    xz->next_out = buffer;
+    xz->avail_out = size;
+    while (input->xz_state == LZMA_OK && xz->avail_out == size) {
+        if (xz->avail_in == 0) {
+            xz->next_in = input->xz_bytes;
+            xz->avail_in = read_gzip_or_plain(input, input->xz_bytes, sizeof input->xz_bytes);
+        }
+        input->xz_state = lzma_code(xz, xz->avail_in ? LZMA_RUN : LZMA_FINISH);
+    }
+    lzma_ret state = input->xz_state;
+    if (xz->avail_out == size && state != LZMA_STREAM_END && !*input->problem)
+        snprintf(input->problem, sizeof input->problem, "the xz data %s",
+                 state == LZMA_BUF_ERROR                                   ? "is cut off"
+                 : state == LZMA_MEMLIMIT_ERROR || state == LZMA_MEM_ERROR ? "needs too much memory"
+                                                                           : "is damaged");
+    return size - xz->avail_out;
+}
+
+/* Offers the head to liblzma, and replaces it with the first bytes inside if that knows it. */
+static void try_xz(struct input *input)
+{
+    lzma_stream_flags flags;
+    input->is_xz = input->head_length >= LZMA_STREAM_HEADER_SIZE &&
+                   lzma_stream_header_decode(&flags, input->head) != LZMA_FORMAT_ERROR;
+    if (!input->is_xz)
+        return;
+    input->xz_state = lzma_stream_decoder(&input->xz, XZ_MOST_MEMORY, LZMA_CONCATENATED);
+    input->xz.next_in = memcpy(input->xz_bytes, input->head, input->head_length);
+    input->xz.avail_in = input->head_length;
+    input->head_length = 0;
+    for (size_t more = 1; more > 0 && input->head_length < sizeof input->head;
+         input->head_length += more)
+        more = read_xz(input, input->head + input->head_length,
+                       sizeof input->head - input->head_length);
+}
+
 static ssize_t read_stream(void *cookie, char *buffer, size_t size)
 {
     struct input *input = cookie;
@@ -32,7 +74,7 @@ static ssize_t read_stream(void *cookie, char *buffer, size_t size)
         length = MIN(size, input->head_length - (size_t)input->position);
         memcpy(buffer, input->head + input->position, length);
     } else {
-        length = read_unzipped(input, buffer, size);
+        length = (input->is_xz ? read_xz : read_gzip_or_plain)(input, buffer, size);
     }
     input->position += (int64_t)length;
     return (ssize_t)length;
@@ -80,8 +122,9 @@ bool input_open_unzipped(struct input *input, const char *path, struct failure *
     __fsetlocking(input->stream, FSETLOCKING_BYCALLER);
     setvbuf(input->stream, input->buffer, _IOFBF, sizeof input->buffer);
 
-    input->head_length = read_unzipped(input, input->head, sizeof input->head);
-    input->is_zipped = !gzdirect(input->file);
+    input->head_length = read_gzip_or_plain(input, input->head, sizeof input->head);
+    try_xz(input);
+    input->is_zipped = input->is_xz || !gzdirect(input->file);
     input->kind = recognise(input->head, input->head_length);
     return !*input->problem ||
            failure_set(failure, CAUSE_INPUT, "cannot read %s: %s", input->name, input->problem);
@@ -93,6 +136,7 @@ void input_close(struct input *input)
         fclose(input->stream);
     if (input->file)
         gzclose(input->file);
+    lzma_end(&input->xz);
     input->stream = NULL;
     input->file = NULL;
 }

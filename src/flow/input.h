@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 
+#include <lzma.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -16,6 +17,10 @@ struct input {
     char problem[100]; /* why the bytes ended early, or "" */
 
     struct gzFile_s *file;
+    bool is_xz;
+    lzma_stream xz;
+    lzma_ret xz_state;
+    uint8_t xz_bytes[1 << 12];
     uint8_t head[64];
     size_t head_length;
     int64_t position;

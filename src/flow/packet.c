@@ -110,6 +110,7 @@ static enum packet_verdict decode_transport(struct cursor *cursor, struct packet
     if (!is_tcp)
         return PACKET_TCP_OR_UDP;
 
+    packet->header_bytes += (uint32_t)header_bytes;
     packet->sequence = field32(header, 4);
     packet->acknowledged = field32(header, 8);
     packet->flags = header[13];
@@ -136,6 +137,7 @@ static enum packet_verdict decode_ipv4(struct cursor *cursor, struct packet *pac
     packet->key.protocol = header[9];
     packet->fingerprint = (uint32_t)field16(header, 4) << 16;
     packet->tap += header[8];
+    packet->header_bytes = (uint32_t)header_bytes;
     return decode_transport(cursor, packet);
 }
 
@@ -168,6 +170,7 @@ static enum packet_verdict decode_ipv6(struct cursor *cursor, struct packet *pac
         next = extension[0];
     }
     packet->key.protocol = next;
+    packet->header_bytes = (uint32_t)(cursor->bytes - header);
     return decode_transport(cursor, packet);
 }
 

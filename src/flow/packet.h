@@ -24,6 +24,7 @@ struct packet {
     struct flow_key key; /* ends[0] sent it */
     nanos time;
     uint32_t payload_bytes; /* on the wire, however few were captured */
+    uint32_t header_bytes;  /* of IP and TCP */
     uint32_t sequence, acknowledged;
     uint32_t fingerprint; /* the same for two captures of one packet */
     uint32_t tap;         /* differs between the points at which a router saw one packet */

@@ -70,6 +70,9 @@ static void write_row(struct text *text, const struct flow *flow, int width, boo
         text_add(text, "  UDP");
     else if (flow->key.protocol != IPPROTO_TCP)
         text_add(text, "  protocol %u", flow->key.protocol);
+    if (side->policed_bps > 0)
+        text_add(text, "  policed at %s%s", flow_policer_is_rough(side) ? "roughly " : "",
+                 rate_phrase(side->policed_bps).text);
     text_add(text, "%s%s%s\n", flow->was_exported_twice ? "  exported twice" : "",
              flow->is_sampled ? "  sampled" : "", flow->was_evicted ? "  evicted" : "");
 }

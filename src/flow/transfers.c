@@ -86,10 +86,21 @@ static struct pending *find(const struct transfers *transfers, const struct flow
     return NULL;
 }
 
+/* Streams may share one bucket, and then only all of them together show its rate. */
+static void add_policer(struct flow_side *sum, const struct flow_side *more)
+{
+    bool are_policed = sum->policed_bps > 0 && more->policed_bps > 0;
+    sum->policed_bps = are_policed ? sum->policed_bps + more->policed_bps : 0;
+    sum->policed_error = MAX(sum->policed_error, more->policed_error);
+    sum->bucket_bytes = are_policed ? sum->bucket_bytes + more->bucket_bytes : 0;
+}
+
 static void merge(struct flow *transfer, const struct flow *stream)
 {
-    for (int i = 0; i < DIRECTIONS; i++)
+    for (int i = 0; i < DIRECTIONS; i++) {
         flow_side_add(&transfer->sides[i], &stream->sides[i]);
+        add_policer(&transfer->sides[i], &stream->sides[i]);
+    }
     transfer->key = shared_key(transfer);
     transfer->first = MIN(transfer->first, stream->first);
     transfer->last = MAX(transfer->last, stream->last);

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import os
 import struct
 import subprocess
@@ -42,6 +43,8 @@ FORMS = {
     "plain": lambda: pcap(Connection().packets()),
     "big-endian": lambda: pcap(Connection().packets(), order=">"),
     "gzip": lambda: gzip.compress(b"".join(pcap(Connection().packets()))),
+    "xz": lambda: lzma.compress(b"".join(pcap(Connection().packets()))),
+    "xz-streams": lambda: map(lzma.compress, pcap(Connection().packets())),
     "pcapng": lambda: pcapng(Connection().packets()),
     "vlan": lambda: pcap(Connection().packets(), vlans=(7,)),
     "qinq": lambda: pcap(Connection(**V6).packets(), vlans=(5, 7)),
@@ -180,6 +183,11 @@ def test_a_capture_cut_mid_packet_keeps_what_came_before(flow):
     (record,) = flow(zipped[: len(zipped) // 2], status=5)
     assert 0 < record["forward"]["bytes"] < 100_000
     assert "gzip data is cut off" in record["error"]["message"]
+    zipped = lzma.compress(b"".join(parts))
+    for data, words in (zipped[:-200], "cut off"), (zipped[:-1] + b"?", "damaged"):
+        (record,) = flow(data, status=5)
+        assert record["forward"]["bytes"] > 0
+        assert f"xz data is {words}" in record["error"]["message"]
 
 
 @pytest.mark.parametrize(

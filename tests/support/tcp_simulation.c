@@ -15,7 +15,7 @@ enum { IN_FLIGHT_MAX = 1 << 17, STREAMS_MAX = 128, FIRST_RECEIVE_WINDOW = 56, SE
 struct sender {
     struct stack stack;
     double in_flight, pacing_credit;
-    uint64_t sent, delivered, recovery_end, round_end, congestion_events;
+    uint64_t sent, delivered, lost, recovery_end, round_end, congestion_events;
     nanos last_delivery, held;
     bool window_limited;
 };
@@ -36,6 +36,7 @@ struct world {
     size_t head, tail;
     nanos now; /* the test begins at 0 */
     struct rounds rounds;
+    struct policer_watch policer;
 };
 
 static void transmit(struct world *world, struct sender *sender)
@@ -80,6 +81,7 @@ static void learn_fate(struct world *world, const struct packet *packet)
     struct sender *sender = packet->sender;
     bool recovering = packet->number <= sender->recovery_end;
     sender->in_flight--;
+    sender->lost += packet->lost;
     if (packet->lost && !recovering) {
         stack_congested(&sender->stack, nanos_to_seconds(world->now));
         sender->recovery_end = sender->sent;
@@ -137,14 +139,17 @@ static bool take_sample(struct world *world)
 {
     const size_t streams = world->scenario->streams;
     struct flow_sample sample = {.time = world->now, .min_rtt = NEVER};
+    uint64_t lost = 0;
     for (size_t i = 0; i < streams; i++) {
         const struct sender *sender = &world->senders[i];
         sample.delivered += sender->delivered * SIMULATED_MSS;
+        lost += sender->lost;
         sample.congestion_events += sender->congestion_events;
         sample.held += sender->held / (nanos)streams;
         sample.rtt += nanos_from_seconds(sender->stack.rtt) / (nanos)streams;
         sample.min_rtt = MIN(sample.min_rtt, nanos_from_seconds(sender->stack.min_rtt));
     }
+    policer_watch_add(&world->policer, &sample, lost);
     return rounds_add(&world->rounds, &sample);
 }
 
@@ -228,6 +233,8 @@ struct tcp_outcome simulate_tcp(const struct tcp_scenario *scenario)
             end_quick_test(world, ramp_end(rounds, &traits), &outcome);
     }
     end_long_test(world, ramp_end(rounds, &traits), delivered_by, &outcome);
+    outcome.policer =
+        policer_watch_find(&world->policer, SIMULATED_MSS, SIMULATED_PACKET - SIMULATED_MSS);
     free(world);
     return outcome;
 }

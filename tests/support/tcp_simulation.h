@@ -3,6 +3,7 @@
 
 #include "model/path_spec.h"
 #include "probes/tcp/estimate/plateau.h"
+#include "probes/tcp/estimate/policer_watch.h"
 #include "support/tcp_stack.h"
 
 struct tcp_scenario {
@@ -23,6 +24,7 @@ struct tcp_outcome {
     double quick_bytes;     /* sent, retransmissions and what was in flight included */
     double long_bps;        /* after slow start */
     double long_spread_bps; /* the standard deviation of its seconds */
+    struct token_bucket policer;
 };
 
 enum { SIMULATED_MSS = 1448, SIMULATED_PACKET = 1500 };

@@ -23,3 +23,13 @@ struct token_bucket {
 /* Finds none where the packets were held back at random, where the bucket holds under four packets
  * as any link does, or where too little passed it empty to show its rate. */
 struct token_bucket token_bucket_fit(const struct bucket_event *events, size_t count);
+
+/* For a bucket that refills between a sender's bursts, so that little passes it empty: slow bursts
+ * get further than fast ones, which gives the rate within a factor of 1 + `error`, at most 2. It
+ * needs exact times, and bursts at eight times the rate or more. */
+struct token_bucket token_bucket_fit_bursts(const struct bucket_event *events, size_t count);
+
+/* A full queue drops packets as a bucket of its own size does, and so does a shaper. This says
+ * whether a bucket that was found is a policer, from the round trip of the empty path and its
+ * typical `rise` just before a loss, both in seconds. */
+bool token_bucket_is_policer(const struct token_bucket *bucket, double min_rtt, double rise);

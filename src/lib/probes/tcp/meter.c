@@ -112,6 +112,8 @@ nanos meter_sample(struct meter *meter, nanos origin)
         meter->retransmits += tally->retransmits;
     }
     sample.rtt = timed ? sample.rtt / timed : sample.min_rtt;
+    if (meter->sends)
+        policer_watch_add(&meter->policer, &sample, meter->retransmits);
     if (!rounds_add(&meter->rounds, &sample))
         return time;
     note_delivered(meter, meter->rounds.count);

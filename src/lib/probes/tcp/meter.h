@@ -6,6 +6,7 @@
 #include "net/tcp_info.h"
 #include "net/tcp_tuning.h"
 #include "probes/tcp/estimate/plateau.h"
+#include "probes/tcp/estimate/policer_watch.h"
 #include "probes/tcp/estimate/tally.h"
 #include "record/record.h"
 #include "stats/delay_histogram.h"
@@ -27,6 +28,7 @@ struct meter {
     struct tcp_round warmed_up; /* see meter_mark_warm */
     uint64_t retransmits;
     nanos last_progress;
+    struct policer_watch policer;
 
     struct {
         struct flow_sample start;

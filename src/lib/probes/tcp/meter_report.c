@@ -97,6 +97,18 @@ static void report_course(const struct meter *meter, const struct span *span, si
     record_set(figures, METRIC_RTT_MEAN_S, mean_rtt_between(span->from, &rounds->open));
 }
 
+static void report_policer(const struct meter *meter, json_t *figures)
+{
+    /* IPv4 and TCP with timestamps. IPv6 adds a seventieth to a full packet. */
+    enum { HEADER_BYTES = 52 };
+    struct token_bucket policer =
+        policer_watch_find(&meter->policer, (double)meter->traits.mss, HEADER_BYTES);
+    if (!policer.found)
+        return;
+    record_set(figures, METRIC_CAPACITY_BPS, policer.rate_bps);
+    record_set(figures, METRIC_BUCKET_BYTES, policer.bytes);
+}
+
 void meter_report(const struct meter *meter, enum meter_basis basis, bool broke_off,
                   json_t *figures)
 {
@@ -117,6 +129,7 @@ void meter_report(const struct meter *meter, enum meter_basis basis, bool broke_
 
     report_rates(meter, 0, meter->count, &span, figures);
     report_course(meter, &span, ramp, figures);
+    report_policer(meter, figures);
     if (basis == FROM_PLATEAU)
         record_set_flag(figures, KEY_SETTLED, settled);
     if (meter->sends)

@@ -63,6 +63,9 @@ json_t *peer_figures(struct fields *fields, size_t most_streams)
                                         "receiver.autotuning_off"};
     json_t *figures = json_object();
     copy_metrics(fields, figures);
+    /* A policer's, which are too seldom there to be columns of the flat formats. */
+    copy_metric(fields, &metric_table[METRIC_CAPACITY_BPS], figures);
+    copy_metric(fields, &metric_table[METRIC_BUCKET_BYTES], figures);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         copy_flag(fields, flags[i], figures);
     copy_handshake(fields, KEY_SENDER, figures);

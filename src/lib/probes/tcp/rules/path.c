@@ -106,6 +106,7 @@ void diagnose_tcp_path(json_t *record, enum direction direction, size_t streams)
 {
     /* Without SACK, a loss costs more than the response function says. */
     if (!record_finding(record, FINDING_LOSS_LIMITED, direction) &&
+        !record_finding(record, FINDING_POLICER, direction) &&
         !record_finding(record, FINDING_TCP_OPTIONS_STRIPPED, direction))
         find_loss_limited(record, direction, (double)streams);
     if (!record_finding(record, FINDING_BUFFERBLOAT, direction))

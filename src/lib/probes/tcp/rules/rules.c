@@ -6,6 +6,7 @@
 #include "probes/tcp/rules/disk.h"
 #include "probes/tcp/rules/limit.h"
 #include "probes/tcp/rules/middlebox.h"
+#include "probes/tcp/rules/policer.h"
 #include "record/findings.h"
 
 /* One end of the transfer, and the settings that size its buffer. */
@@ -220,6 +221,7 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
         record_set_flag(figures, METRIC_LOWER_BOUND, true);
         find_host_limited(&transfer, limit == LIMIT_SENDER ? &transfer.sender : &transfer.receiver);
     }
+    diagnose_policer(record, direction);
     find_clamped(&transfer, &transfer.sender);
     find_clamped(&transfer, &transfer.receiver);
     if (!context->broke_off && !is_disks_rate)
