@@ -32,6 +32,13 @@ void argv_add(struct argv *words, const char *format, ...)
     take(words, &text);
 }
 
+/* As scp, rsync and URLs want an IPv6 address. */
+static bool needs_brackets(const char *host, const struct text *before, const char *after)
+{
+    const char *url = before->length && !before->failed ? strstr(before->data, "://") : NULL;
+    return strchr(host, ':') && (*after == ':' || (url && !strpbrk(url + 3, "/[")));
+}
+
 bool argv_add_line(struct argv *words, const char *line, const char *host)
 {
     static const char placeholder[] = "{host}";
@@ -40,8 +47,8 @@ bool argv_add_line(struct argv *words, const char *line, const char *host)
         struct text word = {0};
         for (; *line && (quote || *line != ' '); line++) {
             if (host && strncmp(line, placeholder, strlen(placeholder)) == 0) {
-                text_add(&word, "%s", host);
                 line += strlen(placeholder) - 1;
+                text_add(&word, needs_brackets(host, &word, line + 1) ? "[%s]" : "%s", host);
             } else if (quote ? *line == quote : *line == '"' || *line == '\'') {
                 quote = (char)(quote ? '\0' : *line);
             } else {

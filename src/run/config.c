@@ -31,29 +31,20 @@ static bool check_heading(const struct reading *reading, const struct ini_sectio
     if (is_named ? !*section->name || strpbrk(section->name, " ,") : *section->name)
         return FAIL_AT(reading, section->line, "[%s] takes %s", section->kind,
                        is_named ? "one name, without spaces" : "no name");
-    const struct ini *ini = &reading->config->ini;
-    const struct ini_section *first = section_find(ini, section->kind, section->name);
-    if (section_is(section, "command") && section_find(ini, "probe", section->name))
-        first = section_find(ini, "probe", section->name);
-    return first == section ||
+    const struct ini_section *first =
+        section_named(reading, section->kind, section->name, strlen(section->name));
+    return !first || first == section ||
            FAIL_AT(reading, section->line, "line %zu has that name already", first->line);
 }
 
 /* Each of a list's words has to name a section, or a slip would silently measure nothing. */
 static bool check_list(const struct reading *reading, const struct ini_entry *entry,
-                       const char *kind, const char *other_kind)
+                       const char *kind)
 {
-    if (!entry || !entry->value)
-        return true;
-    const char *list = entry->value;
-    for (size_t length; *(list += strspn(list, " ,")); list += length) {
-        length = strcspn(list, " ,");
-        char name[HOST_NAME_BYTES];
-        snprintf(name, sizeof name, "%.*s", (int)length, list);
-        const struct ini *ini = &reading->config->ini;
-        if (!section_find(ini, kind, name) && !section_find(ini, other_kind, name))
-            return FAIL_AT(reading, entry->line, "there is no [%s %s]", kind, name);
-    }
+    const char *list = entry ? entry->value : NULL;
+    for (size_t length; (length = list_next(&list)); list += length)
+        if (!section_named(reading, kind, list, length))
+            return FAIL_AT(reading, entry->line, "there is no [%s %.*s]", kind, (int)length, list);
     return true;
 }
 
@@ -85,8 +76,8 @@ static bool check_section(const struct reading *reading, const struct ini_sectio
         return FAIL_AT(reading, ini_find(section, "target")->line,
                        "target belongs under [host NAME]");
     return check_heading(reading, section) &&
-           check_list(reading, ini_find(section, "hosts"), "host", "host") &&
-           check_list(reading, ini_find(section, "probes"), "probe", "command") &&
+           check_list(reading, ini_find(section, "hosts"), "host") &&
+           check_list(reading, ini_find(section, "probes"), "probe") &&
            (!is_common || check_common_keys(reading, section));
 }
 
@@ -120,7 +111,7 @@ bool config_read(struct config *config, const char *path, struct failure *failur
     if (!fits)
         return failure_set_errno(failure, "cannot read %s", path);
 
-    struct reading reading = {config, section_find(ini, "defaults", NULL), failure};
+    struct reading reading = {config, section_find(ini, "defaults"), failure, NULL};
     struct destination to = {{&config->own}, .manual = "sonde-run(1); is a heading missing?"};
     if (!section_apply(&reading, &ini->sections[0], &to))
         return false;
@@ -128,12 +119,14 @@ bool config_read(struct config *config, const char *path, struct failure *failur
     config->archive = own->archive;
     config->lock = own->lock;
     config->parallel = (size_t)own->parallel;
-    for (size_t i = 1; i < ini->count; i++)
-        if (!check_section(&reading, &ini->sections[i]))
-            return false;
     if (ini->count == 1)
         return FAIL_AT(&reading, 1, "there is nothing to do; add a [host NAME] and a [probe NAME]");
-    return read_tasks(&reading) && read_maintenance(&reading);
+    bool is_good = sections_index(&reading);
+    for (size_t i = 1; is_good && i < ini->count; i++)
+        is_good = check_section(&reading, &ini->sections[i]);
+    is_good = is_good && read_tasks(&reading) && read_maintenance(&reading);
+    json_decref(reading.places);
+    return is_good;
 }
 
 void config_free(struct config *config)

@@ -109,8 +109,7 @@ bool read_maintenance(const struct reading *reading)
         [MAINTENANCE_REPORT] = {"report", 30 * MINUTE, read_report},
     };
     for (size_t i = 0; i < MAINTENANCE_TASKS; i++) {
-        const struct ini_section *section =
-            section_find(&reading->config->ini, kinds[i].name, NULL);
+        const struct ini_section *section = section_find(&reading->config->ini, kinds[i].name);
         struct maintenance_task *job = &reading->config->maintenance[i];
         *job = (struct maintenance_task){.name = kinds[i].name, .every = kinds[i].every};
         if (section && (!section_period(reading, section, "every", &job->every) ||

@@ -142,6 +142,9 @@ static bool add_task(const struct reading *reading, const struct ini_section *ho
     if (!task)
         return failure_set_errno(reading->failure, "cannot start");
     *task = (struct task){host ? host->name : "", section->name, .line = section->line};
+    if (host && target_of(host)[*target_of(host) == '['] == '-')
+        return FAIL_AT(reading, host->line, "'%s' starts with a dash, as no host's name does",
+                       target_of(host));
     if (!ini_find(section, "every"))
         return FAIL_AT(reading, section->line,
                        "say how often, with a line such as `every = 10min`");
@@ -159,45 +162,108 @@ static bool is_for_hosts(const struct ini_section *section)
             (ini_find(section, "hosts") || (line && strstr(line, "{host}"))));
 }
 
-static bool belong_together(const struct ini_section *host, const struct ini_section *section)
+/* A host and what measures it. A command for no host is in both places. */
+struct pair {
+    const struct ini_section *host, *work;
+};
+
+struct pairs {
+    struct pair *items;
+    size_t count;
+    bool failed;
+};
+
+static void add_pair(struct pairs *pairs, const struct ini_section *host,
+                     const struct ini_section *work)
 {
-    const char *hosts = section_text(section, "hosts");
-    const char *probes = section_text(host, "probes");
-    return section_is(host, "host") && is_for_hosts(section) &&
-           (!hosts || list_has(hosts, host->name)) && (!probes || list_has(probes, section->name));
+    struct pair *pair = ARRAY_APPEND(pairs->items, pairs->count);
+    pairs->failed |= !pair;
+    if (pair)
+        *pair = (struct pair){host, work};
 }
 
-static bool is_used(const struct config *config, const struct ini_section *section)
+/* Those that the section's own list names, unless a list at the other end leaves them out. */
+static void add_named_pairs(const struct reading *reading, const struct ini_section *one,
+                            struct pairs *pairs)
 {
-    for (size_t i = 0; i < config->task_count; i++)
-        if (config->tasks[i].host == section->name || config->tasks[i].name == section->name)
-            return true;
-    return false;
+    bool is_host = section_is(one, "host");
+    const char *list = section_text(one, is_host ? "probes" : "hosts");
+    for (size_t length; (length = list_next(&list)); list += length) {
+        const struct ini_section *other =
+            section_named(reading, is_host ? "probe" : "host", list, length);
+        if (!other)
+            pairs->failed = true;
+        else if (is_host && is_for_hosts(other) && !ini_find(other, "hosts"))
+            add_pair(pairs, one, other);
+        else if (!is_host &&
+                 (!ini_find(other, "probes") || list_has(section_text(other, "probes"), one->name)))
+            add_pair(pairs, other, one);
+    }
 }
 
-static bool add_tasks_of(const struct reading *reading, const struct ini_section *one)
+static int in_file_order(const void *first, const void *second)
+{
+    const struct pair *one = first;
+    const struct pair *other = second;
+    if (one->host != other->host)
+        return one->host < other->host ? -1 : 1;
+    return (one->work > other->work) - (one->work < other->work);
+}
+
+/* It follows the lists, since trying each host with each section is slow for thousands. */
+static void find_pairs(const struct reading *reading, struct pairs *pairs)
 {
     const struct ini *ini = &reading->config->ini;
-    if (strcmp(one->kind, "command") == 0 && !is_for_hosts(one))
-        return add_task(reading, NULL, one);
-    for (size_t i = 0; i < ini->count; i++)
-        if (belong_together(one, &ini->sections[i]) && !add_task(reading, one, &ini->sections[i]))
+    const struct ini_section *end = ini->sections + ini->count;
+    struct pairs for_all = {0};
+    for (const struct ini_section *one = ini->sections; one != end; one++) {
+        if (is_for_hosts(one) && !ini_find(one, "hosts"))
+            add_pair(&for_all, NULL, one);
+        else if (is_for_hosts(one) || section_is(one, "host"))
+            add_named_pairs(reading, one, pairs);
+        else if (section_is(one, "command"))
+            add_pair(pairs, one, one);
+    }
+    for (const struct ini_section *one = ini->sections; one != end; one++)
+        if (section_is(one, "host") && !ini_find(one, "probes"))
+            for (size_t i = 0; i < for_all.count; i++)
+                add_pair(pairs, one, for_all.items[i].work);
+    pairs->failed |= for_all.failed;
+    free(for_all.items);
+    if (pairs->count)
+        qsort(pairs->items, pairs->count, sizeof *pairs->items, in_file_order);
+}
+
+static bool add_tasks(const struct reading *reading, const struct pairs *pairs, bool *is_used)
+{
+    const struct ini *ini = &reading->config->ini;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = &pairs->items[i];
+        bool is_repeated = i > 0 && in_file_order(pair - 1, pair) == 0;
+        is_used[pair->host - ini->sections] = is_used[pair->work - ini->sections] = true;
+        if (!is_repeated &&
+            !add_task(reading, pair->host == pair->work ? NULL : pair->host, pair->work))
             return false;
+    }
+    for (size_t i = 0; i < ini->count; i++) {
+        const struct ini_section *one = &ini->sections[i];
+        if (is_for_hosts(one) && !is_used[i])
+            return FAIL_AT(reading, one->line, "no [host NAME] is measured with this");
+        if (section_is(one, "host") && !ini_find(one, "probes") && !is_used[i])
+            return FAIL_AT(reading, one->line, "no [probe NAME] measures this host");
+    }
     return true;
 }
 
 bool read_tasks(const struct reading *reading)
 {
-    const struct ini *ini = &reading->config->ini;
-    const struct ini_section *end = ini->sections + ini->count;
-    for (size_t i = 0; i < ini->count; i++)
-        if (!add_tasks_of(reading, &ini->sections[i]))
-            return false;
-    for (const struct ini_section *one = ini->sections; one != end; one++) {
-        if (is_for_hosts(one) && !is_used(reading->config, one))
-            return FAIL_AT(reading, one->line, "no [host NAME] is measured with this");
-        if (section_is(one, "host") && !ini_find(one, "probes") && !is_used(reading->config, one))
-            return FAIL_AT(reading, one->line, "no [probe NAME] measures this host");
-    }
-    return true;
+    struct pairs pairs = {0};
+    find_pairs(reading, &pairs);
+    bool *is_used = calloc(reading->config->ini.count, sizeof *is_used);
+    bool is_good = is_used && !pairs.failed
+                       ? add_tasks(reading, &pairs, is_used)
+                       : failure_set(reading->failure, CAUSE_LOCAL, "out of memory");
+    free(is_used);
+    free(pairs.items);
+    return is_good;
 }

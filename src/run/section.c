@@ -2,16 +2,24 @@
 
 #include "base/units.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+size_t list_next(const char **list)
+{
+    if (!*list)
+        return 0;
+    *list += strspn(*list, " ,");
+    return strcspn(*list, " ,");
+}
+
 bool list_has(const char *list, const char *word)
 {
-    for (size_t length; list && *(list += strspn(list, " ,")); list += length) {
-        length = strcspn(list, " ,");
+    for (size_t length; (length = list_next(&list)); list += length)
         if (length == strlen(word) && strncasecmp(list, word, length) == 0)
             return true;
-    }
     return false;
 }
 
@@ -20,13 +28,46 @@ bool section_is(const struct ini_section *section, const char *kind)
     return strcmp(section->kind, kind) == 0;
 }
 
-const struct ini_section *section_find(const struct ini *ini, const char *kind, const char *name)
+const struct ini_section *section_find(const struct ini *ini, const char *kind)
 {
     for (size_t i = 0; i < ini->count; i++)
-        if (section_is(&ini->sections[i], kind) &&
-            (!name || !strcasecmp(ini->sections[i].name, name)))
+        if (section_is(&ini->sections[i], kind))
             return &ini->sections[i];
     return NULL;
+}
+
+/* For free(). Probes and commands share their names. */
+static char *key_of(const char *kind, const char *name, size_t length)
+{
+    char *key = NULL;
+    if (asprintf(&key, "%s %.*s", strcmp(kind, "command") ? kind : "probe", (int)length, name) < 0)
+        return NULL;
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return key;
+}
+
+bool sections_index(struct reading *reading)
+{
+    const struct ini *ini = &reading->config->ini;
+    reading->places = json_object();
+    bool fits = true;
+    for (size_t i = ini->count; fits && i-- > 0;) {
+        const struct ini_section *section = &ini->sections[i];
+        char *key = key_of(section->kind, section->name, strlen(section->name));
+        fits = json_object_set_new_nocheck(reading->places, key, json_integer((json_int_t)i)) == 0;
+        free(key);
+    }
+    return fits || failure_set(reading->failure, CAUSE_LOCAL, "out of memory");
+}
+
+const struct ini_section *section_named(const struct reading *reading, const char *kind,
+                                        const char *name, size_t length)
+{
+    char *key = key_of(kind, name, length);
+    const json_t *place = json_object_get(reading->places, key);
+    free(key);
+    return place ? &reading->config->ini.sections[json_integer_value(place)] : NULL;
 }
 
 const char *section_text(const struct ini_section *section, const char *key)

@@ -7,6 +7,7 @@ struct reading {
     struct config *config;
     const struct ini_section *defaults; /* may be NULL */
     struct failure *failure;
+    json_t *places; /* of the sections, by name */
 };
 
 /* Where a section's keys go. */
@@ -22,8 +23,15 @@ bool section_apply(const struct reading *reading, const struct ini_section *sect
 
 bool section_is(const struct ini_section *section, const char *kind);
 
-/* The first of its kind, with that name unless NULL; or NULL. */
-const struct ini_section *section_find(const struct ini *ini, const char *kind, const char *name);
+/* The first of its kind, or NULL. */
+const struct ini_section *section_find(const struct ini *ini, const char *kind);
+
+/* Makes `places`, which the caller releases. */
+bool sections_index(struct reading *reading);
+
+/* The first of its kind with that name in any case, or NULL. Commands count as probes. */
+const struct ini_section *section_named(const struct reading *reading, const char *kind,
+                                        const char *name, size_t length);
 
 /* NULL if the key is absent, and "" if it stands alone. */
 const char *section_text(const struct ini_section *section, const char *key);
@@ -36,6 +44,9 @@ bool section_switch(const struct reading *reading, const struct ini_section *sec
 
 /* Whether a list with spaces or commas between its words has this one. */
 bool list_has(const char *list, const char *word);
+
+/* Moves to the next word of such a list, which may be NULL. Returns its length, or 0 at the end. */
+size_t list_next(const char **list);
 
 #define FAIL_AT(reading, line, ...)                                                                \
     ini_fail(&(reading)->config->ini, line, (reading)->failure, __VA_ARGS__)

@@ -43,6 +43,9 @@ def span(record):
         ("[host far]\n[probe tcp]\nevery = 1h\niperf3\nkey-file = k\n", 5, "for a sonded"),
         ("[host far]\n[probe tcp]\nevery = 1h\niperf2\nssh = far\n", 5, "for a sonded"),
         (f"[host far\n{RTT}", 1, "]"),
+        ("[host -v]\n[command x]\nevery = 1h\nrun = ping {host}\n", 1, "starts with a dash"),
+        (f"[host [-v]:1]\n{RTT}", 1, "starts with a dash"),
+        (f"[host far]\n{RTT}[command RTT]\n", 4, "line 2 has that name"),
         (f"[hosts far]\n{RTT}", 1, "no section"),
         (RTT, 1, "no [host"),
         ("[command x]\nevery = 1h\nrun = sh -c 'true\n", 3, "quote"),
@@ -82,6 +85,32 @@ def test_a_config_as_people_type_it(tools, tmp_path, encoding):
         "far big, every 7200 s: sonde-tcp --format=jsonl --max-wait=5s --timeout=2min"
         " '--label=room=2 #3' --target=far\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("word", "ipv6"),
+    [
+        ("{host}", "::1"),
+        ("me@{host}:/dev/null", "me@[::1]:/dev/null"),
+        ("[{host}]:/dev/null", "[::1]:/dev/null"),
+        ("http://{host}/{host}", "http://[::1]/::1"),
+        ("http://[{host}]/", "http://[::1]/"),
+    ],
+)
+def test_an_ipv6_host_gets_brackets_where_it_needs_them(tools, tmp_path, word, ipv6):
+    text = f"[host ::1]\n[host 127.0.0.1]\n[command x]\n{RARELY}\nrun = echo {word}\n"
+    lines = tools.run("sonde-run", "--check", configure(tmp_path, text)).stdout.splitlines()
+    assert [line.split()[-1] for line in lines] == [ipv6, word.replace("{host}", "127.0.0.1")]
+
+
+def test_a_host_and_a_probe_meet_once_if_neither_list_leaves_the_other_out(tools, tmp_path):
+    text = f"""[probe mtu]\n{RARELY}\nhosts = c, B, a, a
+        [host a]\n[host b]\nprobes = trace RTT rtt mtu\n[host c]\nprobes = rtt
+        [command once]\n{RARELY}\nrun = true
+        {RTT}[probe trace]\n{RARELY}\nhosts = a"""
+    lines = tools.run("sonde-run", "--check", configure(tmp_path, text)).stdout.splitlines()
+    expected = ["a mtu", "a rtt", "a trace", "b mtu", "b rtt", "c rtt", "once"]
+    assert [line.split(",")[0] for line in lines] == expected
 
 
 def test_inherited_keys_go_only_where_they_mean_something(tools, tmp_path):
