@@ -24,6 +24,7 @@ START_TEST(the_slowest_stage_sets_the_rate)
     json_put_number(figures, "receiver.disk_busy_ratio", cases[_i].write_busy);
     json_put_number(figures, "slow_start_s", 1);
     json_put_number(figures, "cwnd_bytes", 1e6);
+    json_put_number(figures, "congestion_events", 1);
     diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
     ck_assert_double_eq(json_number_at(figures, "throughput_bps"), cases[_i].throughput * 1e6);
     ck_assert_str_eq(json_text_at(figures, "limited_by"), cases[_i].limit);
@@ -39,6 +40,7 @@ START_TEST(a_file_that_was_read_ahead_at_once_is_no_limit)
     json_put_number(figures, "sender.disk_busy_ratio", 0.97);
     json_put_number(figures, "slow_start_s", 1);
     json_put_number(figures, "cwnd_bytes", 1e6);
+    json_put_number(figures, "congestion_events", 1);
     diagnose_tcp(record, FORWARD, &(struct tcp_context){"near", "far", .streams = 1});
     ck_assert_str_eq(json_text_at(figures, "limited_by"), "path");
     json_decref(record);

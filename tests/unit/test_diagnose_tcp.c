@@ -1,3 +1,4 @@
+#include "probes/tcp/rules/path.h"
 #include "probes/tcp/rules/rules.h"
 #include "record/findings.h"
 #include "support/suite.h"
@@ -8,6 +9,7 @@
 /* A healthy transfer, as "key=value" words. Later words replace earlier ones; "key=" removes. */
 static const char healthy[] =
     "throughput_bps=96e6 duration_s=6 measured_s=4 slow_start_s=2 rtt_min_s=.25 rtt_mean_s=.26 "
+    "rtt_max_s=.4 "
     "cwnd_bytes=3.2e6 receive_window_bytes=9e6 receive_window_limited_s=.7 send_buffer_limited_s=0 "
     "sender.buffer_bytes=12e6 sender.buffer_min_bytes=4096 sender.buffer_default_bytes=16384 "
     "sender.buffer_max_bytes=64e6 sender.busiest_thread_ratio=.02 sender.cpu_ratio=.02 "
@@ -73,6 +75,20 @@ static const struct example {
     {"sender.busiest_thread_ratio=.99 rtt_mean_s=.4", .limited_by = "path"},
     {"settled=false", "path", "not-settled", .says = "still changing"},
     {"slow_start_s= measured_s=6", NULL, "not-settled", .says = "includes slow start"},
+    /* The path is named only for a queue or loss */
+    {"rtt_max_s=.26", .limited_by = NULL},
+    {"rtt_max_s=.26 congestion_events=3", .limited_by = "path"},
+    /* Time spent at a window that allows fifty times the rate */
+    {"throughput_bps=6e6 receive_window_limited_s=5 congestion_events=3", .limited_by = "path"},
+    {"throughput_bps=6e6 send_buffer_limited_s=5 congestion_events=3", .limited_by = "path"},
+    {"throughput_bps=6e6 receive_window_limited_s=5 zero_window_s=4", "receiver", "host-limited",
+     .says = "stopped reading"},
+    {"receiver.interrupt_ratio=.98", "receiver", "host-limited", .says = "on interrupts"},
+    {"receiver.interrupt_ratio=.98 rtt_mean_s=.4", .limited_by = "path"},
+    /* A far end that gives no account of the handshake */
+    {"throughput_bps=2e6 receive_window_bytes=65535 sender.offered.window_scaling=true "
+     "sender.negotiated.window_scaling=false",
+     "receive-window", "window-limited", .says = "a larger buffer will not help"},
     /* Seen from the receiver alone */
     {"cwnd_bytes= sender= receive_window_bytes= rtt_min_s=", .limited_by = NULL},
 };
@@ -129,8 +145,49 @@ START_TEST(an_option_is_stripped_only_if_both_ends_offered_it)
     json_decref(record);
 }
 
+START_TEST(several_streams_are_not_advised_more)
+{
+    static const char *const limits[] = {
+        SMALL_WINDOW, SMALL_WINDOW "receiver=", SMALL_WINDOW "receiver.buffer_max_bytes=262144",
+        "sender.busiest_thread_ratio=.99 sender.cpu_ratio=1"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        json_t *record = json_object(), *figures = json_object_at(record, "reverse");
+        apply(figures, healthy);
+        apply(figures, limits[i]);
+        diagnose_tcp(record, REVERSE, &(struct tcp_context){"near", "far", .streams = 8});
+        ck_assert_ptr_null(strstr(json_text_or(record, "findings.0.remedy", "stream"), "stream"));
+        json_decref(record);
+    }
+}
+
+static const struct {
+    const char *figures, *code;
+} losses[] = {
+    {"", "loss-limited"},
+    {"sender.queue_drops=90", "host-drops"},
+    {"sender.queue_drops=0 receiver.interface_drops=90", "host-drops"},
+    {"sender.queue_drops=20", "loss-limited"},
+    {"retransmits=8 receiver.interface_drops=8", "loss-limited"}, /* as many stray frames */
+};
+
+START_TEST(loss_in_a_host_is_not_the_paths)
+{
+    json_t *record = json_object(), *figures = json_object_at(record, "reverse");
+    json_put_number(record, "rtt.min_s", 0.25);
+    apply(figures, healthy);
+    apply(figures, "throughput_bps=1e6 peak_bps=9e6 bytes=6e6 mss_bytes=1448 congestion_events=40 "
+                   "retransmits=100");
+    apply(figures, losses[_i].figures);
+    diagnose_tcp_path(record, REVERSE, 1);
+    ck_assert_uint_eq(json_array_size(json_at(record, "findings")), 1);
+    ck_assert_str_eq(json_text_at(record, "findings.0.code"), losses[_i].code);
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, loss_in_a_host_is_not_the_paths, 0, COUNT_OF(losses));
+    tcase_add_test(tests, several_streams_are_not_advised_more);
     tcase_add_test(tests, an_option_is_stripped_only_if_both_ends_offered_it);
     tcase_add_loop_test(tests, names_the_limit_and_nothing_else, 0, COUNT_OF(examples));
 }

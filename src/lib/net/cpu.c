@@ -19,9 +19,33 @@ struct thread_times cpu_thread_times(void)
                                  scheduler[1] / (double)SECOND};
 }
 
+enum { IDLE = 3, IOWAIT = 4, IRQ = 5, SOFTIRQ = 6, STATES = 8 }; /* columns of /proc/stat */
+
+struct host_times cpu_interrupt_times(int cpu)
+{
+    struct host_times times = {NAN, NAN};
+    FILE *file = fopen("/proc/stat", "re");
+    if (!file)
+        return times;
+    char label[24], line[256];
+    size_t length = (size_t)snprintf(label, sizeof label, "cpu%d ", cpu);
+    while (fgets(line, sizeof line, file) && !strncmp(line, "cpu", strlen("cpu"))) {
+        if (strncmp(line, label, length) != 0)
+            continue;
+        times = (struct host_times){0};
+        char *next = line + length;
+        for (size_t i = 0; i < STATES; i++) {
+            double ticks = (double)strtoull(next, &next, 10);
+            times.total += ticks;
+            times.busy += i == IRQ || i == SOFTIRQ ? ticks : 0;
+        }
+    }
+    fclose(file);
+    return times;
+}
+
 struct host_times cpu_host_times(void)
 {
-    enum { IDLE = 3, IOWAIT = 4, STATES = 8 };
     double ticks[STATES], total = 0;
     if (read_numbers("/proc/stat", ticks, STATES) != STATES)
         return (struct host_times){NAN, NAN};

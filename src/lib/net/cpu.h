@@ -19,6 +19,9 @@ struct host_times {
 
 struct host_times cpu_host_times(void);
 
+/* The same for one processor, where only interrupts and their deferred work count as busy. */
+struct host_times cpu_interrupt_times(int cpu);
+
 double cpu_mhz(void);
 
 /* How many processors the calling thread may run on. */

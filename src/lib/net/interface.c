@@ -125,3 +125,12 @@ struct interface_drops interface_drops(const union address *peer, const struct o
     drops.queue = read_qdiscs(link.ifi_index).drops;
     return drops;
 }
+
+struct interface_drops interface_drops_since(struct interface_drops before,
+                                             const union address *peer, const struct origin *origin)
+{
+    struct interface_drops now = interface_drops(peer, origin);
+    return (struct interface_drops){now.queue >= before.queue ? now.queue - before.queue : NAN,
+                                    now.receive >= before.receive ? now.receive - before.receive
+                                                                  : NAN};
+}

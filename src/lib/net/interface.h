@@ -16,5 +16,10 @@ struct interface_drops {
 
 struct interface_drops interface_drops(const union address *peer, const struct origin *origin);
 
+/* Those since `before`; NAN too if a counter went back, as when the qdisc was replaced. */
+struct interface_drops interface_drops_since(struct interface_drops before,
+                                             const union address *peer,
+                                             const struct origin *origin);
+
 /* The kind of qdisc on the transmit queues under a root mq; "" if there is none, or they differ. */
 void interface_queue_kind(int index, char *kind, size_t size);

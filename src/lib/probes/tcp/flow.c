@@ -23,6 +23,8 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
     /* The end that accepts sets --mss only after the handshake. */
     if (options->tuning.mss)
         handshake.negotiated.mss_bytes = NAN;
+    struct interface_drops drops = interface_drops(setup->peer, setup->origin);
+    int incoming_cpu = socket_get(plan.fds[0], SOL_SOCKET, SO_INCOMING_CPU);
     struct meter *meter = meter_new(plan.fds, plan.count, plan.sends, failure);
     struct bulk *bulk = meter ? bulk_start(&plan, failure) : NULL;
     if (!bulk) {
@@ -39,6 +41,11 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .next_row = options->interval ? options->interval : NEVER,
         .watcher_at_start = cpu_thread_times(),
         .host_at_start = cpu_host_times(),
+        .incoming_cpu = incoming_cpu,
+        .interrupts_at_start = cpu_interrupt_times(incoming_cpu),
+        .peer = setup->peer,
+        .source = setup->origin,
+        .drops_at_start = drops,
         .handshake = handshake,
     };
     return true;
@@ -150,6 +157,27 @@ static void report_cpu(const struct flow *flow, const struct bulk_usage *usage, 
     record_set(host, KEY_CPU_MHZ_PER_MBPS, cpu_s * cpu_mhz() / megabits);
 }
 
+static void report_interrupts(const struct flow *flow, json_t *host)
+{
+    enum { ENOUGH_TICKS = 50 };
+    if (socket_get(flow->meter->streams[0].fd, SOL_SOCKET, SO_INCOMING_CPU) != flow->incoming_cpu)
+        return;
+    struct host_times now = cpu_interrupt_times(flow->incoming_cpu);
+    double ticks = now.total - flow->interrupts_at_start.total;
+    if (ticks >= ENOUGH_TICKS)
+        record_set(host, KEY_INTERRUPT_RATIO, (now.busy - flow->interrupts_at_start.busy) / ticks);
+}
+
+static void report_drops(const struct flow *flow, json_t *figures)
+{
+    struct interface_drops drops =
+        interface_drops_since(flow->drops_at_start, flow->peer, flow->source);
+    if (flow->meter->sends && !isnan(drops.queue))
+        record_set_count(figures, KEY_SENDER_QUEUE_DROPS, (int64_t)drops.queue);
+    if (!flow->meter->sends && !isnan(drops.receive))
+        record_set_count(figures, KEY_RECEIVER_INTERFACE_DROPS, (int64_t)drops.receive);
+}
+
 json_t *flow_finish(struct flow *flow, bool broke_off)
 {
     struct meter *meter = flow->meter;
@@ -162,6 +190,8 @@ json_t *flow_finish(struct flow *flow, bool broke_off)
     if (meter_latest(meter)->delivered) {
         json_t *host = record_object(figures, meter->sends ? KEY_SENDER : KEY_RECEIVER);
         report_cpu(flow, &usage, host);
+        report_interrupts(flow, host);
+        report_drops(flow, figures);
         report_buffers(flow, host);
         if (flow->handshake.is_known) {
             report_options(&flow->handshake.offered, record_object(host, KEY_OFFERED));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/cpu.h"
+#include "net/interface.h"
 #include "net/tcp_handshake.h"
 #include "probes/tcp/meter.h"
 #include "probes/tcp/options.h"
@@ -10,6 +11,8 @@
 struct flow_setup {
     const struct tcp_options *options;
     const int *fds; /* options->streams of them, after tcp_tune; they stay the caller's */
+    const union address *peer; /* it and `origin` outlive the flow */
+    const struct origin *origin;
     nanos idle_rtt;
     struct disk *disk; /* or NULL */
     int cpu;           /* or -1 */
@@ -27,6 +30,11 @@ struct flow {
     nanos patience, next_row;
     struct thread_times watcher_at_start;
     struct host_times host_at_start;
+    int incoming_cpu; /* that takes the first stream's packets */
+    struct host_times interrupts_at_start;
+    const union address *peer;
+    const struct origin *source;
+    struct interface_drops drops_at_start;
     struct tcp_handshake handshake; /* of the first stream */
 };
 

@@ -36,6 +36,7 @@ static void report_sender(const struct meter *meter, size_t first, size_t count,
         const struct tcp_tally *one = &meter->streams[i].tally;
         sum.retransmits += one->retransmits;
         sum.congestion_events += one->congestion_events;
+        sum.zero_window += one->zero_window;
         sum.most_rtt = MAX(sum.most_rtt, one->most_rtt);
         sum.most_peer_window += one->most_peer_window;
         sum.most_congestion_window += one->most_congestion_window;
@@ -58,6 +59,7 @@ static void report_sender(const struct meter *meter, size_t first, size_t count,
     record_set(figures, METRIC_RECEIVE_WINDOW_BYTES, known((double)sum.most_peer_window));
     record_set(figures, METRIC_MSS_BYTES, known(any->latest.send_mss));
     record_set_text(figures, METRIC_CONGESTION, meter->congestion[0] ? meter->congestion : NULL);
+    record_set(figures, KEY_ZERO_WINDOW_S, known(nanos_to_seconds(sum.zero_window) / streams));
     if (!any->latest.has_limit_times)
         return;
     record_set(figures, METRIC_RECEIVE_WINDOW_LIMITED_S,

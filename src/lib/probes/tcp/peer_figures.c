@@ -61,7 +61,12 @@ json_t *peer_figures(struct fields *fields, size_t most_streams)
 {
     static const char *const flags[] = {"settled", "sender.scaling_off", "receiver.scaling_off",
                                         "receiver.autotuning_off"};
+    static const enum key numbers[] = {KEY_SENDER_QUEUE_DROPS, KEY_RECEIVER_INTERFACE_DROPS,
+                                       KEY_SENDER_INTERRUPT_RATIO, KEY_RECEIVER_INTERRUPT_RATIO,
+                                       KEY_ZERO_WINDOW_S};
     json_t *figures = json_object();
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        copy_metric(fields, &(struct metric){.key = key_path(numbers[i])}, figures);
     copy_metrics(fields, figures);
     /* A policer's, which are too seldom there to be columns of the flat formats. */
     copy_metric(fields, &metric_table[METRIC_CAPACITY_BPS], figures);

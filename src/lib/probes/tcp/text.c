@@ -108,6 +108,10 @@ static void add_host(struct text *text, const json_t *figures, enum key end)
     if (record_get(host, KEY_CPU_MHZ_PER_MBPS))
         text_add(&line, ", %.3g MHz per Mbit/s", record_number(host, KEY_CPU_MHZ_PER_MBPS));
     text_add(&line, " (%s)", record_text(host, KEY_DATA_PATH));
+    double drops = record_number(figures, end == KEY_SENDER ? KEY_SENDER_QUEUE_DROPS
+                                                            : KEY_RECEIVER_INTERFACE_DROPS);
+    if (drops > 0)
+        text_add(&line, "; its %s dropped %.0f", end == KEY_SENDER ? "qdisc" : "interface", drops);
     if (record_get(host, KEY_DISK_BPS))
         text_add(&line, "; disk %s, busy %s", rate_at(host, KEY_DISK_BPS).text,
                  percent_at(host, KEY_DISK_BUSY_RATIO).text);

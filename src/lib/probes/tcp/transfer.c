@@ -39,6 +39,8 @@ static bool start_way(struct transfer *transfer, struct way *way, const int *fds
     const struct flow_setup setup = {
         .options = transfer->options,
         .fds = fds + way->first_link,
+        .peer = &session->peer,
+        .origin = &session->origin,
         .idle_rtt = session->rtt,
         .disk = transfer->disk,
         .cpu = tcp_affinity(transfer->options, session->is_client),

@@ -18,6 +18,7 @@
 #define LONGEST_DRAIN (5 * SECOND)
 #define DRAIN_TURN (20 * MILLISECOND)
 #define REPORT_PERIOD (250 * MILLISECOND)
+#define MOST_DROPS 0x1p53
 
 struct exchange {
     struct session *session;
@@ -26,6 +27,7 @@ struct exchange {
     struct udp_outcome outcomes[DIRECTIONS];
     struct udp_sender *sender;     /* NULL unless it runs */
     struct udp_receiver *receiver; /* the same */
+    struct interface_drops drops_at_start;
     bool awaits_ready, awaits_report;
     nanos heard_at;    /* from the peer, in any way */
     nanos sent_at;     /* when the peer said that it had sent everything; 0 until then */
@@ -49,6 +51,12 @@ static void keep_interval(struct exchange *exchange, enum direction direction,
     json_decref(row);
 }
 
+static struct interface_drops drops_here(const struct exchange *exchange)
+{
+    return interface_drops_since(exchange->drops_at_start, &exchange->session->peer,
+                                 &exchange->session->origin);
+}
+
 /* ---- Receiving ---- */
 
 static void pass_intervals_on(struct exchange *exchange)
@@ -66,9 +74,13 @@ static void take_stock(struct exchange *exchange)
     struct udp_outcome *outcome = &exchange->outcomes[exchange->in];
     outcome->figures = udp_receiver_figures(exchange->receiver,
                                             outcome->is_complete ? outcome->sent.counts : NULL);
+    if (outcome->is_complete)
+        outcome->drops.receive = drops_here(exchange).receive;
     if (exchange->session->is_client)
         return;
     json_t *message = udp_figures_to_message(&outcome->figures);
+    if (outcome->drops.receive > 0)
+        json_put_count(message, "interface_drops", (int64_t)outcome->drops.receive);
     json_put_flag(message, "final", outcome->is_complete);
     session_send(exchange->session, UDP_REPORT, message);
 }
@@ -126,18 +138,23 @@ static void stop_sending(struct exchange *exchange)
 static void finish_sending(struct exchange *exchange)
 {
     struct session *session = exchange->session;
-    const struct udp_sent *sent = &exchange->outcomes[exchange->out].sent;
+    struct udp_outcome *outcome = &exchange->outcomes[exchange->out];
+    const struct udp_sent *sent = &outcome->sent;
     stop_sending(exchange);
     if (!exchange->receiver) {
         exchange->overdue_at = 0;
         allow_time(exchange, 0);
     }
     errno = sent->error;
-    if (sent->error)
+    if (sent->error) {
         failure_set_errno(&session->failure, "cannot send UDP to %s", session->peer_name);
-    else
-        session_send(session, UDP_SENT,
-                     udp_sent_to_message(sent, exchange->setup.plans[exchange->out].streams));
+        return;
+    }
+    json_t *message = udp_sent_to_message(sent, exchange->setup.plans[exchange->out].streams);
+    outcome->drops.queue = drops_here(exchange).queue - (double)sent->refused;
+    if (outcome->drops.queue > 0)
+        json_put_count(message, "queue_drops", (int64_t)outcome->drops.queue);
+    session_send(session, UDP_SENT, message);
 }
 
 static void watch_peer(struct exchange *exchange, nanos now)
@@ -160,11 +177,13 @@ static void take_report(struct exchange *exchange, struct fields *fields)
 {
     struct udp_figures figures = udp_figures_from_message(fields);
     bool is_final = field_flag(fields, "final");
+    double drops = field_number_or_nan(fields, "interface_drops", 0, MOST_DROPS);
     if (is_final && (exchange->sender || exchange->awaits_ready))
         fields->bad = "final";
     if (fields->bad)
         return;
     exchange->outcomes[FORWARD].figures = figures;
+    exchange->outcomes[FORWARD].drops.receive = drops;
     exchange->outcomes[FORWARD].is_complete = is_final;
     exchange->awaits_report = !is_final;
 }
@@ -180,6 +199,8 @@ static void take_message(struct exchange *exchange)
     } else if (exchange->receiver && !exchange->sent_at && session_message_is(session, UDP_SENT)) {
         udp_sent_from_message(&fields, plans[exchange->in].streams,
                               &exchange->outcomes[exchange->in].sent);
+        exchange->outcomes[exchange->in].drops.queue =
+            field_number_or_nan(&fields, "queue_drops", 0, MOST_DROPS);
         exchange->sent_at = fields.bad ? 0 : clock_monotonic();
     } else if (exchange->awaits_report && session_message_is(session, UDP_REPORT)) {
         take_report(exchange, &fields);
@@ -199,6 +220,7 @@ static bool begin(struct exchange *exchange)
         if (settings_measure(session->settings, direction))
             allow_time(exchange, plan->bytes ? udp_plan_duration(plan) : 2 * plan->time);
     }
+    exchange->drops_at_start = interface_drops(&session->peer, &session->origin);
     exchange->awaits_ready = settings_measure(session->settings, exchange->out);
     exchange->awaits_report = exchange->awaits_ready && session->is_client;
     exchange->next_report = session->is_client ? NEVER : clock_monotonic() + REPORT_PERIOD;

@@ -61,6 +61,10 @@ void udp_outcome_record(const struct udp_outcome *outcome, const struct udp_plan
     json_t *to = record_make_figures(record, direction);
     record_rates(outcome, plan, to);
     record_counts(figures, to);
+    if (outcome->drops.queue > 0)
+        record_set_count(to, KEY_SENDER_QUEUE_DROPS, (int64_t)outcome->drops.queue);
+    if (outcome->drops.receive > 0)
+        record_set_count(to, KEY_RECEIVER_INTERFACE_DROPS, (int64_t)outcome->drops.receive);
     record_set(to, METRIC_JITTER_S, figures->jitter_s);
     record_set(to, METRIC_DELAY_MEDIAN_S, figures->delay_median_s);
     record_set(to, METRIC_DELAY_P95_S, figures->delay_p95_s);

@@ -1,6 +1,7 @@
 /* One direction's results, on their way into the record. */
 #pragma once
 
+#include "net/interface.h"
 #include "probes/intervals.h"
 #include "probes/udp/sender.h"
 
@@ -8,8 +9,9 @@
 struct udp_outcome {
     struct udp_figures figures;
     struct udp_sent sent;
-    bool is_complete; /* `sent` is known, and the figures account for all of it */
-    json_t *rows;     /* holds "intervals" */
+    bool is_complete;             /* `sent` is known, and the figures account for all of it */
+    struct interface_drops drops; /* at the sender and at the receiver; 0 or NAN if unknown */
+    json_t *rows;                 /* holds "intervals" */
     struct intervals intervals;
 };
 

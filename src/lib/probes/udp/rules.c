@@ -1,6 +1,7 @@
 #include "probes/udp/rules.h"
 
 #include "base/units.h"
+#include "probes/drops/rules.h"
 #include "record/findings.h"
 #include "record/hosts.h"
 
@@ -101,6 +102,8 @@ void diagnose_udp(json_t *record, enum direction direction, const struct udp_fac
         return;
     bool is_slow = find_slow_sender(record, direction, figures, facts);
     find_drops(record, direction, figures);
+    if (!record_finding(record, FINDING_HOST_DROPS, direction))
+        diagnose_interface_drops(record, direction, record_number(figures, METRIC_LOST));
     find_clamp(record, direction, figures, facts->asked_buffer_bytes);
     find_fragments(record, direction, figures, facts);
 

@@ -68,7 +68,10 @@ static size_t send_burst(struct udp_sender *sender, nanos now)
                           &(struct udp_mark){sender->stream, *sent + i, now});
 
     int fd = plan->fds[sender->stream];
+    size_t wanted = count;
     count = udp_send_batch(fd, sender->payloads, plan->length, count, &sender->segments);
+    if (count || errno == ENOBUFS)
+        sender->sent.refused += wanted - count;
     if (count == 0) {
         handle_refusal(sender, fd, errno);
         return 0;

@@ -11,6 +11,7 @@ struct udp_sent {
     uint64_t counts[UDP_STREAMS_MAX]; /* that this host took; one that it refused is sent again */
     nanos duration;                   /* that they took, the gap after the last one included */
     uint64_t burst;                   /* the most that left together */
+    uint64_t refused;                 /* at most this many met a full qdisc, and were sent again */
     bool blocked;                     /* this host's own queue was full at times */
     bool held;                        /* by udp_sender_hold, at times */
     int error;                        /* the errno that ended it early, or 0 */

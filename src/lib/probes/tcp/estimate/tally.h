@@ -12,6 +12,7 @@ struct tcp_tally {
     uint64_t congestion_events; /* at most one a round trip */
     nanos last_event;
     nanos held, held_until; /* by either buffer or the offered rate */
+    nanos zero_window;      /* with everything acknowledged: the receiver was not reading */
     double behind_hole;     /* the receiver's estimate, in bytes */
     nanos most_rtt;
     uint64_t most_peer_window, most_congestion_window;

@@ -94,6 +94,17 @@ static bool got_offered_rate(const json_t *figures, const struct tcp_context *co
            record_number(figures, METRIC_THROUGHPUT_BPS) >= enough * (double)context->streams;
 }
 
+bool receiver_stalled(const json_t *figures)
+{
+    return record_number(figures, KEY_ZERO_WINDOW_S) >=
+           0.25 * record_number(figures, METRIC_DURATION_S);
+}
+
+bool is_swamped_by_interrupts(const json_t *host)
+{
+    return record_number(host, KEY_INTERRUPT_RATIO) >= BUSY;
+}
+
 enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
                               const struct tcp_context *context)
 {
@@ -101,6 +112,8 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
         return LIMIT_OFFERED_RATE;
     if (disk_is_limit(figures))
         return LIMIT_DISK;
+    if (receiver_stalled(figures))
+        return LIMIT_RECEIVER;
     enum tcp_limit limit = busy_host(figures);
     double rtt = record_number(figures, METRIC_RTT_MEAN_S);
     /* A receiver that waits for a processor, or gets small writes, acknowledges late, which TCP
@@ -113,7 +126,16 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
     if (limit != LIMIT_UNKNOWN || !record_get(figures, METRIC_SLOW_START_S))
         return limit;
     limit = full_buffer(figures, context->streams);
+    if (limit != LIMIT_UNKNOWN)
+        return limit;
+    if (is_swamped_by_interrupts(record_get(figures, KEY_RECEIVER)))
+        return LIMIT_RECEIVER;
+    if (is_swamped_by_interrupts(record_get(figures, KEY_SENDER)))
+        return LIMIT_SENDER;
     /* Only the sender can rule out the others. */
     bool rest_ruled_out = record_get(figures, METRIC_CWND_BYTES) && !context->small_writes;
-    return limit == LIMIT_UNKNOWN && rest_ruled_out ? LIMIT_PATH : limit;
+    /* BBR keeps the queue short, but builds one whenever it probes for more. */
+    bool pushed_back = record_number(figures, METRIC_CONGESTION_EVENTS) > 0 ||
+                       shows_queue(figures, record_number(figures, METRIC_RTT_MAX_S), idle_rtt);
+    return rest_ruled_out && pushed_back ? LIMIT_PATH : LIMIT_UNKNOWN;
 }

@@ -24,3 +24,7 @@ const char *tcp_limit_name(enum tcp_limit limit);
 
 /* Whether the buffer of "sender" or "receiver" is fixed, or as large as autotuning makes it. */
 bool buffer_cannot_grow(const json_t *host);
+
+/* Two ways for a host to be the limit while the test's own threads are not busy. */
+bool receiver_stalled(const json_t *figures);
+bool is_swamped_by_interrupts(const json_t *host);

@@ -1,6 +1,7 @@
 #include "probes/tcp/rules/path.h"
 
 #include "base/units.h"
+#include "probes/drops/rules.h"
 #include "record/findings.h"
 #include "record/hosts.h"
 
@@ -68,6 +69,9 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
                     record_number(figures, METRIC_THROUGHPUT_BPS) < 3 * allowed * streams;
     if (!explains || (limit && strcmp(limit, "path") != 0) || !leaves_room(record, figures))
         return;
+    if (record_finding(record, FINDING_HOST_DROPS, direction) ||
+        diagnose_interface_drops(record, direction, record_number(figures, METRIC_RETRANSMITS)))
+        return;
     json_t *finding = record_add_finding(
         record, FINDING_LOSS_LIMITED, direction,
         "TCP had %.0f loss events in %.0f segments (%s) with no queueing delay. At an RTT of %s, "
@@ -76,11 +80,12 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
         record_text_or(figures, METRIC_CONGESTION, "TCP"), rate_phrase(allowed).text);
     record_set(finding, KEY_ALLOWED_BPS, allowed);
     finding_set_remedy(finding,
-                       "Throughput grows with each parallel stream%s. To find the loss, check for "
-                       "interface errors, a policer or a switch with too small a buffer.",
+                       "%s%sTo find the loss, check for interface errors, a policer or a switch "
+                       "with too small a buffer.",
+                       streams > 1 ? "" : "Throughput grows with each parallel stream. ",
                        is_congestion_control(figures, "bbr")
                            ? ""
-                           : ", and BBR on the sender mostly ignores such loss");
+                           : "BBR on the sender mostly ignores such loss. ");
 }
 
 static void find_bufferbloat(json_t *record, enum direction direction)

@@ -36,7 +36,8 @@ static bool is_clamped(const struct end *end)
            record_number(end->figures, KEY_REQUESTED_BYTES);
 }
 
-static void advise_autotuning(json_t *finding, const struct end *end, double wanted, double goal)
+static void advise_autotuning(json_t *finding, const struct end *end, double wanted, double goal,
+                              const char *or_streams)
 {
     double most = record_number(end->figures, KEY_BUFFER_MAX_BYTES);
     if (record_flag(end->figures, KEY_AUTOTUNING_OFF))
@@ -45,23 +46,22 @@ static void advise_autotuning(json_t *finding, const struct end *end, double wan
                            "net.ipv4.tcp_moderate_rcvbuf=1",
                            end->name);
     else if (isnan(most))
-        finding_set_remedy(finding,
-                           "Allow a buffer of %s on %s for %s (on Linux, %s), or use more "
-                           "streams.",
+        finding_set_remedy(finding, "Allow a buffer of %s on %s for %s (on Linux, %s)%s.",
                            size_phrase(wanted).text, end->name, rate_phrase(goal).text,
-                           end->autotuning_limit);
+                           end->autotuning_limit, or_streams);
     else if (record_number(end->figures, KEY_BUFFER_BYTES) < 0.9 * most)
         finding_set_remedy(finding,
                            "Autotuning on %s stayed below the %s that %s allows. Try "
-                           "--window %.0fK, or more streams.",
-                           end->name, size_phrase(most).text, end->autotuning_limit, wanted / 2048);
+                           "--window %.0fK%s.",
+                           end->name, size_phrase(most).text, end->autotuning_limit, wanted / 2048,
+                           or_streams);
     else
         finding_set_remedy(finding,
-                           "Raise %s on %s from %s to %s for %s, or use more streams: "
+                           "Raise %s on %s from %s to %s for %s%s: "
                            "sysctl -w %s='%.0f %.0f %.0f'",
                            end->autotuning_limit, end->name, size_phrase(most).text,
-                           size_phrase(wanted).text, rate_phrase(goal).text, end->autotuning_limit,
-                           record_number(end->figures, KEY_BUFFER_MIN_BYTES),
+                           size_phrase(wanted).text, rate_phrase(goal).text, or_streams,
+                           end->autotuning_limit, record_number(end->figures, KEY_BUFFER_MIN_BYTES),
                            record_number(end->figures, KEY_BUFFER_DEFAULT_BYTES), wanted);
 }
 
@@ -104,7 +104,8 @@ static void find_window_limited(const struct transfer *transfer, const struct en
         finding_set_remedy(finding, "Leave out --window, or raise it to %s for %s.",
                            size_phrase(wanted / 2).text, rate_phrase(goal).text);
     else
-        advise_autotuning(finding, end, wanted, goal);
+        advise_autotuning(finding, end, wanted, goal,
+                          transfer->streams > 1 ? "" : ", or use more streams");
 }
 
 static void find_clamped(const struct transfer *transfer, const struct end *end)
@@ -122,7 +123,7 @@ static void find_clamped(const struct transfer *transfer, const struct end *end)
                        end->request_limit, requested);
 }
 
-static void find_host_limited(const struct transfer *transfer, const struct end *end)
+static void find_busy_thread(const struct transfer *transfer, const struct end *end)
 {
     double busy = record_number(end->figures, KEY_BUSIEST_THREAD_RATIO);
     bool starved = record_number(end->figures, KEY_CPU_RATIO) < 0.6 * busy;
@@ -136,8 +137,80 @@ static void find_host_limited(const struct transfer *transfer, const struct end 
     if (starved)
         finding_set_remedy(
             finding, "Free a processor on %s, or choose an idle one with --affinity.", end->name);
-    else
+    else if (transfer->streams == 1)
         finding_set_remedy(finding, "Spread the work over more processors with --streams.");
+    else
+        finding_set_remedy(finding,
+                           "Give the test more or faster processors on %s, and check its offloads "
+                           "with sonde-host.",
+                           end->name);
+}
+
+static void find_stalled_receiver(const struct transfer *transfer)
+{
+    const char *name = transfer->receiver.name;
+    json_t *finding = record_add_finding(
+        transfer->record, FINDING_HOST_LIMITED, transfer->direction,
+        "The receiver on %s stopped reading: its window was zero for %s of the %s.", name,
+        time_at(transfer->figures, KEY_ZERO_WINDOW_S).text,
+        time_at(transfer->figures, METRIC_DURATION_S).text);
+    record_set_text(finding, KEY_HOST, name);
+    finding_set_remedy(
+        finding, "Look for what holds the process up on %s: other load, a CPU quota or swapping.",
+        name);
+}
+
+static void find_interrupts(const struct transfer *transfer, const struct end *end)
+{
+    json_t *finding =
+        record_add_finding(transfer->record, FINDING_HOST_LIMITED, transfer->direction,
+                           "The processor on %s that takes this transfer's packets spent %s of its "
+                           "time on interrupts, so the path may carry more than %s.",
+                           end->name, percent_at(end->figures, KEY_INTERRUPT_RATIO).text,
+                           rate_at(transfer->figures, METRIC_THROUGHPUT_BPS).text);
+    record_set_text(finding, KEY_HOST, end->name);
+    finding_set_remedy(finding,
+                       "See how the card's queues on %s are spread over processors "
+                       "(/proc/interrupts, ethtool -l), and check its offloads with sonde-host.",
+                       end->name);
+}
+
+static void find_host_limited(const struct transfer *transfer, const struct end *end)
+{
+    if (end == &transfer->receiver && receiver_stalled(transfer->figures) &&
+        !(record_number(end->figures, KEY_BUSIEST_THREAD_RATIO) >= 0.5))
+        find_stalled_receiver(transfer);
+    else if (is_swamped_by_interrupts(end->figures))
+        find_interrupts(transfer, end);
+    else
+        find_busy_thread(transfer, end);
+}
+
+/* Streams that share a queue differ severalfold, but not tenfold. One that has finished its share
+ * of --bytes is idle too, so the bytes must fall short as well. */
+static void find_starved_stream(const struct transfer *transfer)
+{
+    const json_t *streams = record_get(transfer->figures, METRIC_STREAMS);
+    double others = (double)json_array_size(streams) - 1;
+    size_t slowest = 0;
+    json_each (i, stream, streams)
+        if (record_number(stream, METRIC_THROUGHPUT_BPS) <
+            record_number(json_array_get(streams, slowest), METRIC_THROUGHPUT_BPS))
+            slowest = i;
+    double rate = record_number(json_array_get(streams, slowest), METRIC_THROUGHPUT_BPS);
+    double bytes = record_number(json_array_get(streams, slowest), METRIC_BYTES);
+    double usual = (record_number(transfer->figures, METRIC_THROUGHPUT_BPS) - rate) / others;
+    if (others < 1 ||
+        !(rate < 0.1 * usual &&
+          bytes < 0.5 * (record_number(transfer->figures, METRIC_BYTES) - bytes) / others))
+        return;
+    json_t *finding =
+        record_add_finding(transfer->record, FINDING_STREAM_STARVED, transfer->direction,
+                           "Stream %zu of %.0f got %s, while the others averaged %s.", slowest + 1,
+                           others + 1, rate_phrase(rate).text, rate_phrase(usual).text);
+    finding_set_remedy(
+        finding, "If that recurs, look for one bad link in an ECMP group or LAG, or a firewall "
+                 "that drops a connection. A very short queue can starve a stream too.");
 }
 
 static void find_unclear_limit(const struct transfer *transfer)
@@ -148,8 +221,8 @@ static void find_unclear_limit(const struct transfer *transfer)
         "%s to %s, so either the window or the path may have set the rate.",
         time_at(transfer->figures, METRIC_RTT_MIN_S).text,
         time_at(transfer->figures, METRIC_RTT_MEAN_S).text);
-    finding_set_remedy(finding, "Measure again with --streams 4: if the rate rises, it was the "
-                                "window.");
+    finding_set_remedy(finding, "Measure again with %s: if the rate rises, it was the window.",
+                       transfer->streams > 1 ? "larger buffers" : "--streams 4");
 }
 
 static void find_unsettled(const struct transfer *transfer)
@@ -222,6 +295,8 @@ void diagnose_tcp(json_t *record, enum direction direction, const struct tcp_con
         find_host_limited(&transfer, limit == LIMIT_SENDER ? &transfer.sender : &transfer.receiver);
     }
     diagnose_policer(record, direction);
+    if (!context->broke_off)
+        find_starved_stream(&transfer);
     find_clamped(&transfer, &transfer.sender);
     find_clamped(&transfer, &transfer.receiver);
     if (!context->broke_off && !is_disks_rate)
