@@ -33,6 +33,11 @@ def test_a_stripped_window_scale_is_no_small_buffer(behind, direction, options):
     assert list(causes(record)) == ["tcp-options-stripped"], record
 
 
+def test_a_window_scale_stripped_from_the_answer_alone(behind):
+    record = behind(LONG, ["tcp sport 5210 reset tcp option window"])
+    assert list(causes(record)) == ["tcp-options-stripped"], record
+
+
 def test_a_host_without_window_scaling_is_no_middlebox(behind):
     record = behind(LONG, [], far={"net.ipv4.tcp_window_scaling": 0, "net.ipv4.tcp_sack": 0})
     assert not {"stripped_options", "unclamped_mss_bytes"} & set(record["forward"])

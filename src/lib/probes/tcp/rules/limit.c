@@ -94,6 +94,16 @@ static bool got_offered_rate(const json_t *figures, const struct tcp_context *co
            record_number(figures, METRIC_THROUGHPUT_BPS) >= enough * (double)context->streams;
 }
 
+bool sender_misreads_window(const json_t *figures)
+{
+    const json_t *sender = record_get(record_get(figures, KEY_SENDER), KEY_NEGOTIATED);
+    const json_t *receiver = record_get(record_get(figures, KEY_RECEIVER), KEY_NEGOTIATED);
+    return json_is_false(record_get(sender, KEY_WINDOW_SCALING)) &&
+           record_flag(receiver, KEY_WINDOW_SCALING) &&
+           record_number(figures, METRIC_RECEIVE_WINDOW_LIMITED_S) >=
+               0.5 * record_number(figures, METRIC_DURATION_S);
+}
+
 bool receiver_stalled(const json_t *figures)
 {
     return record_number(figures, KEY_ZERO_WINDOW_S) >=
@@ -112,6 +122,8 @@ enum tcp_limit tcp_limit_find(const json_t *figures, double idle_rtt,
         return LIMIT_OFFERED_RATE;
     if (disk_is_limit(figures))
         return LIMIT_DISK;
+    if (sender_misreads_window(figures))
+        return LIMIT_RECEIVE_WINDOW;
     if (receiver_stalled(figures))
         return LIMIT_RECEIVER;
     enum tcp_limit limit = busy_host(figures);

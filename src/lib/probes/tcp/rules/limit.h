@@ -28,3 +28,6 @@ bool buffer_cannot_grow(const json_t *host);
 /* Two ways for a host to be the limit while the test's own threads are not busy. */
 bool receiver_stalled(const json_t *figures);
 bool is_swamped_by_interrupts(const json_t *host);
+
+/* The receiver scales its window and the sender does not, so it waits on a fraction of it. */
+bool sender_misreads_window(const json_t *figures);

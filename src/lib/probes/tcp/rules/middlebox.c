@@ -73,6 +73,15 @@ static void advise_on_stripping(json_t *finding, const char *option)
 static bool find_unscaled_window(json_t *record, enum direction direction)
 {
     const json_t *figures = record_figures(record, direction);
+    if (sender_misreads_window(figures)) {
+        advise_on_stripping(
+            record_add_finding(
+                record, FINDING_TCP_OPTIONS_STRIPPED, direction,
+                "A middlebox removed the window scale option in one direction only, so the sender "
+                "takes the receive window for a fraction of its size."),
+            "window scale");
+        return true;
+    }
     double window = record_number(figures, METRIC_RECEIVE_WINDOW_BYTES) /
                     fmax(1, (double)json_array_size(record_get(figures, METRIC_STREAMS)));
     /* A smaller window is the buffer's doing, and a larger one was scaled all the same. */
