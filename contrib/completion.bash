@@ -23,6 +23,9 @@ _sonde() {
         _sonde_offer -W "$(sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p' <<<"$help")"
     elif [[ ${row:-} == *' FORMAT '* ]]; then
         _sonde_offer -W "$(sed -E 's/.* FORMAT +//; s/\(.*//; s/,| or / /g' <<<"$row")"
+    elif [[ ${COMP_WORDS[COMP_CWORD]} == http* && -z ${row:-} && ${help%%$'\n'*} == *URL* ]]; then
+        _sonde_offer -W "http:// https:// $(compgen -A hostname)"
+        [[ ${COMPREPLY[0]:-} != */ ]] || compopt -o nospace 2>/dev/null
     elif [[ ${row:-} =~ --[a-z0-9-]+' HOST ' || (-z ${row:-} && ${help%%$'\n'*} == *HOST*) ]]; then
         _sonde_offer -A hostname
     fi

@@ -12,6 +12,7 @@ target_link_libraries(sonde_cli PUBLIC Threads::Threads m)
 
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.31)
 pkg_check_modules(FLOW_DEPS REQUIRED IMPORTED_TARGET libpcap>=1.10 zlib liblzma)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
 
 # Each other folder is a library, sonde_FOLDER, of all the sources below it.
 function(add_folder folder)
@@ -23,6 +24,7 @@ endfunction()
 add_folder(plot sonde_cli)
 add_folder(exec sonde_cli sonde_internal)
 add_folder(flow sonde_cli sonde_internal PkgConfig::FLOW_DEPS)
+add_folder(web sonde_cli sonde_internal PkgConfig::CURL)
 add_folder(sweep sonde_plot sonde_internal)
 add_folder(archive sonde_cli sonde_internal PkgConfig::SQLITE)
 add_folder(history sonde_archive sonde_exec sonde_plot)

@@ -4,7 +4,9 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # A tool links the shared library, unless a line here names others, such as sonde_internal.
-foreach(probe abw tcp udp)
+set(libraries_of_sonde-check sonde_web)
+set(libraries_of_sonde-tcp sonde_plot sonde_web)
+foreach(probe abw udp)
   set(libraries_of_sonde-${probe} sonde_plot sonde)
 endforeach()
 foreach(tool exec flow sweep history run report)

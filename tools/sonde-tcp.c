@@ -1,6 +1,7 @@
 #include "plot/probe_plots.h"
+#include "web/web.h"
 
 int main(int argc, char **argv)
 {
-    return probe_tool_main_with_plot("tcp", &tcp_plot, argc, argv);
+    return probe_tool_main_with_urls("tcp", &tcp_plot, web_aim, argc, argv);
 }

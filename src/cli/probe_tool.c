@@ -23,6 +23,7 @@ struct tool {
     struct options ssh;
     struct ssh_far_end far;
     const struct probe_plot *plot;
+    url_taker *take_url; /* or NULL */
     const char *plot_path;
     bool has_plot_option; /* the user gave it */
 };
@@ -37,8 +38,32 @@ static void set(struct tool *tool, const char *name, const char *value)
                 sonde_probe_error(tool->probe));
 }
 
+static bool is_url(const char *operand)
+{
+    return operand && strchr(operand, '/');
+}
+
+/* No message repeats a URL, which may hold a password. */
+static void take_url_operand(struct tool *tool, const char *url)
+{
+    struct failure *failure = &tool->frame.failure;
+    if (tool->host)
+        failure_set(failure, CAUSE_USAGE, "one HOST or URL is measured at a time");
+    else if (tool->take_url)
+        tool->take_url(tool->probe, url, failure);
+    else
+        failure_set(failure, CAUSE_USAGE,
+                    "give a HOST, such as far.example.org; only sonde-check and sonde-tcp take a "
+                    "URL");
+    tool->host = url;
+}
+
 static void take_host(struct tool *tool, const char *host)
 {
+    if (is_url(host) || is_url(tool->host)) {
+        take_url_operand(tool, host);
+        return;
+    }
     if (tool->host) {
         failure_set(&tool->frame.failure, CAUSE_USAGE,
                     "one HOST is measured at a time, not '%.100s' and '%.100s'", tool->host, host);
@@ -90,6 +115,8 @@ static bool open_far_end(struct tool *tool)
     struct frame *frame = &tool->frame;
     if (!ssh->destination)
         return ssh_validate(ssh, &frame->failure);
+    if (is_url(tool->host))
+        return failure_set(&frame->failure, CAUSE_USAGE, "--ssh does not go with a URL");
     char text[SSH_HOST_BYTES];
     int port = (int)tool->port;
     if (tool->host)
@@ -181,11 +208,17 @@ int probe_tool_main(const char *probe_name, int argc, char **argv)
 int probe_tool_main_with_plot(const char *probe_name, const struct probe_plot *plot, int argc,
                               char **argv)
 {
+    return probe_tool_main_with_urls(probe_name, plot, NULL, argc, argv);
+}
+
+int probe_tool_main_with_urls(const char *probe_name, const struct probe_plot *plot,
+                              url_taker *take_url, int argc, char **argv)
+{
     static const struct flag plot_flag = {"plot", .value = "FILE",
                                           .help = "draw the measurement, as FILE.png or FILE.svg"};
     char name[32];
     snprintf(name, sizeof name, "sonde-%s", probe_name);
-    struct tool tool = {.probe_name = probe_name, .plot = plot};
+    struct tool tool = {.probe_name = probe_name, .plot = plot, .take_url = take_url};
     frame_init(&tool.frame, name);
     const sonde_option *option = NULL;
     for (size_t i = 0; (option = sonde_probe_option(probe_name, i)); i++)
@@ -195,6 +228,8 @@ int probe_tool_main_with_plot(const char *probe_name, const struct probe_plot *p
     if (argc < 1)
         return SONDE_USAGE;
     const char *operands = strcmp(probe_name, "host") == 0 ? "[HOST]" : "HOST";
+    if (take_url)
+        operands = "HOST|URL";
     if (frame_answer_standard(&tool.frame, argv, operands, sonde_probe_summary(probe_name)))
         return SONDE_OK;
 

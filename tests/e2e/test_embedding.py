@@ -164,6 +164,7 @@ def test_the_deb_installs_and_measures(bin_dir, tmp_path):
         ("sonde abw --repl", "--replay"),
         ("sonde abw --replay loc", ""),
         ("sonde-tcp --format jso", "json jsonl"),
+        ("sonde check https", "https://"),
         ("sonded --no-", "--no-limits"),
         ("sonde-tcp --key-file loc", ""),
     ],

@@ -16,5 +16,8 @@ static inline json_t *record_of(const sonde_record *handle)
     return (json_t *)handle;
 }
 
+/* For the tools that link the library whole, and give a probe an engine of their own. */
+struct job *probe_job(sonde_probe *probe);
+
 /* Every entry point that makes random bytes calls this first. False with errno set. */
 bool library_is_ready(void);

@@ -59,6 +59,11 @@ void sonde_probe_free(sonde_probe *probe)
     free(probe);
 }
 
+struct job *probe_job(sonde_probe *probe)
+{
+    return &probe->job;
+}
+
 static void replace(json_t **slot, json_t *value)
 {
     json_decref(*slot);

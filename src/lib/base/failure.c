@@ -37,6 +37,8 @@ static const struct {
     [CAUSE_COMMAND] = {"command", SONDE_PARTIAL},
     [CAUSE_TIMEOUT] = {"timeout", SONDE_PARTIAL},
     [CAUSE_CANCELLED] = {"cancelled", SONDE_PARTIAL},
+    [CAUSE_CERTIFICATE] = {"certificate", SONDE_UNREACHABLE},
+    [CAUSE_HTTP] = {"http", SONDE_REFUSED},
 };
 
 bool failure_set(struct failure *failure, enum cause cause, const char *format, ...)

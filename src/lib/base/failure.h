@@ -35,6 +35,8 @@ enum cause {
     CAUSE_COMMAND, /* another program failed */
     CAUSE_TIMEOUT,
     CAUSE_CANCELLED,
+    CAUSE_CERTIFICATE,
+    CAUSE_HTTP, /* a web server answered, but not with the file */
     CAUSE_COUNT
 };
 

@@ -121,6 +121,8 @@ static void write_sample(struct text *text, const json_t *record, const struct l
 static void write_whole(struct text *text, const json_t *record, const struct layout *layout)
 {
     add_heading(text, record);
+    if (record_text(record, KEY_URL))
+        text_add_row(text, "URL", "%s", record_text(record, KEY_URL));
     if (layout && layout->describe_whole)
         layout->describe_whole(text, record);
     else

@@ -18,6 +18,8 @@
 #include "record/findings.h"
 #include "session/lifecycle.h"
 
+#include <string.h>
+
 #define NO_SONDED "needs sonded"
 #define NO_UDP "UDP is blocked"
 
@@ -203,11 +205,17 @@ static void measure_rtt_alone(struct parts *parts, int port)
     measure(parts, &handshakes);
 }
 
-/* The probes that need no sonded. */
+/* The probes that need no sonded. The trace sends what the host has just answered. */
 static void survey_alone(struct parts *parts)
 {
     json_t *record = parts->record;
-    measure(parts, &(struct part){&engine_trace, .direction = FORWARD});
+    const json_t *rtt = record_get(record, KEY_RTT);
+    struct part trace = {&engine_trace, .direction = FORWARD};
+    if (record_text_is(rtt, KEY_METHOD, "tcp"))
+        part_set(&trace, "tcp", "%d", address_port(&parts->session->peer));
+    else if (rtt)
+        part_set(&trace, "icmp", "true");
+    measure(parts, &trace);
     struct part mtu = {&engine_mtu, .direction = FORWARD};
     part_set(&mtu, "icmp", "true");
     if (record_get(record, KEY_RTT) || record_get(record, KEY_FORWARD_HOP_COUNT))
@@ -219,6 +227,12 @@ static void survey_alone(struct parts *parts)
 
 static void check_alone(struct parts *parts, int port)
 {
+    const char *host = record_text_or(parts->record, KEY_TARGET, "HOST");
+    bool needs_brackets = strchr(host, ':');
+    finding_set_remedy(record_finding(parts->record, FINDING_NO_SONDED, DIRECTIONS),
+                       "Run sonded on %s, with TCP and UDP port %d open. If it is not yours but "
+                       "serves a large file, try: sonde check https://%s%s%s/FILE",
+                       host, port, needs_brackets ? "[" : "", host, needs_brackets ? "]" : "");
     parts->alone = true;
     measure_rtt_alone(parts, port);
     survey_alone(parts);

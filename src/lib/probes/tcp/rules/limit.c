@@ -55,7 +55,9 @@ static enum tcp_limit full_buffer(const json_t *figures, size_t streams)
     double window = record_number(figures, METRIC_RECEIVE_WINDOW_BYTES);
     double buffer = (double)streams * record_number(figures, METRIC_SENDER_BUFFER_BYTES);
     bool held = record_number(figures, METRIC_HELD_RATIO) >= 0.25;
-    if (in_flight >= (held ? 0.7 : 0.95) * window)
+    /* A receiver alone has no shares of time, and BBR fills only some 93% of its window. */
+    double full = record_get(figures, METRIC_CWND_BYTES) ? 0.95 : 0.85;
+    if (in_flight >= (held ? 0.7 : full) * window)
         return LIMIT_RECEIVE_WINDOW;
     /* A writer is woken when a third of its buffer is free, and the rest includes overhead. */
     if (held && in_flight >= 0.4 * buffer)
