@@ -30,7 +30,13 @@ def iperf3_error(lab: Lab, stack: str, link_bps: float) -> float:
 
 def run(settings: Settings) -> None:
     print_heading(
-        "Path", "Algorithm", "Error", "Worst", "Time", "Bytes of a 20 s test", "iperf3's error in 10 s"
+        "Path",
+        "Algorithm",
+        "Error",
+        "Worst",
+        "Time",
+        "Bytes of a 20 s test",
+        "iperf3's error in 10 s",
     )
     for mbps, rtt_ms in PATHS:
         name = f"{mbps} Mbit/s, {rtt_ms} ms"

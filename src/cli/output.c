@@ -375,7 +375,8 @@ void output_report(struct output *output, const sonde_record *record, const char
 
 void output_interval(struct output *output, const sonde_record *interval)
 {
-    if (mode_of(output) != APPENDS_PROSE || output->is_series || (output->is_quiet && !output->path))
+    if (mode_of(output) != APPENDS_PROSE || output->is_series ||
+        (output->is_quiet && !output->path))
         return;
     char *text = sonde_record_format(interval, "text");
     put(output, text);

@@ -119,7 +119,8 @@ bool allowance_spend(struct allowance *allowance, enum traffic traffic, int64_t 
     if (!most || (!announced && allowance->moved - allowance->charged < CHARGE_BYTES))
         return true;
     struct quota_use use = charge(allowance, now);
-    return use.bytes <= most + (announced ? 0 : SLACK_BYTES) || fail_quota(allowance, use, now, failure);
+    return use.bytes <= most + (announced ? 0 : SLACK_BYTES) ||
+           fail_quota(allowance, use, now, failure);
 }
 
 void allowance_settle(struct allowance *allowance, nanos now)

@@ -53,8 +53,11 @@ static void describe(struct text *text, const json_t *record, const json_t *dire
                      record_get(direction, METRIC_SWING_BPS) ? ", in bursts" : "");
 
     if (record_get(direction, METRIC_TESTED_BURST_BYTES))
-        text_add_row(text, "longest burst", "%s%s", size_at(direction, METRIC_TESTED_BURST_BYTES).text,
-                     record_get(direction, METRIC_BUCKET_BYTES) ? "" : "; a larger token bucket would not have been seen");
+        text_add_row(text, "longest burst", "%s%s",
+                     size_at(direction, METRIC_TESTED_BURST_BYTES).text,
+                     record_get(direction, METRIC_BUCKET_BYTES)
+                         ? ""
+                         : "; a larger token bucket would not have been seen");
 
     double sent = record_number(direction, METRIC_SENT);
     if (isfinite(sent))

@@ -12,20 +12,20 @@ struct bandwidth {
     double capacity_bps;
     double capacity_low_bps, capacity_high_bps;
     double available_bps;
-    double low_bps, high_bps; /* meant to hold the truth nine times in ten */
-    double variation_bps;     /* of the available bandwidth between trains, if it is not steady */
-    double step;              /* seconds between batches, aggregates or grants, if there are any */
-    double bucket_bytes;      /* at least, if there is a shaper */
-    double peak_bps;          /* at which that bucket passed, if it was seen */
+    double low_bps, high_bps;  /* meant to hold the truth nine times in ten */
+    double variation_bps;      /* of the available bandwidth between trains, if it is not steady */
+    double step;               /* seconds between batches, aggregates or grants, if there are any */
+    double bucket_bytes;       /* at least, if there is a shaper */
+    double peak_bps;           /* at which that bucket passed, if it was seen */
     double tested_burst_bytes; /* a larger bucket would not have been seen */
-    bool policed; /* the bucket drops what it cannot pass */
-    enum host_limit limit;    /* with one, the capacity is a lower bound */
-    bool unsaturated;         /* no train made a queue, so with `limit` the rest is one too */
-    bool capacity_uncertain;  /* its range is wide */
-    bool fair_share;          /* per-flow queueing: what is available is one flow's share */
-    bool hosts_paused;        /* so often that all the load that was seen may be their doing */
-    bool batched;             /* by the receiver */
-    bool variable_rate;       /* the link's own rate varies, or comes in grants */
+    bool policed;              /* the bucket drops what it cannot pass */
+    enum host_limit limit;     /* with one, the capacity is a lower bound */
+    bool unsaturated;          /* no train made a queue, so with `limit` the rest is one too */
+    bool capacity_uncertain;   /* its range is wide */
+    bool fair_share;           /* per-flow queueing: what is available is one flow's share */
+    bool hosts_paused;         /* so often that all the load that was seen may be their doing */
+    bool batched;              /* by the receiver */
+    bool variable_rate;        /* the link's own rate varies, or comes in grants */
     bool settled;
 };
 

@@ -47,7 +47,7 @@ enum plan_stage {
     STAGE_LOAD,    /* paced and sparse trains on a link of fixed rate */
     STAGE_BUCKET,  /* a second look at a train that slowed down */
     STAGE_POLICER, /* a second look at a train that lost its tail */
-    STAGE_BURST, /* on an idle path, all that is left in one train, to outlast a large bucket */
+    STAGE_BURST,   /* on an idle path, all that is left in one train, to outlast a large bucket */
     STAGE_BACKLOG, /* trains that keep a varying link or a shaper busy */
     STAGE_DONE,
 };
