@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* As it is written, with any quotes. `start` is NULL past the end of a row. */
 struct cell {
     const char *start;

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Room for the header and the first row of any log. */
 enum { CSV_LOG_START_BYTES = 16384 };
 

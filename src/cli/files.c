@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "base/macros.h"
 #include "net/clock.h"
 #include "net/thread.h"
 
@@ -69,14 +70,27 @@ static void resolve(const char *path, char real[PATH_MAX])
         snprintf(real, PATH_MAX, "%s", path);
 }
 
-size_t file_peek(const char *path, char *start, size_t size)
+ssize_t file_peek(const char *path, char *start, size_t size)
 {
-    int fd = file_is_replaceable(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    ssize_t length = fd >= 0 ? read(fd, start, size - 1) : 0;
+    struct stat file;
+    *start = '\0';
+    if (!file_is_replaceable(path) || stat(path, &file) != 0 || file.st_size == 0)
+        return 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : -1;
+    ssize_t length = read(fd, start, size - 1);
     close_fd(&fd);
-    length = length > 0 ? length : 0;
-    start[length] = '\0';
-    return (size_t)length;
+    start[MAX(length, 0)] = '\0';
+    return length;
+}
+
+bool file_has_name(int fd, const char *path)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
 }
 
 bool file_can_replace(const char *path)

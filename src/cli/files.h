@@ -3,7 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <sys/types.h>
 
 /* After a failure, a regular file is cut back to where it ended. */
 bool file_write_whole(int fd, const char *text, size_t length);
@@ -17,8 +17,11 @@ void file_end_turn(int fd);
 bool file_is_replaceable(const char *path);
 
 /* Reads the first bytes of a regular file, and ends them with a NUL. Returns how many there were:
- * 0 also for what is absent, unreadable or of another kind. */
-size_t file_peek(const char *path, char *start, size_t size);
+ * 0 also for what is absent or of another kind, and -1 if they cannot be read. */
+ssize_t file_peek(const char *path, char *start, size_t size);
+
+/* Whether `path` leads to the file that `fd` has open. */
+bool file_has_name(int fd, const char *path);
 
 /* Whether the folder lets file_replace work. */
 bool file_can_replace(const char *path);

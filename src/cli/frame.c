@@ -5,6 +5,8 @@
 #include "net/thread.h"
 #include "signals.h"
 
+#include <string.h>
+
 /* The time to stop in good order and write the record, before the process is ended by force. */
 #define GRACE (3 * SECOND)
 
@@ -39,6 +41,10 @@ bool frame_take_flag(struct frame *frame, struct arguments *arguments, struct op
             failure_set(&frame->failure, CAUSE_USAGE, "%s", arguments->problem);
         return true;
     }
+    /* A log may serve as its own lock. */
+    const struct flag *flag = arguments->flag;
+    if (flag->value && strcmp(flag->value, "FILE") == 0 && strcmp(flag->name, "lock") != 0)
+        output_spare(&frame->output, arguments->text);
     for (size_t i = 0; i <= count; i++) {
         struct options *set = i < count ? &sets[i] : &frame->cron;
         const struct sonde_option *row = option_find(set->table, arguments->flag->name);

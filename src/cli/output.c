@@ -1,9 +1,12 @@
 #include "output.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "console.h"
+#include "contents.h"
 #include "csv_log.h"
 #include "files.h"
+#include "net/clock.h"
 #include "net/thread.h"
 
 #include <errno.h>
@@ -15,18 +18,12 @@
 #include <unistd.h>
 
 /* These stand in for an errno. */
-enum { OTHER_LOG = -1, NOT_TEXT = -2, IS_A_LOG = -3 };
+enum { OTHER_LOG = -1, NOT_TEXT = -2, IS_A_LOG = -3, FOREIGN = -4, IN_USE = -5 };
+
+/* Rewriting an exposition that grows takes no more than a tenth of the time. */
+enum { REST_FACTOR = 9 };
 
 #define ARRAY_END "\n]\n"
-
-enum format_mode {
-    APPENDS_PROSE,   /* for people, with rows as they come */
-    APPENDS_LINES,   /* a line for each record or direction */
-    APPENDS_ROWS,    /* in the columns of the file's own header */
-    APPENDS_VERDICT, /* one for the whole call, which is also its exit status */
-    REPLACES_DOCUMENT,
-    REPLACES_EXPOSITION,
-};
 
 static enum format_mode mode_of(const struct output *output)
 {
@@ -34,7 +31,7 @@ static enum format_mode mode_of(const struct output *output)
         const char *name;
         enum format_mode mode;
     } formats[] = {
-#define FORMAT(name, write, mode) {name, mode},
+#define FORMAT(name, write, mode, holds) {name, mode},
 #include "format/formats.def"
     };
     size_t i = 0;
@@ -50,6 +47,11 @@ static const char *error_text(int error)
     if (error == IS_A_LOG)
         return "it is a log of records, which this format would spoil; name a new file, or add "
                "to it with the --format that it has";
+    if (error == FOREIGN)
+        return "it holds something other than Sonde's results in this format, and was left as it "
+               "is; name a new file";
+    if (error == IN_USE)
+        return "another option names the same file, which was left as it is; name a new file";
     if (error == OTHER_LOG)
         return "it is not a CSV log of this probe, and was left as it is; name a new file";
     return strerror(error);
@@ -94,46 +96,91 @@ static bool suits_file(int fd, const char *probe)
     return suits;
 }
 
-/* Keeps a slip from costing a capture, an archive, the file being sent or a log. Returns 0 or the
- * error. */
-static int check_contents(const struct output *output)
+/* Returns 0 if the file is blank or of this format, or else the error. */
+static int check_contents(struct output *output)
 {
-    bool replaces = mode_of(output) >= REPLACES_DOCUMENT;
-    char start[4096];
-    size_t length = file_peek(output->path, start, sizeof start);
-    /* A crash can leave zeros further into a log, which may still grow. */
-    if (strlen(start) < (replaces ? length : MIN(length, 31)))
+    char start[CONTENTS_BYTES];
+    ssize_t length = file_peek(output->path, start, sizeof start);
+    /* A log may be one that can be written and not read. */
+    if (length < 0)
+        return mode_of(output) >= REPLACES_DOCUMENT ? errno : 0;
+    enum contents contents = contents_judge(start, (size_t)length, output->format);
+    output->is_checked = contents == CONTENTS_SAME;
+    /* `echo > FILE` leaves a line, where a header has to come first. */
+    if (contents == CONTENTS_BLANK && length > 0 && output->fd >= 0)
+        return ftruncate(output->fd, 0) == 0 ? 0 : errno;
+    if (contents == CONTENTS_BLANK || contents == CONTENTS_SAME)
+        return 0;
+    if (contents == CONTENTS_NOT_TEXT)
         return NOT_TEXT;
-    bool is_log = strstr(start, "{\"schema\":1,") == start || csv_is_log(start);
-    return (replaces || mode_of(output) == APPENDS_PROSE) && is_log ? IS_A_LOG : 0;
+    if (mode_of(output) == APPENDS_ROWS)
+        return OTHER_LOG;
+    return contents == CONTENTS_OTHER_LOG ? IS_A_LOG : FOREIGN;
+}
+
+static bool is_named_otherwise(const struct output *output)
+{
+    int fd = open(output->path, O_PATH | O_CLOEXEC);
+    bool is_named = false;
+    for (size_t i = 0; i < output->spared_count; i++)
+        is_named |=
+            file_has_name(fd, strcmp(output->spared[i], "-") ? output->spared[i] : "/dev/stdin");
+    close_fd(&fd);
+    return is_named;
+}
+
+/* Takes a turn at the file that has the name now. Returns 0 or the error. */
+static int begin_turn(struct output *output)
+{
+    if (output->is_plain && !file_has_name(output->fd, output->path)) {
+        if (output->fd >= 0 && close(output->fd) != 0)
+            note_error(output, errno);
+        output->fd = open(output->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        output->is_checked = false;
+    }
+    if (output->fd < 0)
+        output->fd = open(output->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (output->fd < 0)
+        return errno;
+    file_begin_turn(output->fd);
+    return output->is_checked ? 0 : check_contents(output);
+}
+
+static bool is_replaced(const struct output *output, enum format_mode mode)
+{
+    return output->is_plain && mode_of(output) == mode;
+}
+
+/* A document is written in place where its folder does not let it be replaced. */
+static bool can_replace_document(const char *path)
+{
+    return file_can_replace(path) && (access(path, W_OK) == 0 || errno == ENOENT);
 }
 
 /* Returns 0 or the error. */
 static int open_file(struct output *output, const char *probe)
 {
-    bool is_plain = file_is_replaceable(output->path);
+    output->is_plain = file_is_replaceable(output->path);
     output->fd = -1;
-    int error = check_contents(output);
-    if (error)
-        return error;
-    if (mode_of(output) == REPLACES_EXPOSITION && is_plain)
-        return file_can_replace(output->path) ? 0 : errno;
-    output->replaces_json = mode_of(output) == REPLACES_DOCUMENT && is_plain &&
-                            file_can_replace(output->path) &&
-                            (access(output->path, W_OK) == 0 || errno == ENOENT);
-    if (output->replaces_json)
-        return 0;
-    int flags = O_CREAT | O_APPEND | O_CLOEXEC;
-    if (is_plain)
-        output->fd = open(output->path, O_RDWR | flags, 0666);
-    if (output->fd < 0)
-        output->fd = open(output->path, O_WRONLY | flags, 0666);
-    if (output->fd < 0)
-        return errno;
-    file_begin_turn(output->fd);
-    bool suits = mode_of(output) != APPENDS_ROWS || !probe || suits_file(output->fd, probe);
+    if (output->is_plain && is_named_otherwise(output))
+        return IN_USE;
+    if (is_replaced(output, REPLACES_EXPOSITION))
+        return file_can_replace(output->path) ? check_contents(output) : errno;
+    if (is_replaced(output, REPLACES_DOCUMENT))
+        return can_replace_document(output->path) || access(output->path, W_OK) == 0
+                   ? check_contents(output)
+                   : (file_can_replace(output->path) ? EACCES : errno);
+    int error = begin_turn(output);
+    if (!error && mode_of(output) == APPENDS_ROWS && probe && !suits_file(output->fd, probe))
+        error = OTHER_LOG;
     file_end_turn(output->fd);
-    return suits ? 0 : OTHER_LOG;
+    return error;
+}
+
+void output_spare(struct output *output, const char *path)
+{
+    if (output->spared_count < COUNT_OF(output->spared))
+        output->spared[output->spared_count++] = path;
 }
 
 static void check_thresholds(const struct output *output, const char *probe, const char *flag,
@@ -160,6 +207,7 @@ bool output_open(struct output *output, const char *probe, struct failure *failu
         close_fd(&output->fd);
         output->fd = STDOUT_FILENO;
         output->path = NULL;
+        output->is_plain = false;
     }
     return !has_failed(failure);
 }
@@ -194,7 +242,7 @@ static void put_csv(struct output *output, const char *csv)
 {
     char log[CSV_LOG_START_BYTES];
     if (!output->path || !read_log_start(output->fd, log)) {
-        bool is_stream = !output->path || !file_is_replaceable(output->path);
+        bool is_stream = !output->is_plain;
         bool has_header =
             (output->path && file_size(output->fd) > 0) || (is_stream && output->records > 0);
         put(output, has_header ? strchr(csv, '\n') + 1 : csv);
@@ -209,20 +257,37 @@ static void put_csv(struct output *output, const char *csv)
 
 static void put_lines(struct output *output, const char *text)
 {
-    if (output->path)
-        file_begin_turn(output->fd);
+    if (output->path && !output->error)
+        note_error(output, begin_turn(output));
     if (text && mode_of(output) == APPENDS_ROWS)
         put_csv(output, text);
     else
         put_on_new_line(output, text);
     if (output->path)
         file_end_turn(output->fd);
+    output->is_checked |= !output->error;
     rescue(output, text);
+}
+
+/* Returns the new file's descriptor, or -1 with the error noted. */
+static int begin_document(struct output *output, const char *text)
+{
+    note_error(output, check_contents(output));
+    if (output->error)
+        return -1;
+    bool replaces = can_replace_document(output->path);
+    int fd = replaces ? file_replace_and_keep(output->path, text)
+                      : open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0 || (!replaces && !file_write_whole(fd, text, strlen(text))))
+        note_error(output, errno);
+    return fd;
 }
 
 /* The file is one whole document at all times: the last run's, until this one has a record. */
 static void store_json(struct output *output, const char *text, bool is_element)
 {
+    if (!file_has_name(output->fd, output->path) || file_size(output->fd) == 0)
+        close_fd(&output->fd);
     struct text piece = {.failed = !text};
     if (text && is_element)
         text_add(&piece, "%s\n%.*s" ARRAY_END, output->fd < 0 ? "[" : ",", (int)strlen(text) - 1,
@@ -232,23 +297,18 @@ static void store_json(struct output *output, const char *text, bool is_element)
     char *bytes = text_finish(&piece);
     if (!bytes)
         note_error(output, ENOMEM);
-    else if (!output->error &&
-             (output->fd < 0
-                  ? (output->fd = file_replace_and_keep(output->path, bytes)) < 0
-                  : !file_replace_ending(output->fd, is_element ? ARRAY_END : "", bytes)))
+    else if (!output->error && output->fd < 0)
+        output->fd = begin_document(output, bytes);
+    else if (!output->error && !file_replace_ending(output->fd, is_element ? ARRAY_END : "", bytes))
         note_error(output, errno);
     free(bytes);
 }
 
 static void put_json(struct output *output, const char *text, bool is_element)
 {
-    if (output->replaces_json) {
+    if (output->is_plain) {
         store_json(output, text, is_element);
     } else {
-        /* Not before now, so that a run that is killed leaves the last document. */
-        if (output->path && output->records == 0 && file_is_replaceable(output->path) &&
-            ftruncate(output->fd, 0) != 0)
-            note_error(output, errno);
         if (text && is_element)
             put(output, output->records ? ",\n" : "[\n");
         char *bytes = text ? strndup(text, strlen(text) - is_element) : NULL;
@@ -266,37 +326,48 @@ static void release_held(struct output *output)
 
 static void hold(struct output *output, const sonde_record *record)
 {
-    sonde_record **list = reallocarray(output->held.list, output->held.count + 1, sizeof(void *));
-    if (list) {
-        output->held.list = list;
-        list[output->held.count] = sonde_record_copy(record);
-    }
-    if (list && list[output->held.count])
-        output->held.count++;
-    else
+    sonde_record *copy = sonde_record_copy(record);
+    sonde_record **place = copy ? ARRAY_APPEND(output->held.list, output->held.count) : NULL;
+    if (place) {
+        *place = copy;
+    } else {
+        sonde_record_free(copy);
         note_error(output, ENOMEM);
+    }
 }
 
 static void put_exposition(struct output *output)
 {
+    nanos began = clock_monotonic();
     char *text =
         sonde_records_expose((const sonde_record *const *)output->held.list, output->held.count);
-    if (output->fd >= 0 || !text)
+    if (output->is_plain)
+        note_error(output, check_contents(output));
+    if (!output->is_plain || !text)
         put(output, text);
-    else if (!file_replace(output->path, text))
+    else if (!output->error && !file_replace(output->path, text))
         note_error(output, errno);
     rescue(output, text);
     sonde_free(text);
+    nanos now = clock_monotonic();
+    output->rests_until = output->mixes_series ? now + REST_FACTOR * (now - began) : 0;
+    output->is_behind = false;
 }
 
 /* A stream can carry only one exposition, so it gets that at the end. */
+void output_catch_up(struct output *output)
+{
+    if (output->is_behind && output->is_plain && clock_monotonic() >= output->rests_until)
+        put_exposition(output);
+}
+
 static void hold_for_prometheus(struct output *output, const sonde_record *record)
 {
     if (!output->mixes_series)
         release_held(output);
     hold(output, record);
-    if (output->fd < 0)
-        put_exposition(output);
+    output->is_behind = true;
+    output_catch_up(output);
 }
 
 static sonde_state check(const struct output *output, const sonde_record *record, char **report)
@@ -379,8 +450,13 @@ void output_interval(struct output *output, const sonde_record *interval)
         (output->is_quiet && !output->path))
         return;
     char *text = sonde_record_format(interval, "text");
-    put(output, text);
+    put_lines(output, text);
     sonde_free(text);
+}
+
+void output_prose(struct output *output, const char *lines)
+{
+    put_lines(output, lines);
 }
 
 static void put_ending(struct output *output)
@@ -388,11 +464,11 @@ static void put_ending(struct output *output)
     bool is_array = mode_of(output) == REPLACES_DOCUMENT && output->is_series;
     if (is_array && output->records == 0 && (output->path || !output->is_quiet))
         put_json(output, "[]\n", false);
-    else if (is_array && output->records > 0 && !output->replaces_json)
+    else if (is_array && output->records > 0 && !output->is_plain)
         put(output, ARRAY_END);
     else if (mode_of(output) == APPENDS_VERDICT && output->held.count > 0)
         put_verdict(output);
-    else if (output->held.count > 0 && output->fd >= 0)
+    else if (output->is_behind)
         put_exposition(output);
 }
 

@@ -2,7 +2,6 @@
 
 #include "api/handles.h"
 #include "cli/console.h"
-#include "cli/files.h"
 #include "cli/frame.h"
 #include "cli/signals.h"
 #include "flow/capture.h"
@@ -188,8 +187,8 @@ static void put_table(struct tool *tool)
         text_add(&text, "partial: %s\n", tool->failure.message);
     char *lines = text_finish(&text);
     bool is_wanted = output->path || !output->is_quiet || has_failed(&tool->failure);
-    if (is_wanted && (!lines || !file_write_whole(output->fd, lines, strlen(lines))))
-        output->error = errno;
+    if (is_wanted)
+        output_prose(output, lines);
     free(lines);
 }
 

@@ -56,22 +56,25 @@ static void remember(struct plotter *plotter, const char *name)
         failure_set(&plotter->failure, CAUSE_LOCAL, "out of memory");
 }
 
-bool plotter_takes_name(const char *folder, const char *name, struct failure *failure)
+bool plotter_takes_name(const char *folder, const char *name, bool is_svg, struct failure *failure)
 {
     if (!text_is_printable(name) || strchr(name, '/') || strstr(name, "&#") || strlen(name) > 240)
         return failure_set(failure, CAUSE_USAGE, "a plot needs a plain, shorter file name");
     char data[NAME_MAX + 1];
     char script[NAME_MAX + 1];
+    char picture[NAME_MAX + 1];
+    snprintf(picture, sizeof picture, "%s.%s", name, is_svg ? "svg" : "png");
     snprintf(data, sizeof data, "%s.dat", name);
     snprintf(script, sizeof script, "%s.gp", name);
     return folder_may_put(folder, data, DATA_MARK, failure) &&
-           folder_may_put(folder, script, SCRIPT_MARK, failure);
+           folder_may_put(folder, script, SCRIPT_MARK, failure) &&
+           folder_may_put(folder, picture, is_svg ? "<svg" : "\x89PNG", failure);
 }
 
 void plotter_add(struct plotter *plotter, const char *name, const struct plot *panels, size_t count)
 {
     struct failure *failure = &plotter->failure;
-    plotter_takes_name(plotter->folder, name, failure);
+    plotter_takes_name(plotter->folder, name, plotter->is_svg, failure);
     for (size_t i = 0; i < count; i++)
         if (plot_has_failed(&panels[i]))
             failure_set(failure, CAUSE_LOCAL, "the plot %s is too large", name);

@@ -18,8 +18,8 @@ struct plotter {
 /* "png" or "svg". */
 const char *plotter_extension(const struct plotter *plotter);
 
-/* Whether `name` will do for plotter_add, and its data and script replace no file of the user's. */
-bool plotter_takes_name(const char *folder, const char *name, struct failure *failure);
+/* Whether `name` will do for plotter_add, and its three files replace no file of the user's. */
+bool plotter_takes_name(const char *folder, const char *name, bool is_svg, struct failure *failure);
 
 /* Writes the data and the script of one image, whose panels stand one above the other. `name` is a
  * file name without an extension. A failure is kept for plotter_finish. */

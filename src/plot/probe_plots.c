@@ -31,7 +31,7 @@ static bool locate(const char *path, struct destination *to, struct failure *fai
     snprintf(to->name, sizeof to->name, "%.*s", (int)(dot - name), name);
     snprintf(to->folder, sizeof to->folder, "%.*s", slash ? (int)MAX(slash - path, 1) : 1,
              slash ? path : ".");
-    if (!plotter_takes_name(to->folder, to->name, failure))
+    if (!plotter_takes_name(to->folder, to->name, to->is_svg, failure))
         return false;
     return access(to->folder, W_OK | X_OK) == 0 ||
            failure_set_errno(failure, "cannot write to %s", path);

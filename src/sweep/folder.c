@@ -134,8 +134,10 @@ static bool join_stored(struct folder *folder, bool *has_plan, struct failure *f
 
 bool folder_takes_report(const char *path, struct failure *failure)
 {
+    char mark[64];
+    snprintf(mark, sizeof mark, "\"format\": %d,\n  \"group\": ", PLAN_FORMAT);
     return folder_may_put(path, "index.html", HTML_MARK, failure) &&
-           folder_may_put(path, "summary.json", "\"format\": ", failure);
+           folder_may_put(path, "summary.json", mark, failure);
 }
 
 bool folder_adopt(struct folder *folder, struct plan *plan, struct failure *failure)

@@ -3,7 +3,6 @@
 #include "api/handles.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "cli/files.h"
 #include "cli/signals.h"
 #include "record/record.h"
 #include "sweep/pairs.h"
@@ -24,12 +23,10 @@ void sweep_say(struct sweep *sweep, struct text *text)
     struct output *output = &sweep->frame.output;
     char *words = text_finish(text);
     console_clear_progress();
-    if (words && has_format(sweep, "text") && (output->path || !output->is_quiet)) {
-        if (!output->error && !file_write_whole(output->fd, words, strlen(words)))
-            output->error = errno;
-    } else if (words && !output->is_quiet) {
+    if (words && has_format(sweep, "text") && (output->path || !output->is_quiet))
+        output_prose(output, words);
+    else if (words && !output->is_quiet)
         fputs(words, stderr);
-    }
     free(words);
 }
 

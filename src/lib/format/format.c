@@ -24,7 +24,7 @@ static void write_jsonl(struct text *text, const json_t *record)
 }
 
 static const struct format formats[] = {
-#define FORMAT(name, write, mode) {name, write},
+#define FORMAT(name, write, mode, holds) {name, write},
 #include "format/formats.def"
 };
 
