@@ -58,8 +58,11 @@ struct selection {
 bool archive_each_record(struct archive *archive, const struct selection *selection,
                          bool (*visit)(void *context, const char *text), void *context);
 
-/* Deletes the records before `time`, and the alarms that cleared before it. */
-bool archive_prune(struct archive *archive, nanos time, int64_t *deleted);
+bool archive_count_before(struct archive *archive, nanos time, int64_t *old, int64_t *all);
+
+/* Deletes the records before `time`, and the alarms that cleared before it, from an archive that
+ * this process does not have open. It works on a full disk too. */
+bool archive_prune(const char *path, nanos time, int64_t *deleted, struct failure *failure);
 
 /* ---- Series ----
  * A record gives a sample to each direction that it has. Its "rtt" goes to the first of them

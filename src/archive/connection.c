@@ -12,14 +12,17 @@ bool archive_fail(struct archive *archive)
     int code = sqlite3_errcode(archive->db) & 0xff;
     int error = sqlite3_system_errno(archive->db);
     const char *cause = sqlite3_errmsg(archive->db);
-    if (code == SQLITE_FULL)
+    bool has_errno = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error;
+    bool is_full = code == SQLITE_FULL || (has_errno && (error == ENOSPC || error == EDQUOT));
+    archive->is_full |= is_full;
+    if (is_full)
         cause = "the disk is full";
     else if (code == SQLITE_BUSY)
         cause = "another program has kept it locked for a minute";
     else if (code == SQLITE_READONLY)
         cause = "no permission to write to it, or to its folder";
-    else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error)
-        cause = error == ENOSPC ? "the disk is full" : strerror(error);
+    else if (has_errno)
+        cause = strerror(error);
     archive->has_lost_write = true;
     return failure_set(archive->failure, CAUSE_LOCAL, "cannot use the archive %s: %s",
                        archive->path, cause);
@@ -38,7 +41,7 @@ static int wait_for_turn(void *context, int tries)
     return tries < PATIENCE_MS / RETRY_MS;
 }
 
-static bool connect_to(struct archive *archive, enum archive_access access)
+bool archive_connect(struct archive *archive, enum archive_access access, bool alone)
 {
     /* "./" keeps names such as ":memory:" and "file:x" from meaning anything but a file. */
     char *name = sqlite3_mprintf("%s%s", *archive->path == '/' ? "" : "./", archive->path);
@@ -50,8 +53,10 @@ static bool connect_to(struct archive *archive, enum archive_access access)
         return archive_fail(archive);
     sqlite3_busy_handler(archive->db, wait_for_turn, NULL);
     sqlite3_db_config(archive->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    if (!schema_prepare(archive, access))
+    if ((alone && !archive_execute(archive, "PRAGMA locking_mode = EXCLUSIVE")) ||
+        !schema_prepare(archive, access))
         return false;
+    archive->reserves_room = true;
     sqlite3_db_config(archive->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     /* With the two side files in place, a full disk or a read-only folder can still be read. */
     sqlite3_file_control(archive->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
@@ -59,7 +64,7 @@ static bool connect_to(struct archive *archive, enum archive_access access)
                                     "PRAGMA journal_size_limit = 33554432");
 }
 
-struct archive *archive_open(const char *path, enum archive_access access, struct failure *failure)
+struct archive *archive_new(const char *path, enum archive_access access, struct failure *failure)
 {
     if (!schema_check_header(path, access, failure))
         return NULL;
@@ -69,7 +74,13 @@ struct archive *archive_open(const char *path, enum archive_access access, struc
         return NULL;
     }
     *archive = (struct archive){.path = path, .failure = failure, .known_series = json_object()};
-    if (connect_to(archive, access))
+    return archive;
+}
+
+struct archive *archive_open(const char *path, enum archive_access access, struct failure *failure)
+{
+    struct archive *archive = archive_new(path, access, failure);
+    if (archive && archive_connect(archive, access, false))
         return archive;
     archive_close(archive);
     return NULL;
@@ -113,9 +124,30 @@ bool archive_hold_still(struct archive *archive)
     return archive_execute(archive, "BEGIN");
 }
 
+/* A log whose pages the file has no room for could never be emptied, and nothing be pruned. */
+static bool reserve_room(struct archive *archive)
+{
+    int64_t pages = 0;
+    int64_t page_bytes = 0;
+    if (!archive->reserves_room)
+        return true;
+    if (!query_run(archive, archive_query(archive, "PRAGMA page_count", ""), &pages) ||
+        !query_run(archive, archive_query(archive, "PRAGMA page_size", ""), &page_bytes))
+        return false;
+    /* Without a chunk size, the hint is ignored. */
+    sqlite3_file_control(archive->db, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){(int)page_bytes});
+    if (sqlite3_file_control(archive->db, "main", SQLITE_FCNTL_SIZE_HINT,
+                             &(sqlite3_int64){pages * page_bytes}) == SQLITE_OK)
+        return true;
+    archive->is_full = true;
+    return failure_set(archive->failure, CAUSE_LOCAL,
+                       "cannot use the archive %s: the disk is full, or the file may not grow",
+                       archive->path);
+}
+
 bool archive_commit(struct archive *archive)
 {
-    if (!archive->has_lost_write && archive_execute(archive, "COMMIT"))
+    if (!archive->has_lost_write && reserve_room(archive) && archive_execute(archive, "COMMIT"))
         return true;
     sqlite3_exec(archive->db, "ROLLBACK", NULL, NULL, NULL);
     return false;

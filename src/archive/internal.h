@@ -12,12 +12,19 @@ struct archive {
     const char *path;
     struct failure *failure;
     bool has_lost_write; /* since archive_begin */
+    bool is_full;        /* a failure was for lack of room */
+    bool reserves_room;  /* in the file itself, before each commit */
     struct {
         const char *sql;
         sqlite3_stmt *statement;
     } kept[STATEMENTS_KEPT];
     json_t *known_series; /* name to id and metrics; good for one transaction */
 };
+
+/* The two steps of archive_open; close it after a failure too. One that is `alone` waits for all
+ * other connections to end, keeps them out, and needs no room for shared memory. */
+struct archive *archive_new(const char *path, enum archive_access access, struct failure *failure);
+bool archive_connect(struct archive *archive, enum archive_access access, bool alone);
 
 /* Makes the tables of an empty file, and refuses one that this version must not use. */
 bool schema_check_header(const char *path, enum archive_access access, struct failure *failure);

@@ -132,8 +132,10 @@ def test_prune_deletes_the_old_and_gives_back_the_space(tools, tmp_path):
     archive = imported(tools, tmp_path, [transfer(START + DAY)])
     tools.run("sonde-history", "import", archive, many(tmp_path, 5000, "gone"))
     size = archive.stat().st_size
-    for unclear in ("30", "2026-02-30", "1/2/2026"):
+    for unclear in ("30", "2026-02-30", "1/2/2026", "6m", "6M", "6 m", "6ms", "6mo"):
         assert tools.run("sonde-history", "prune", "--before", unclear, archive).status == 2
+    outcome = tools.run("sonde-history", "prune", "--dry-run", "--before=2026-01-02", archive)
+    assert outcome.stdout == "5000 of 5001 would be deleted: those before 2026-01-02 00:00 UTC\n"
     outcome = tools.run("sonde-history", "prune", "--before=2026-01-02", archive)
     assert outcome.stdout == "5000 deleted\n"
     assert exported(tools, archive) == [transfer(START + DAY)]
@@ -200,6 +202,32 @@ def test_a_full_disk_is_named_and_the_archive_stays_usable(tools, make_lab, tmp_
     host.check(["mount", "-o", "remount,size=50M", disk])
     again = tools.run("sonde-history", "import", disk / "a.db", file, on=host)
     assert again.stdout == f"{12000 - added} added, {added} there already\n"
+
+
+@pytest.mark.parametrize("how", ["by another file", "by the archive", "under a copy"])
+def test_prune_frees_a_full_disk(tools, make_lab, tmp_path, how):
+    host, disk = make_lab().near, tmp_path / "disk"
+    disk.mkdir()
+    host.check(["mount", "-t", "tmpfs", "-o", "size=6M", "none", disk])
+    kept, archive = transfer(START + 300 * DAY), disk / "sonde.db"
+    host.check(["cp", imported(tools, tmp_path, [kept]), archive])
+    file = many(tmp_path, 30000 if how == "by the archive" else 5000)
+    outcome = tools.run("sonde-history", "import", archive, file, on=host)
+    assert outcome.status == (how == "by the archive")
+    if how == "under a copy":
+        host.check(["rm", f"{archive}-wal", f"{archive}-shm"])
+    assert host.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", "count=2000"]).returncode
+
+    pruned = tools.run("sonde-history", "prune", "--before=2026-06-01", archive, on=host)
+    assert (pruned.status, pruned.stdout) == (0, f"{outcome.stdout.split()[0]} deleted\n"), pruned
+    assert json.loads(tools.run("sonde-history", "export", archive, on=host).stdout) == kept
+    after = tmp_path / "after.db"
+    host.check(["cp", archive, after])
+    assert after.stat().st_size < 100_000
+    assert query(after, "PRAGMA integrity_check") + query(after, "PRAGMA journal_mode") == [
+        ("ok",),
+        ("wal",),
+    ]
 
 
 def test_the_first_format_still_opens(tools, tmp_path):
