@@ -39,6 +39,7 @@ static void copy_context(json_t *to, const json_t *detail, const struct names *n
         copy_name(hop, item, "before", names, NAME_OF_HOP);
         copy_name(hop, item, "after", names, NAME_OF_HOP);
     }
+    copy_member(to, detail, "more_paths");
     json_each (index, item, json_at(detail, "paths")) {
         json_t *path = json_append_at(to, "paths");
         copy_name(path, item, "target", names, NAME_OF_HOST);

@@ -173,6 +173,20 @@ def test_the_context_names_the_hop_the_probes_and_the_other_paths(dropped):
     assert (other["target"], other["route"]["state"]) == ("other", "same")
 
 
+def test_a_failed_uplink_lists_some_paths_and_counts_the_rest(tools, tmp_path):
+    archive = Archive(tools, tmp_path / "all.db")
+    for rows, level in ((range(200), 100e6), (range(200, 210), 30e6)):
+        archive.add(
+            *(rates(rows, level, probe, f"far{n}") for n in range(60) for probe in ("tcp", "abw"))
+        )
+    events = archive.lines("alarms")
+    assert len(events) == 60
+    for event in events:
+        others = {path["target"] for path in event["paths"]} - {event["target"]}
+        assert (len(others), event["more_paths"]) == (50, 9)
+        assert event["message"].endswith(" and 54 more.")
+
+
 ROUTES = {
     "a silent hop": (traces(range(200, 210), [BEFORE[0], None, BEFORE[2]]), "same"),
     "a stray port": (traces([200], AFTER, port=40000) + traces(range(201, 210), BEFORE), "same"),

@@ -7,25 +7,84 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool scene_load(struct scene *scene, struct archive *archive, const struct selection *selection)
+/* When an uplink fails, all paths alarm at once, and each cannot list all the others. */
+enum { MOST_PATHS = 50 };
+
+/* When the trouble may have started. Its first samples can pass for noise, so this reaches back as
+ * long as the alarm took to settle. */
+static struct span onset_of(const struct stored_alarm *alarm)
+{
+    nanos last_good = alarm->raised;
+    nanos began = alarm->raised;
+    json_time_at(alarm->detail, "last_good", &last_good);
+    json_time_at(alarm->detail, "began", &began);
+    return (struct span){last_good - (alarm->raised - began), alarm->raised};
+}
+
+static bool has_same_ends(const struct series *one, const struct series *other)
+{
+    return strcmp(one->source, other->source) == 0 && strcmp(one->target, other->target) == 0;
+}
+
+static int by_id(const void *first, const void *second)
+{
+    int64_t one = ((const struct alarm_place *)first)->series->id;
+    int64_t other = ((const struct alarm_place *)second)->series->id;
+    return (one > other) - (one < other);
+}
+
+/* The series are in order of source and target. */
+static bool place_alarms(struct scene *scene)
+{
+    const struct series *all = scene->series.items;
+    size_t count = scene->series.count;
+    struct alarm_place *index = calloc(count + 1, sizeof *index);
+    if (!index)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        index[i].series = &all[i];
+        index[i].path = i > 0 && has_same_ends(&all[i - 1], &all[i]) ? index[i - 1].path : i;
+    }
+    qsort(index, count, sizeof *index, by_id);
+    for (size_t i = 0; i < scene->alarms.count; i++) {
+        const struct stored_alarm *alarm = &scene->alarms.items[i];
+        struct alarm_place wanted = {.series = &(struct series){.id = alarm->series}};
+        const struct alarm_place *found = bsearch(&wanted, index, count, sizeof *index, by_id);
+        if (found)
+            scene->places[i] = (struct alarm_place){found->series, found->path, onset_of(alarm)};
+    }
+    free(index);
+    return true;
+}
+
+bool scene_load(struct scene *scene, struct archive *archive, const struct selection *selection,
+                struct failure *failure)
 {
     *scene = (struct scene){.archive = archive};
-    return archive_list_series(archive, selection, &scene->series) &&
-           archive_list_alarms(archive, 0, &scene->alarms);
+    if (!archive_list_series(archive, selection, &scene->series) ||
+        !archive_list_alarms(archive, 0, &scene->alarms))
+        return false;
+    scene->places = calloc(scene->alarms.count + 1, sizeof *scene->places);
+    scene->counted_for = calloc(scene->series.count + 1, sizeof *scene->counted_for);
+    return (scene->places && scene->counted_for && place_alarms(scene)) ||
+           failure_set_errno(failure, "cannot look at the alarms");
 }
 
 void scene_free(struct scene *scene)
 {
     series_list_free(&scene->series);
     stored_alarms_free(&scene->alarms);
+    free(scene->places);
+    free(scene->counted_for);
 }
 
-const struct series *scene_series(const struct scene *scene, int64_t id)
+/* One past the last series with the ends of `place`. */
+static size_t path_end(const struct scene *scene, const struct alarm_place *place)
 {
-    for (size_t i = 0; i < scene->series.count; i++)
-        if (scene->series.items[i].id == id)
-            return &scene->series.items[i];
-    return NULL;
+    size_t end = place->path;
+    while (end < scene->series.count && has_same_ends(&scene->series.items[end], place->series))
+        end++;
+    return end;
 }
 
 const char *watched_metric(size_t index)
@@ -43,19 +102,8 @@ bool series_is_watched(const struct series *series, const char *metric)
 
 static bool is_same_path(const struct series *one, const struct series *other)
 {
-    return strcmp(one->source, other->source) == 0 && strcmp(one->target, other->target) == 0 &&
+    return has_same_ends(one, other) &&
            (!*one->family || !*other->family || strcmp(one->family, other->family) == 0);
-}
-
-/* When the trouble may have started. Its first samples can pass for noise, so this reaches back as
- * long as the alarm took to settle. */
-static struct span onset_of(const struct stored_alarm *alarm)
-{
-    nanos last_good = alarm->raised;
-    nanos began = alarm->raised;
-    json_time_at(alarm->detail, "last_good", &last_good);
-    json_time_at(alarm->detail, "began", &began);
-    return (struct span){last_good - (alarm->raised - began), alarm->raised};
 }
 
 static bool overlap(struct span one, struct span other)
@@ -64,11 +112,12 @@ static bool overlap(struct span one, struct span other)
 }
 
 /* Loads the traces of the path around the onset, preferring the alarm's own direction. */
-static bool load_routes(const struct scene *scene, const struct series *series, struct span onset,
-                        struct route_history *history)
+static bool load_routes(const struct scene *scene, const struct alarm_place *place,
+                        struct span onset, struct route_history *history)
 {
+    const struct series *series = place->series;
     const struct series *traced = NULL;
-    for (size_t i = 0; i < scene->series.count; i++) {
+    for (size_t i = place->path, end = path_end(scene, place); i < end; i++) {
         const struct series *other = &scene->series.items[i];
         if (is_same_path(series, other) && series_has(other, "route") &&
             other->first <= onset.until && other->last >= onset.since - 2 * DAY &&
@@ -125,11 +174,13 @@ static json_t *shared_hops(const char *one, const char *other)
 
 /* The alarm that is being given its context. */
 struct subject {
-    const struct scene *scene;
+    struct scene *scene;
+    size_t index;
     struct stored_alarm *alarm;
     const struct series *series;
     struct span onset;
     struct route_history routes;
+    size_t paths; /* others that alarmed with it */
 };
 
 static bool lists(const json_t *list, const char *const *keys, const char *const *texts)
@@ -144,23 +195,28 @@ static bool lists(const json_t *list, const char *const *keys, const char *const
     return false;
 }
 
-static json_t *add_once(json_t *detail, const char *list, const char *const *keys,
-                        const char *const *texts)
+static void add_once(json_t *detail, const char *list, const char *const *keys,
+                     const char *const *texts)
 {
     if (lists(json_at(detail, list), keys, texts))
-        return NULL;
+        return;
     json_t *entry = json_append_at(detail, list);
     for (size_t i = 0; keys[i]; i++)
         json_put_text(entry, keys[i], texts[i]);
-    return entry;
 }
 
-static bool add_path(const struct subject *subject, const struct series *other)
+static bool add_path(struct subject *subject, const struct alarm_place *other)
 {
-    json_t *path =
-        add_once(subject->alarm->detail, "paths", (const char *[]){"source", "target", NULL},
-                 (const char *[]){other->source, other->target});
-    if (!path || subject->routes.count == 0)
+    size_t *counted_for = &subject->scene->counted_for[other->path];
+    if (*counted_for == subject->index + 1)
+        return true;
+    *counted_for = subject->index + 1;
+    if (++subject->paths > MOST_PATHS)
+        return true;
+    json_t *path = json_append_at(subject->alarm->detail, "paths");
+    record_set_text(path, KEY_SOURCE, other->series->source);
+    record_set_text(path, KEY_TARGET, other->series->target);
+    if (subject->routes.count == 0)
         return true;
     struct route_history routes;
     bool is_loaded = load_routes(subject->scene, other, subject->onset, &routes);
@@ -183,14 +239,17 @@ static bool is_one_event(const struct stored_alarm *earlier, const struct stored
            !json_at(earlier->detail, "part_of");
 }
 
-static bool add_companion(const struct subject *subject, const struct stored_alarm *other)
+static bool add_companion(struct subject *subject, size_t index)
 {
     json_t *detail = subject->alarm->detail;
-    const struct series *series = scene_series(subject->scene, other->series);
-    if (!series || (series == subject->series && !strcmp(other->metric, subject->alarm->metric)))
+    const struct stored_alarm *other = &subject->scene->alarms.items[index];
+    const struct alarm_place *place = &subject->scene->places[index];
+    const struct series *series = place->series;
+    if (series == subject->series && !strcmp(other->metric, subject->alarm->metric))
         return true;
-    if (!is_same_path(series, subject->series))
-        return add_path(subject, series);
+    if (place->path != subject->scene->places[subject->index].path ||
+        !is_same_path(series, subject->series))
+        return add_path(subject, place);
     add_once(detail, "agreeing", probe_keys,
              (const char *[]){series->probe, series->direction, other->metric});
     if (is_one_event(other, subject->alarm))
@@ -201,7 +260,8 @@ static bool add_companion(const struct subject *subject, const struct stored_ala
 static void add_quiet_probes(const struct subject *subject)
 {
     json_t *detail = subject->alarm->detail;
-    for (size_t i = 0; i < subject->scene->series.count; i++) {
+    const struct alarm_place *place = &subject->scene->places[subject->index];
+    for (size_t i = place->path, end = path_end(subject->scene, place); i < end; i++) {
         const struct series *series = &subject->scene->series.items[i];
         size_t metric = 0;
         while (watched_metric(metric) && !series_is_watched(series, watched_metric(metric)))
@@ -219,11 +279,11 @@ static void add_quiet_probes(const struct subject *subject)
 bool context_add(struct scene *scene, size_t index)
 {
     struct stored_alarm *all = scene->alarms.items;
-    struct subject subject = {scene, &all[index], scene_series(scene, all[index].series),
-                              .onset = onset_of(&all[index])};
+    const struct alarm_place *place = &scene->places[index];
+    struct subject subject = {scene, index, &all[index], place->series, .onset = place->onset};
     if (!subject.series)
         return true;
-    bool is_good = load_routes(scene, subject.series, subject.onset, &subject.routes);
+    bool is_good = load_routes(scene, place, subject.onset, &subject.routes);
     set_route(subject.alarm->detail, &subject.routes, subject.onset);
     size_t first = index;
     while (first > 0 && all[first - 1].raised >= subject.onset.since)
@@ -231,8 +291,11 @@ bool context_add(struct scene *scene, size_t index)
     /* A daily probe takes a week to raise its alarm. */
     for (size_t i = first;
          is_good && i < scene->alarms.count && all[i].raised <= subject.onset.until + 2 * WEEK; i++)
-        if (overlap(subject.onset, onset_of(&all[i])))
-            is_good = add_companion(&subject, &all[i]);
+        if (scene->places[i].series && overlap(subject.onset, scene->places[i].onset))
+            is_good = add_companion(&subject, i);
+    if (subject.paths > MOST_PATHS)
+        json_put(subject.alarm->detail, "more_paths",
+                 json_integer((json_int_t)(subject.paths - MOST_PATHS)));
     add_quiet_probes(&subject);
     event_describe(subject.alarm->detail, subject.series, subject.alarm->metric,
                    key_quantity(subject.alarm->metric));

@@ -84,7 +84,7 @@ static void add_path(struct text *text, const json_t *path)
                  i + 1 == json_array_size(hops) ? ")" : "");
 }
 
-static void add_list(struct text *text, const char *lead, const json_t *list,
+static void add_list(struct text *text, const char *lead, const json_t *list, size_t unlisted,
                      void (*add_item)(struct text *, const json_t *))
 {
     size_t count = json_array_size(list);
@@ -93,7 +93,7 @@ static void add_list(struct text *text, const char *lead, const json_t *list,
         add_item(text, json_array_get(list, i));
     }
     if (count > LISTED)
-        text_add(text, " and %zu more", count - LISTED);
+        text_add(text, " and %zu more", count - LISTED + unlisted);
     text_add(text, "%s", count ? "." : "");
 }
 
@@ -102,14 +102,15 @@ static void add_context(struct text *text, const json_t *detail)
     const char *route = json_text_or(detail, "route.state", "");
     if (strcmp(route, "changed") == 0) {
         text_add(text, " The route had changed by %s", moment_at(detail, "route.time").text);
-        add_list(text, ": ", json_at(detail, "route.hops"), add_hop_change);
+        add_list(text, ": ", json_at(detail, "route.hops"), 0, add_hop_change);
     } else if (*route) {
         text_add(text, strcmp(route, "same") == 0 ? " The route is the same."
                                                   : " The route was not traced before and after.");
     }
-    add_list(text, " Also worse: ", json_at(detail, "agreeing"), add_probe);
-    add_list(text, " No alarm from: ", json_at(detail, "quiet"), add_probe);
-    add_list(text, " Paths that alarmed with it: ", json_at(detail, "paths"), add_path);
+    add_list(text, " Also worse: ", json_at(detail, "agreeing"), 0, add_probe);
+    add_list(text, " No alarm from: ", json_at(detail, "quiet"), 0, add_probe);
+    add_list(text, " Paths that alarmed with it: ", json_at(detail, "paths"),
+             (size_t)json_integer_value(json_at(detail, "more_paths")), add_path);
 }
 
 void event_describe(json_t *detail, const struct series *series, const char *metric,

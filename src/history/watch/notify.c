@@ -22,13 +22,16 @@ struct news {
 };
 
 /* An event ends with the last of its alarms. The time is 0 while any lasts. */
-static struct news event_end(const struct stored_alarms *alarms, size_t index)
+static struct news event_end(const struct scene *scene, size_t index)
 {
+    const struct stored_alarms *alarms = &scene->alarms;
     const struct stored_alarm *leader = &alarms->items[index];
     const char *id = record_text(leader->detail, KEY_ID);
     struct news end = {leader, leader->cleared, true, json_flag_at(leader->detail, "accepted")};
     for (size_t i = index + 1;
          id && end.time && i < alarms->count && alarms->items[i].raised <= leader->cleared; i++) {
+        if (scene->places[i].series && scene->places[i].path != scene->places[index].path)
+            continue;
         const char *part_of = json_text_at(alarms->items[i].detail, "part_of");
         if (!part_of || strcmp(part_of, id) != 0)
             continue;
@@ -54,9 +57,9 @@ static size_t gather(const struct scene *scene, struct span span, bool is_all, s
     for (size_t i = 0; i < scene->alarms.count; i++) {
         const struct stored_alarm *alarm = &scene->alarms.items[i];
         if (!record_get(alarm->detail, KEY_MESSAGE) || json_at(alarm->detail, "part_of") ||
-            !scene_series(scene, alarm->series))
+            !scene->places[i].series)
             continue;
-        struct news end = event_end(&scene->alarms, i);
+        struct news end = event_end(scene, i);
         if (alarm->raised >= span.until || (end.time && end.time < span.since))
             continue;
         if (is_all || !alarm->notified)
@@ -117,9 +120,10 @@ static bool notify_news(struct archive *archive, const struct selection *selecti
     struct selection all_time = selection ? *selection : (struct selection){0};
     all_time.span = ALL_TIME;
     struct scene scene;
-    bool is_good = scene_load(&scene, archive, &all_time);
+    bool is_good = scene_load(&scene, archive, &all_time, failure);
     struct news *news = calloc(2 * scene.alarms.count + 1, sizeof *news);
-    size_t count = news ? gather(&scene, selection ? selection->span : ALL_TIME, is_all, news) : 0;
+    size_t count =
+        is_good && news ? gather(&scene, selection ? selection->span : ALL_TIME, is_all, news) : 0;
     is_good = is_good && (news || failure_set_errno(failure, "cannot notify alarms"));
     for (size_t i = 0; is_good && i < count; i++) {
         json_t *detail = news[i].alarm->detail;

@@ -213,12 +213,12 @@ static bool visit_all(struct pass *pass, const struct series_list *list)
 }
 
 /* After all series, so that each new alarm can see the others. */
-static bool add_contexts(struct archive *archive)
+static bool add_contexts(struct archive *archive, struct failure *failure)
 {
     if (!archive_begin(archive))
         return false;
     struct scene scene;
-    bool is_good = scene_load(&scene, archive, NULL);
+    bool is_good = scene_load(&scene, archive, NULL, failure);
     for (size_t i = 0; is_good && i < scene.alarms.count; i++)
         if (!record_get(scene.alarms.items[i].detail, KEY_MESSAGE))
             is_good =
@@ -236,7 +236,7 @@ bool watch_update(struct archive *archive, const struct selection *selection, en
     struct series_list list;
     bool is_good = archive_list_series(archive, &all_time, &list) && visit_all(&pass, &list);
     series_list_free(&list);
-    return is_good && add_contexts(archive);
+    return is_good && add_contexts(archive, failure);
 }
 
 static bool accept_series(struct archive *archive, const struct series *series)
