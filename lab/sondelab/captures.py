@@ -36,6 +36,7 @@ class Connection:
     offloaded: bool = False  # the IP length is 0
     extension: bool = False  # IPv6 with a destination options header
     sent: int = 0
+    window: int = 65535  # of the packets that are made next
 
     def __post_init__(self) -> None:
         self._ends = [ipaddress.ip_address(end).packed for end in (self.client, self.server)]
@@ -45,7 +46,7 @@ class Connection:
         step = -1 if back else 1
         ports = (self.client_port, self.server_port)[::step]
         numbers = ((self.first + at) % 2**32, 7 + (not flags & SYN))[::step]
-        tcp = struct.pack("!HHIIBBHI", *ports, *numbers, 5 << 4, flags, 65535, 0)
+        tcp = struct.pack("!HHIIBBHI", *ports, *numbers, 5 << 4, flags, self.window, 0)
         addresses = b"".join(self._ends[::step])
         self.sent += 1
         if len(addresses) == 8:

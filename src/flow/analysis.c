@@ -55,6 +55,7 @@ void analysis_free(struct analysis *analysis)
 {
     connections_free(&analysis->connections);
     table_free(&analysis->transfers.table);
+    overlap_free(&analysis->overlap);
 }
 
 int64_t analysis_evicted(const struct analysis *analysis)

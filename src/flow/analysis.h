@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 #include "flow/connections.h"
+#include "flow/overlap.h"
 #include "flow/transfers.h"
 
 struct analysis_plan {
@@ -16,7 +17,7 @@ struct analysis_plan {
 
 struct tally {
     int64_t packets, unreadable, pieces;
-    int64_t kernel_drops;
+    int64_t kernel_drops, in_earlier_file;
     int64_t shown, hidden;
 };
 
@@ -24,8 +25,10 @@ struct analysis {
     struct analysis_plan plan;
     struct connections connections;
     struct transfers transfers;
+    struct overlap overlap;
     struct tally tally;
     flow_sink *sink;
+    void (*heartbeat)(void *context); /* unless NULL, called often during a capture */
     void *context;
 };
 

@@ -20,6 +20,12 @@ struct reader {
     nanos tick; /* what a unit of a timestamp's fraction is */
 };
 
+static void beat(const struct analysis *analysis)
+{
+    if (analysis->heartbeat)
+        analysis->heartbeat(analysis->context);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): libpcap fixes the signature */
 static void take_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *bytes)
 {
@@ -35,7 +41,11 @@ static void take_packet(u_char *context, const struct pcap_pkthdr *header, const
     /* As the classic format's 32 bits, which also keeps any claimed time in range. */
     packet.time =
         (uint32_t)header->ts.tv_sec * SECOND + (uint32_t)header->ts.tv_usec * reader->tick;
-    connections_add_packet(&analysis->connections, &packet);
+    if (overlap_is_repeat(&analysis->overlap, &packet))
+        analysis->tally.in_earlier_file++;
+    else
+        connections_add_packet(&analysis->connections, &packet);
+    beat(analysis);
 }
 
 static bool begin_reading(struct reader *reader, pcap_t *pcap, const char *name,
@@ -124,6 +134,7 @@ static bool take_batch(struct reader *reader, pcap_t *pcap)
     if (pcap_stats(pcap, &counts) == 0)
         reader->analysis->tally.kernel_drops = counts.ps_drop;
     analysis_tick(reader->analysis, clock_wall());
+    beat(reader->analysis);
     return true;
 }
 

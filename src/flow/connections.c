@@ -25,7 +25,9 @@ struct tcp_side {
     uint32_t recent[RECENT_PACKETS]; /* fingerprints */
     uint32_t tap;                    /* where its newest bytes were seen */
     nanos heard;
-    bool has_finished;
+    uint32_t window_closed_at; /* what the receiver last acknowledged */
+    uint32_t probe_at, probe_bytes;
+    bool is_window_closed, has_finished;
 };
 
 struct tcp_state {
@@ -181,6 +183,18 @@ static void follow_handshake(struct captured *connection, const struct packet *p
     }
 }
 
+/* What is sent into a closed window is a probe. The receiver may drop it by right, so sending it
+ * again, as a probe or once the window opens, says nothing of loss. Returns how many bytes at the
+ * segment's start are those of the last probe. */
+static uint32_t follow_probes(struct tcp_side *side, uint32_t sequence, uint32_t length)
+{
+    uint32_t probed = sequence == side->probe_at ? MIN(side->probe_bytes, length) : 0;
+    bool is_probe = side->is_window_closed && sequence == side->window_closed_at;
+    side->probe_at = sequence;
+    side->probe_bytes = is_probe ? length : 0;
+    return probed;
+}
+
 static void count_payload(struct connections *connections, struct tcp_side *side,
                           struct flow_side *counts, const struct packet *packet)
 {
@@ -190,8 +204,11 @@ static void count_payload(struct connections *connections, struct tcp_side *side
                         side->space.acknowledged == side->space.high;
     if (is_keepalive)
         return;
-    enum novelty novelty =
-        sequence_add(&side->space, sequence, packet->payload_bytes, &connections->spare_holes);
+    uint32_t probed = follow_probes(side, sequence, packet->payload_bytes);
+    if (probed == packet->payload_bytes)
+        return;
+    enum novelty novelty = sequence_add(&side->space, sequence + probed,
+                                        packet->payload_bytes - probed, &connections->spare_holes);
     if (novelty == SEGMENT_REPEATED && packet->tap != side->tap) {
         counts->duplicates++;
         counts->packets--;
@@ -229,6 +246,9 @@ static void follow_tcp(struct connections *connections, struct captured *connect
 
     /* Near the sender, bytes have not been delivered until they are acknowledged. */
     enum direction other = direction == FORWARD ? REVERSE : FORWARD;
+    connection->tcp.sides[other].is_window_closed =
+        packet->flags & FLAG_ACK && packet->has_zero_window;
+    connection->tcp.sides[other].window_closed_at = packet->acknowledged;
     if (packet->flags & FLAG_ACK &&
         sequence_acknowledge(&connection->tcp.sides[other].space, packet->acknowledged)) {
         counts[other].last = MAX(counts[other].last, packet->time);

@@ -98,12 +98,20 @@ static void take_flow(void *context, const struct flow *flow)
     put_record(tool, record, tool->is_ending ? &tool->failure : &(struct failure){0});
 }
 
+static void catch_up(void *context)
+{
+    output_catch_up(&((struct tool *)context)->frame.output);
+}
+
 static void read_input(struct tool *tool, struct input *input, const char *path,
                        struct failure *failure)
 {
     struct stat file;
     bool is_plain_file = !input->is_zipped && stat(path, &file) == 0 && S_ISREG(file.st_mode);
-    if (input->kind == INPUT_CAPTURE)
+    if (input->kind == INPUT_CAPTURE && tool->path_count > 1 &&
+        !overlap_begin_file(&tool->analysis.overlap))
+        failure_set_errno(failure, "cannot read %s", input->name);
+    else if (input->kind == INPUT_CAPTURE)
         capture_read(&tool->analysis, input, failure);
     else if (input->kind == INPUT_EMPTY)
         failure_set(failure, CAUSE_INPUT, "%s is empty", input->name);
@@ -208,6 +216,7 @@ static sonde_status conclude(struct tool *tool)
 {
     const struct tally *tally = &tool->analysis.tally;
     warn(tool, tally->kernel_drops, "packets that the kernel dropped");
+    warn(tool, tally->in_earlier_file, "packets left out because an earlier file had them");
     warn(tool, tally->unreadable, "packets or lines left out as malformed or cut too short");
     warn(tool, analysis_evicted(&tool->analysis), "flows evicted from a full table (--max-flows)");
 
@@ -255,6 +264,7 @@ static void run(struct tool *tool)
         note_failure(tool, &(struct failure){CAUSE_LOCAL, "memory ran out; lower --max-flows"});
         return;
     }
+    tool->analysis.heartbeat = catch_up;
     read_all(tool);
     tool->is_ending = true;
     analysis_flush(&tool->analysis);

@@ -114,6 +114,7 @@ static enum packet_verdict decode_transport(struct cursor *cursor, struct packet
     packet->sequence = field32(header, 4);
     packet->acknowledged = field32(header, 8);
     packet->flags = header[13];
+    packet->has_zero_window = field16(header, 14) == 0;
     /* With the options, whose timestamp tells a retransmission where there is no IP id. */
     packet->fingerprint = mix(packet->fingerprint + packet->payload_bytes, header + 4, 3);
     packet->fingerprint =

@@ -29,6 +29,7 @@ struct packet {
     uint32_t fingerprint; /* the same for two captures of one packet */
     uint32_t tap;         /* differs between the points at which a router saw one packet */
     uint8_t flags;
+    bool has_zero_window;
 };
 
 enum packet_verdict {

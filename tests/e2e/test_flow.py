@@ -72,6 +72,59 @@ def test_every_form_of_capture_gives_the_same_figures(flow, form):
     assert (forward["retransmits"], forward["packets"]) == (0, 103)
 
 
+@pytest.mark.parametrize("is_taken", [False, True])
+@pytest.mark.parametrize("probe_bytes", [1, 1000])
+def test_zero_window_probes_are_not_retransmissions(flow, probe_bytes, is_taken):
+    one = Connection(segments=10)
+    packets, at = list(one.packets())[:-2], 10_001
+    one.window = 0
+    for second in (2, 3, 4):
+        packets.append(one.packet(second, True, ACK, at))
+        packets.append(one.packet(second + 0.5, False, ACK, at, probe_bytes))
+    one.window, at = 65535, at + is_taken * probe_bytes
+    packets.append(one.packet(5, True, ACK, at))
+    packets += [one.packet(second, False, ACK, at, 1000) for second in (6, 7)]  # once resent
+    packets.append(one.packet(8, True, ACK, at + 1000))
+    (record,) = flow(pcap(packets), "--flows")
+    assert (record["forward"]["bytes"], record["forward"]["retransmits"]) == (at + 999, 1)
+
+
+def as_udp(packet):
+    headers = packet.headers
+    length = struct.pack("!H", len(headers) - 20 + packet.payload)
+    return replace(packet, headers=headers[:9] + b"\x11" + headers[10:24] + length + headers[26:])
+
+
+CUTS = {
+    "overlapping": [slice(0, 300), slice(100, 500), slice(450, None)],
+    "the same twice": [slice(None)] * 2,
+    "one inside another": [slice(None), slice(50, 150)],
+    "cut within an instant": [slice(0, 2), slice(2, 4), slice(4, None)],
+}
+
+
+@pytest.mark.parametrize("is_udp", [False, True])
+@pytest.mark.parametrize("cuts", CUTS)
+def test_packets_that_files_share_count_once(flow, tmp_path, cuts, is_udp):
+    long = Connection(client_port=40001, seconds=200, segments=200)
+    packets = [*together(Connection(), long), long.packet(200.5, False, ACK, 1, 1000)]
+    packets = [*map(as_udp, packets)] if is_udp else packets
+    paths = [tmp_path / str(n) for n in range(len(CUTS[cuts]))]
+    for path, cut in zip(paths, CUTS[cuts]):
+        path.write_bytes(b"".join(pcap(packets[cut])))
+    whole = flow(pcap(packets), "--flows")
+    assert len(whole) == 2
+    assert flow(b"", "--flows", *paths) == whole
+
+
+def test_files_of_one_time_from_different_links_lose_nothing(flow, tmp_path):
+    packets = [*map(as_udp, Connection().packets())]
+    for link in range(3):
+        (tmp_path / str(link)).write_bytes(b"".join(pcap(packets[link::3])))
+    (whole,), (parts,) = flow(pcap(packets)), flow(b"", *tmp_path.iterdir())
+    assert (parts["forward"]["bytes"], flow.stderr) == (whole["forward"]["bytes"], "")
+
+
 def test_retransmissions_count_once_and_missed_packets_still_count(flow):
     connection = Connection()
     packets = list(connection.packets())
