@@ -18,14 +18,9 @@ target_link_options(sonde PRIVATE LINKER:--version-script=${version_map} LINKER:
 target_include_directories(sonde INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(sonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_map})
 
-# One object with its hidden names made local, so that they cannot clash with a program's own.
+include(${PROJECT_SOURCE_DIR}/cmake/MergeObjects.cmake)
 set(merged ${CMAKE_CURRENT_BINARY_DIR}/sonde.o)
-add_custom_command(
-  OUTPUT ${merged}
-  COMMAND ${CMAKE_LINKER} -r -o ${merged} $<TARGET_OBJECTS:sonde_objects>
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
-  DEPENDS sonde_objects $<TARGET_OBJECTS:sonde_objects>
-  COMMAND_EXPAND_LISTS VERBATIM)
+merge_objects(${merged} sonde_objects)
 add_library(sonde_static STATIC ${merged})
 target_link_libraries(sonde_static INTERFACE PkgConfig::SONDE_DEPS Threads::Threads m)
 target_include_directories(sonde_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -134,6 +135,36 @@ def test_fetch_content(target, tmp_path):
         FetchContent_Declare(Sonde GIT_REPOSITORY {repository.as_uri()} GIT_TAG main)
         FetchContent_MakeAvailable(Sonde)"""
     assert_measures(run(build_consumer(tmp_path, lines, "Sonde::sonde"), target))
+
+
+def test_a_subproject_installs_the_library_with_the_tools(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.18)\nproject(Consumer C)\nadd_subdirectory({ROOT} sonde)"
+    )
+    for has_tools in (False, True):
+        run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DSONDE_TOOLS={has_tools}")
+        rules = "".join(path.read_text() for path in tmp_path.rglob("cmake_install.cmake"))
+        assert ("/bin/sonded" in rules, "/libsonde.so.0" in rules) == (has_tools, has_tools)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="does not apply to other processors")
+def test_the_static_librarys_object_links_with_m32(tmp_path):
+    """Without a C library, which few machines have for 32 bits."""
+    public = '__attribute__((visibility("default")))'
+    (tmp_path / "part.c").write_text(f"int own; {public} int part(void) {{ return own; }}")
+    (tmp_path / "main.c").write_text("int own, part(void); void _start(void) { own = part(); }")
+    (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.18)
+        set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+        project(Narrow C)
+        include({ROOT}/cmake/MergeObjects.cmake)
+        add_library(part OBJECT part.c)
+        merge_objects(merged.o part)
+        add_executable(main main.c merged.o)
+        target_link_options(main PRIVATE -nostdlib)""")
+    flags = "-DCMAKE_C_FLAGS=-m32 -fPIC -fvisibility=hidden -fno-common"
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", flags)
+    run("cmake", "--build", tmp_path / "build")
+    assert "ELF32" in run("readelf", "--file-header", tmp_path / "build/main")
 
 
 def test_the_deb_installs_and_measures(bin_dir, tmp_path):

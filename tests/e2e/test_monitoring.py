@@ -224,10 +224,12 @@ def test_systemd_accepts_the_units(tools, prefix, tmp_path):
 def test_the_cron_example_runs(tools, prefix, target, tmp_path):
     lines = (prefix / "share/sonde/contrib/sonde.cron").read_text().splitlines()
     commands = [line.split(None, 6)[6] for line in lines if re.match(r"[*\d]", line)]
-    settings = [f"PATH={prefix}/bin", f"FAR={target}", f"LOCK={tmp_path}/lock"]
+    settings = [f"PATH={prefix}/bin", f"FAR={target}"]
     settings += [f"LOGS={tmp_path}", f"TEXTFILES={tmp_path}"]
     for command in commands:
         brief = " ".join(brief_options(tools, command.split()[0].removeprefix("sonde-")))
         done = tools.local.run(["env", *settings, "/bin/sh", "-c", f"{command} --splay 0 {brief}"])
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert sum(path.stat().st_size > 0 for path in tmp_path.iterdir()) == len(commands) == 3
+    # The lock is in a folder that the example has the user make writable.
+    assert (tmp_path / ".lock").exists()
