@@ -16,7 +16,9 @@ Command = Sequence["str | Path"]
 
 
 def flows_to_prometheus(bin_dir: Path, folder: Path, rows: int) -> Command:
-    row = "2026-01-01 00:00:00,2026-01-01 00:00:10,192.0.2.1,10.0.{}.{},40000,443,TCP,9000,9000000\n"
+    row = (
+        "2026-01-01 00:00:00,2026-01-01 00:00:10,192.0.2.1,10.0.{}.{},40000,443,TCP,9000,9000000\n"
+    )
     lines = (row.format(*divmod(n, 250)) for n in range(rows))
     (folder / "flows").write_text("ts,te,sa,da,sp,dp,pr,ipkt,ibyt\n" + "".join(lines))
     return [bin_dir / "sonde-flow", "--format=prometheus", "-o", folder / "out", folder / "flows"]

@@ -10,7 +10,9 @@ from peers import eventually
 FORMATS = ["text", "json", "jsonl", "csv", "prometheus", "influx", "nagios"]
 SMALL = ("-n", "100K")
 FLOWS = "ts,te,td,sa,da,sp,dp,pr,ipkt,ibyt\n"
-FLOW = "2026-01-01 00:00:00,2026-01-01 00:00:10,10,192.0.2.1,10.0.{}.{},40000,443,TCP,9000,9000000\n"
+FLOW = (
+    "2026-01-01 00:00:00,2026-01-01 00:00:10,10,192.0.2.1,10.0.{}.{},40000,443,TCP,9000,9000000\n"
+)
 FOREIGN = [
     "c2VjcmV0LWtleS1zZWNyZXQta2V5LXNlY3JldC1rZXk\n",
     "[host far]\n[probe rtt]\nevery = 5min\n",
