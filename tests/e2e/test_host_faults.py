@@ -54,12 +54,8 @@ def test_one_stream_of_several_dies(tools, make_lab):
     lab = make_lab("rate=20M rtt=20ms queue=40ms", routers=1)
     tools.serve(on=lab.far)
     # The first source port to send a full segment is cut off.
-    lab.routers[0].check(
-        [
-            "nft",
-            "add table inet lab; add set inet lab cut { type inet_service; size 1; flags dynamic; }",
-        ]
-    )
+    ports = "add set inet lab cut { type inet_service; size 1; flags dynamic; }"
+    lab.routers[0].check(["nft", f"add table inet lab; {ports}"])
     lab.routers[0].rewrite("tcp dport > 0 meta length > 1400 add @cut { tcp sport } drop")
     record = tools.measure("tcp", "-P", "4", "-t", "2", "far4", on=lab.near)
     assert " of 4 got 0 " in finding(record, "stream-starved")["message"]
@@ -67,11 +63,14 @@ def test_one_stream_of_several_dies(tools, make_lab):
 
 def test_the_queues_under_mq_are_seen(tools, make_lab):
     near = make_lab().near
-    near.check("ip link add many numtxqueues 2 type veth peer name other numrxqueues 2".split())
-    near.check("ip link set many up".split())
-    near.check("tc qdisc add dev many root handle 1: mq".split())
-    for queue in "12":
-        near.check(f"tc qdisc replace dev many parent 1:{queue} pfifo".split())
+    for command in (
+        "ip link add many numtxqueues 2 type veth peer name other numrxqueues 2",
+        "ip link set many up",
+        "tc qdisc add dev many root handle 1: mq",
+        "tc qdisc replace dev many parent 1:1 pfifo",
+        "tc qdisc replace dev many parent 1:2 pfifo",
+    ):
+        near.check(command.split())
     record = tools.measure("host", "--bind-dev", "many", "--rate", "10G", "--rtt", "10ms", on=near)
     assert record["source_host"]["interface"]["queue_qdisc"] == "pfifo"
     assert finding(record, "fifo-qdisc")["remedy"].endswith(" mq")
