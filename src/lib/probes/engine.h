@@ -1,5 +1,5 @@
-/* A probe is one engine: a table of options and functions. Adding one takes a row in engines.c, a
- * layout in record/, a main in tools/ and a man page. */
+/* A probe is one engine: a table of options and functions. docs/architecture.md has the steps for
+ * adding one. */
 #pragma once
 
 #include "session/session.h"
