@@ -16,7 +16,8 @@ endforeach()
 
 # Most of these only wait, so three share a processor; see run_tests in scripts/common.sh.
 set_tests_properties(e2e_embedding PROPERTIES PROCESSORS 3)
-# It needs an exact path, so nothing that fills a processor fits beside it on a small machine.
-set_tests_properties(e2e_diagnoses PROPERTIES PROCESSORS 4)
+# They need an exact path, so nothing that fills a processor fits beside the two on a small machine.
+set_tests_properties(e2e_diagnoses PROPERTIES PROCESSORS 4 TIMEOUT 600)
+set_tests_properties(e2e_causes PROPERTIES PROCESSORS 2 TIMEOUT 600)
 # The longest go first, so that none runs alone at the end.
-set_tests_properties(e2e_diagnoses e2e_iperf e2e_faults e2e_run e2e_monitoring PROPERTIES COST 60)
+set_tests_properties(e2e_causes e2e_diagnoses e2e_iperf e2e_faults e2e_run e2e_monitoring PROPERTIES COST 60)

@@ -18,7 +18,7 @@ static struct demand demand_a_turn(const void *options, const struct settings *s
 static const struct engine *find_queuing_engine(const char *name)
 {
     static struct engine queuing;
-    asked_for = engine_find(name);
+    asked_for = engine_find_served(name);
     if (!asked_for)
         return NULL;
     queuing = *asked_for;

@@ -103,7 +103,7 @@ const struct engine engine_rig = {.name = "rig",
 
 static const struct engine *find_engine(const char *name)
 {
-    return name && strcmp(name, "rig") == 0 ? &engine_rig : engine_find(name);
+    return name && strcmp(name, "rig") == 0 ? &engine_rig : engine_find_served(name);
 }
 
 static void set_all(struct options *sets, size_t count, struct keyring *keys,

@@ -15,6 +15,9 @@ struct layout {
      * describe_whole shows the directions too. */
     void (*describe)(struct text *text, const json_t *record, const json_t *direction);
 
+    /* Optional: a first word. The findings then follow it, before the figures. */
+    void (*give_verdict)(struct text *text, const json_t *record);
+
     /* Optional: what belongs to no direction, written before them in place of the idle RTT. */
     void (*describe_whole)(struct text *text, const json_t *record);
 

@@ -123,12 +123,18 @@ static void write_whole(struct text *text, const json_t *record, const struct la
     add_heading(text, record);
     if (record_text(record, KEY_URL))
         text_add_row(text, "URL", "%s", record_text(record, KEY_URL));
+    bool verdict_first = layout && layout->give_verdict;
+    if (verdict_first) {
+        layout->give_verdict(text, record);
+        add_findings(text, record_get(record, KEY_FINDINGS));
+    }
     if (layout && layout->describe_whole)
         layout->describe_whole(text, record);
     else
         add_idle_rtt(text, record_get(record, KEY_RTT));
     add_directions(text, record, layout);
-    add_findings(text, record_get(record, KEY_FINDINGS));
+    if (!verdict_first)
+        add_findings(text, record_get(record, KEY_FINDINGS));
     if (layout && layout->conclude)
         layout->conclude(text, record);
     add_error(text, record, "");

@@ -42,6 +42,10 @@ static void read_control(const struct cmsghdr *control, struct arrival *arrival)
         int segment = 0;
         memcpy(&segment, CMSG_DATA(control), sizeof segment);
         arrival->segment = (size_t)segment;
+    } else if (control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_TOS) {
+        arrival->tos = *CMSG_DATA(control);
+    } else if (control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_TCLASS) {
+        memcpy(&arrival->tos, CMSG_DATA(control), sizeof arrival->tos);
     } else if (control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO) {
         struct in_pktinfo info;
         memcpy(&info, CMSG_DATA(control), sizeof info);

@@ -16,6 +16,7 @@ struct arrival {
     enum timestamp_source source;
     size_t length;  /* of the whole datagram, even if the buffer was shorter */
     size_t segment; /* of each of the datagrams that UDP_GRO put together; else 0 */
+    int tos;        /* or traffic class, on a socket with IP_RECVTOS or IPV6_RECVTCLASS */
     union address from;
     union address to; /* without a port, and only after receive_ask_destination */
 };

@@ -47,3 +47,6 @@ struct engine {
 /* NULL if there is none. */
 const struct engine *engine_find(const char *name);
 const struct engine *engine_at(size_t index);
+
+/* Also finds the tests that are only a part of some probe. */
+const struct engine *engine_find_served(const char *name);

@@ -2,6 +2,7 @@
 
 #include "probes/abw/abw.h"
 #include "probes/check/check.h"
+#include "probes/check/survey/survey.h"
 #include "probes/host/host.h"
 #include "probes/mtu/mtu.h"
 #include "probes/rtt/rtt.h"
@@ -27,4 +28,9 @@ const struct engine *engine_find(const char *name)
         if (strcmp(engines[i]->name, name) == 0)
             return engines[i];
     return NULL;
+}
+
+const struct engine *engine_find_served(const char *name)
+{
+    return name && strcmp(name, engine_survey.name) == 0 ? &engine_survey : engine_find(name);
 }

@@ -12,8 +12,8 @@ enum { TICK_US = 100000 };
 
 bool server_init(struct server *server)
 {
-    *server =
-        (struct server){.bell = bell_open(), .stop_bell = bell_open(), .find_engine = engine_find};
+    *server = (struct server){
+        .bell = bell_open(), .stop_bell = bell_open(), .find_engine = engine_find_served};
     TAILQ_INIT(&server->connections);
     TAILQ_INIT(&server->tests);
     port_init(&server->port, server, &dialect_sonde);

@@ -1,17 +1,15 @@
 #include "probes/check/check.h"
 
+#include "net/clock.h"
 #include "probes/abw/abw.h"
 #include "probes/abw/estimate/train_plan.h"
+#include "probes/check/experiments.h"
 #include "probes/check/merge.h"
-#include "probes/check/parts.h"
-#include "probes/check/rules/retest.h"
+#include "probes/check/rules/diagnosis.h"
 #include "probes/check/rules/rules.h"
-#include "probes/host/host.h"
 #include "probes/mtu/mtu.h"
 #include "probes/optional_server.h"
 #include "probes/rtt/rtt.h"
-#include "probes/tcp/black_hole.h"
-#include "probes/tcp/estimate/plateau.h"
 #include "probes/tcp/options.h"
 #include "probes/tcp/tcp.h"
 #include "probes/trace/trace.h"
@@ -23,22 +21,20 @@
 #define NO_SONDED "needs sonded"
 #define NO_UDP "UDP is blocked"
 
-/* Each direction's share of the time, so that a check at 40 ms takes ten seconds at most. */
+/* Each direction's share of the time, so that a healthy check takes 15 s at most. */
 #define ABW_TIME_S 0.8
-#define TCP_LEAST_PATIENCE (2400 * MILLISECOND)
-enum { ABW_TIME_RTTS = 12, TCP_PATIENCE_RTTS = 60 };
+enum { ABW_TIME_RTTS = 6 };
 
 enum { LEAST_IPV4_MTU = 576 };
-
-struct check_options {
-    const char *congestion;
-    bool light, iperf3;
-};
 
 #define AT(member) .offset = offsetof(struct check_options, member), .traits = OPTION_RECORDED
 
 static const struct sonde_option rows[] = {
     {"light", .type = OPTION_SWITCH, AT(light), .help = "leave out bulk TCP"},
+    {"time", .letter = "t", .value = "TIME", .type = OPTION_TIME, AT(time), .min = 0.1, .max = 3600,
+     .help = "run each direction's TCP test for this long (default: until it is steady)"},
+    {"streams", .letter = "P", .value = "N", .type = OPTION_COUNT, AT(streams), .min = 1,
+     .max = DIAGNOSIS_MOST_STREAMS, .help = "parallel TCP streams (default: 1)"},
     {"congestion", .letter = "C", .value = "NAME", .type = OPTION_TEXT, AT(congestion),
      .accepts = is_congestion_name, .example = "cubic",
      .help = "the sender's congestion control (default: each host's own)"},
@@ -69,27 +65,6 @@ static double mtu_of(const struct parts *parts, enum direction direction)
     return record_number(record_figures(parts->record, direction), METRIC_MTU_BYTES);
 }
 
-static struct part tcp_part(const struct parts *parts, enum direction direction, const char *cc)
-{
-    const struct check_options *options = job_options(parts->job);
-    struct part part = {&engine_tcp, .direction = direction};
-    if (options->iperf3)
-        part_set(&part, "iperf3", "true");
-    nanos rtt = parts->session->rtt;
-    nanos patience = MIN(MAX(TCP_LEAST_PATIENCE, TCP_PATIENCE_RTTS * rtt), plateau_patience(rtt));
-    if (rtt > 0)
-        part_set(&part, "patience", "%.3f", nanos_to_seconds(patience));
-    part_set(&part, "interval", "0");
-    if (cc)
-        part_set(&part, "congestion", "%s", cc);
-    /* So the figure is what the path gives once the black hole is dealt with. Without a sonded
-     * only the forward MTU is known, and it stands for both. */
-    enum direction sized = parts->alone ? FORWARD : direction;
-    if (record_finding(parts->record, FINDING_MTU_BLACK_HOLE, sized))
-        part_set(&part, "mss", "%.0f", tcp_mss_for(parts->session, mtu_of(parts, sized)));
-    return part;
-}
-
 static void measure_with_udp(struct parts *parts, const struct part *part)
 {
     if (parts->udp_blocked)
@@ -109,52 +84,16 @@ static void measure_bandwidth(struct parts *parts, enum direction direction)
     measure_with_udp(parts, &part);
 }
 
-/* BBR never fills a queue, and CUBIC takes longer to than a quick test lasts. Reno's slow start
- * does so at once, and every host allows it. */
-static void test_queue(struct parts *parts, enum direction direction)
-{
-    struct part part = tcp_part(parts, direction, "reno");
-    part.purpose = "queue";
-    part_set(&part, "streams", "4");
-    part_set(&part, "omit", "%.3f", 0.35 + 8 * rtt_s(parts));
-    part_set(&part, "time", "%.3f", 0.2 + 2 * rtt_s(parts));
-    json_t *own = parts_run(parts, &part);
-    record_set(record_make_figures(parts->record, direction), METRIC_STRESSED_RTT_S,
-               record_number(record_figures(own, direction), METRIC_RTT_MEAN_S));
-    json_decref(own);
-}
-
 static void measure_tcp(struct parts *parts, enum direction direction)
 {
     const struct check_options *options = job_options(parts->job);
-    struct part part = tcp_part(parts, direction, options->congestion);
+    struct part part = check_tcp_part(parts, direction);
+    if (options->time)
+        part_set(&part, "time", "%.3f", nanos_to_seconds(options->time));
     if (options->light)
         parts_skip(parts, &part, "--light");
     else
         measure(parts, &part);
-}
-
-static void retest_once(struct parts *parts)
-{
-    const struct check_options *options = job_options(parts->job);
-    json_t *finding = retest_candidate(parts->record);
-    if (!finding || parts->stopped)
-        return;
-    struct part audit = {&engine_host, .direction = FORWARD, .purpose = "limits"};
-    part_set(&audit, "rtt", "1ms"); /* unused, and giving one saves measuring it */
-    json_t *hosts = parts->alone ? NULL : parts_run(parts, &audit);
-
-    struct retest retest = retest_plan(parts->record, finding, hosts);
-    struct part part = tcp_part(parts, retest.direction, options->congestion);
-    part.purpose = "retest";
-    part_set(&part, "streams", "%d", (int)retest.streams);
-    if (retest.window_bytes > 0)
-        part_set(&part, "window", "%.0f", retest.window_bytes);
-    json_t *own = parts_run(parts, &part);
-    if (!record_get(own, KEY_ERROR))
-        retest_conclude(parts->record, &retest, record_figures(own, retest.direction), hosts);
-    json_decref(own);
-    json_decref(hosts);
 }
 
 static void load_and_diagnose(struct parts *parts)
@@ -162,11 +101,7 @@ static void load_and_diagnose(struct parts *parts)
     enum direction first = parts_measure(parts, FORWARD) ? FORWARD : REVERSE;
     for (enum direction direction = first; direction < DIRECTIONS; direction++)
         measure_tcp(parts, direction);
-    for (enum direction direction = first; direction < DIRECTIONS; direction++)
-        if (!parts->stopped && queue_is_untested(parts->record, direction))
-            test_queue(parts, direction);
-    diagnose_check(parts->record);
-    retest_once(parts);
+    check_diagnose(parts);
 }
 
 /* What needs an idle path comes first, since a transfer can leave a queue behind. */
@@ -255,7 +190,8 @@ static void check_with_iperf3(struct parts *parts)
 
 static void conduct(const struct job *job, struct session *session, json_t *record)
 {
-    struct parts parts = {.job = job, .session = session, .record = record};
+    struct parts parts = {
+        .job = job, .session = session, .record = record, .began = clock_monotonic()};
     const struct check_options *options = job_options(job);
     if (options->iperf3) {
         if (job_has_no_key(job, session, "--iperf3"))

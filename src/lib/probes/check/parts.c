@@ -102,11 +102,11 @@ static void run_job(struct parts *parts, const struct part *part, const struct j
 }
 
 /* What a part's failure means for those after it. */
-static void take_stock(struct parts *parts)
+static void take_stock(struct parts *parts, const struct part *part)
 {
     struct session *session = parts->session;
     enum cause cause = session->failure.cause;
-    parts->udp_blocked |= cause == CAUSE_UDP_BLOCKED;
+    parts->udp_blocked |= cause == CAUSE_UDP_BLOCKED && !part->purpose;
     if (cause == CAUSE_CANCELLED || cause == CAUSE_TIMEOUT)
         parts->stopped = "the check was stopped";
     else if (cause == CAUSE_KEY || cause == CAUSE_NOT_ALLOWED || cause == CAUSE_QUEUE_FULL ||
@@ -132,10 +132,34 @@ static void take_common_keys(json_t *record, const json_t *own)
                        record_number(own, METRIC_QUEUED_S));
 }
 
+/* The check gives up its turn first, or the part would wait behind it. */
+static json_t *run_apart(struct session *session, const struct job *job)
+{
+    session_disconnect(session);
+    struct session apart;
+    session_init(&apart, job_settings(job), true, session->cancel_fd);
+    apart.deadline = session->deadline;
+    return job_measure(job, &apart);
+}
+
+static void count_bytes(json_t *record, const json_t *own)
+{
+    double bytes = fmax(record_number(record, KEY_TESTED_BYTES), 0);
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
+        bytes += fmax(record_number(record_figures(own, direction), METRIC_BYTES), 0);
+    if (bytes > 0)
+        record_set_count(record, KEY_TESTED_BYTES, (int64_t)bytes);
+}
+
 static json_t *run_once(struct parts *parts, const struct part *part)
 {
     struct job job;
     bool ready = prepare_job(parts, part, &job);
+    if (ready && part->has_own_connection) {
+        json_t *own = run_apart(parts->session, &job);
+        job_free(&job);
+        return own;
+    }
     json_t *own = ready ? job_record(&job) : json_object();
     if (ready)
         run_job(parts, part, &job, own);
@@ -166,7 +190,9 @@ json_t *parts_run(struct parts *parts, const struct part *part)
                nanos_to_seconds(clock_monotonic() - began) -
                    fmax(record_number(own, METRIC_QUEUED_S), 0));
     record_set_json(entry, KEY_ERROR, json_incref(record_get(own, KEY_ERROR)));
-    take_stock(parts);
+    count_bytes(parts->record, own);
+    if (!part->has_own_connection)
+        take_stock(parts, part);
     if (has_failed(&session->failure) && (!part->purpose || parts->stopped))
         failure_set(&parts->first, session->failure.cause, "%s", session->failure.message);
     session->failure = (struct failure){0};

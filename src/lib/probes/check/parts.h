@@ -4,12 +4,13 @@
 
 #include "probes/job.h"
 
-enum { PART_OPTIONS = 8 };
+enum { PART_OPTIONS = 12 };
 
 struct part {
     const struct engine *engine;
     enum direction direction; /* DIRECTIONS for all that the check measures */
     const char *purpose;      /* optional: why an engine runs that the figures do not come from */
+    bool has_own_connection;  /* so that its settings can lead it to another address */
     struct {
         const char *name;
         char value[32];
@@ -17,11 +18,12 @@ struct part {
     size_t option_count;
 };
 
-/* Starts with the first three members set. */
+/* Starts with the first four members set. */
 struct parts {
     const struct job *job;
     struct session *session;
     json_t *record;
+    nanos began; /* monotonic */
 
     bool alone; /* there is no sonded */
     bool udp_blocked;

@@ -2,9 +2,10 @@
 #include "base/units.h"
 #include "format/layout.h"
 #include "record/findings.h"
+#include "record/hosts.h"
 
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum { COLUMN_WIDTH = 37, CELL_BYTES = 2 * 256 + 32 };
 
@@ -14,14 +15,6 @@ struct cell {
 };
 
 #define SAY(cell, ...) snprintf((cell)->text, sizeof((cell)->text), __VA_ARGS__)
-
-static void route_cell(struct cell *cell, const json_t *figures)
-{
-    size_t hops = json_array_size(record_get(figures, KEY_HOPS));
-    if (hops > 0)
-        SAY(cell, "%zu hop%s%s", hops, hops == 1 ? "" : "s",
-            record_get(figures, METRIC_HOP_COUNT) ? "" : ", then no reply");
-}
 
 static void mtu_cell(struct cell *cell, const json_t *figures)
 {
@@ -53,10 +46,42 @@ static void available_cell(struct cell *cell, const json_t *figures)
 static void throughput_cell(struct cell *cell, const json_t *figures)
 {
     const char *cc_name = record_text(figures, METRIC_CONGESTION);
+    size_t streams = json_array_size(record_get(figures, METRIC_STREAMS));
+    char how_many[32] = "";
+    if (streams > 1)
+        snprintf(how_many, sizeof how_many, ", %zu streams", streams);
     if (record_get(figures, METRIC_THROUGHPUT_BPS))
-        SAY(cell, "%s%s%s%s", rate_at(figures, METRIC_THROUGHPUT_BPS).text, cc_name ? " with " : "",
-            cc_name ? cc_name : "",
+        SAY(cell, "%s%s%s%s%s", rate_at(figures, METRIC_THROUGHPUT_BPS).text,
+            cc_name ? " with " : "", cc_name ? cc_name : "", how_many,
             json_is_false(record_get(figures, KEY_SETTLED)) ? ", unsteady" : "");
+}
+
+static void bottleneck_cell(struct cell *cell, const json_t *figures)
+{
+    if (record_get(figures, METRIC_BOTTLENECK_HOP))
+        SAY(cell, "before hop %.0f (%s)", record_number(figures, METRIC_BOTTLENECK_HOP),
+            record_text_or(figures, METRIC_BOTTLENECK_ADDRESS, "?"));
+}
+
+static void survey_cell(struct cell *cell, const json_t *figures)
+{
+    if (record_get(figures, KEY_SURVEY))
+        SAY(cell, "%.0f of %.0f at %s", record_number(figures, KEY_SURVEY_LOST),
+            record_number(figures, KEY_SURVEY_SENT), rate_at(figures, KEY_SURVEY_SENT_BPS).text);
+}
+
+static void mss_cell(struct cell *cell, const json_t *figures)
+{
+    if (record_get(figures, METRIC_MSS_BYTES))
+        SAY(cell, "%.0f bytes", record_number(figures, METRIC_MSS_BYTES));
+}
+
+static void retransmits_cell(struct cell *cell, const json_t *figures)
+{
+    double segments =
+        record_number(figures, METRIC_BYTES) / record_number(figures, METRIC_MSS_BYTES);
+    if (record_get(figures, METRIC_RETRANSMITS) && segments > 0)
+        SAY(cell, "%.0f of %.0f segments", record_number(figures, METRIC_RETRANSMITS), segments);
 }
 
 static void limit_cell(struct cell *cell, const json_t *figures)
@@ -92,11 +117,14 @@ static const struct {
     const char *label;
     void (*fill)(struct cell *cell, const json_t *figures);
 } rows[] = {
-    {"route", route_cell},
     {"MTU", mtu_cell},
     {"capacity", capacity_cell},
     {"available", available_cell},
-    {"TCP, one stream", throughput_cell},
+    {"bottleneck", bottleneck_cell},
+    {"UDP loss", survey_cell},
+    {"TCP", throughput_cell},
+    {"MSS", mss_cell},
+    {"retransmits", retransmits_cell},
     {"limited by", limit_cell},
     {"loaded RTT", loaded_rtt_cell},
     {"RTT under stress", stressed_rtt_cell},
@@ -131,9 +159,21 @@ static void add_table(struct text *text, const json_t *record)
     }
 }
 
+static void explain_excess(struct text *text, const json_t *figures, enum direction direction)
+{
+    double tcp = record_number(figures, METRIC_THROUGHPUT_BPS);
+    if (tcp > record_number(figures, METRIC_AVAILABLE_HIGH_BPS))
+        text_add(text, "  TCP got more than was available (%s): %s.\n", direction_name(direction),
+                 tcp > record_number(figures, METRIC_CAPACITY_BPS)
+                     ? "a bucket was still full, or the rate varies"
+                     : "other traffic gave way or ended");
+}
+
 static void describe_whole(struct text *text, const json_t *record)
 {
     const json_t *rtt = record_get(record, KEY_RTT);
+    if (rtt || record_get(record, KEY_FORWARD) || record_get(record, KEY_REVERSE))
+        text_add(text, "figures\n");
     if (record_get(rtt, METRIC_LOST))
         text_add_row(text, "idle RTT", "%s (minimum %s), %.0f of %.0f lost",
                      time_phrase(record_number(rtt, KEY_MEDIAN_S)).text,
@@ -143,12 +183,76 @@ static void describe_whole(struct text *text, const json_t *record)
         text_add_row(text, "idle RTT", "%s", time_phrase(record_number(rtt, KEY_MIN_S)).text);
     if (record_get(record, KEY_FORWARD) || record_get(record, KEY_REVERSE))
         add_table(text, record);
-    /* With so little else to show there is room for the hops, which tell where the path ends. */
-    if (record_finding(record, FINDING_NO_SONDED, DIRECTIONS) &&
-        record_get(record, KEY_FORWARD_HOPS)) {
-        text_add(text, "route\n");
-        layout_find("trace")->describe(text, record, record_get(record, KEY_FORWARD));
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
+        explain_excess(text, record_figures(record, direction), direction);
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
+        const json_t *figures = record_figures(record, direction);
+        if (!record_get(figures, KEY_HOPS))
+            continue;
+        text_add(text, "route, %s\n", direction_name(direction));
+        layout_find("trace")->describe(text, record, figures);
     }
+}
+
+static void add_rates(struct text *words, const json_t *record)
+{
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
+        const json_t *figures = record_figures(record, direction);
+        if (record_get(figures, METRIC_THROUGHPUT_BPS))
+            text_add(words, " TCP gets %s to %s.", rate_at(figures, METRIC_THROUGHPUT_BPS).text,
+                     record_receiver(record, direction));
+    }
+}
+
+/* Only what was ruled out in every direction that was measured. */
+static void add_ruled_out(struct text *words, const json_t *record)
+{
+    const json_t *first =
+        record_figures(record, record_get(record, KEY_FORWARD) ? FORWARD : REVERSE);
+    const json_t *last =
+        record_figures(record, record_get(record, KEY_REVERSE) ? REVERSE : FORWARD);
+    size_t count = 0;
+    json_each (i, name, record_get(first, KEY_RULED_OUT))
+        json_each (j, other, record_get(last, KEY_RULED_OUT))
+            if (json_is_string(name) && json_equal(name, other))
+                text_add(words, "%s%s", count++ ? ", " : " Ruled out: ", json_string_value(name));
+    text_add(words, count ? "." : "");
+}
+
+static void give_verdict(struct text *text, const json_t *record)
+{
+    const json_t *first = record_get(record, KEY_FINDINGS_0);
+    if (record_text_is(record, KEY_STATUS, "error"))
+        return;
+    struct text words = {0};
+    bool is_note = first && finding_kind(first) == KIND_NOTE;
+    if (is_note)
+        text_add(&words, "no cause was found; see the notes");
+    else if (!first)
+        text_add(&words, record_text_is(record, KEY_STATUS, "ok")
+                             ? "no findings"
+                             : "no findings, but the check is incomplete");
+    else
+        text_add(&words, "%s", record_text_or(first, KEY_CODE, "?"));
+    if (record_get(first, KEY_HOP))
+        text_add(&words, " at hop %.0f (%s)", record_number(first, KEY_HOP),
+                 record_text_or(first, KEY_ADDRESS, "?"));
+    if (finding_direction(first) != DIRECTIONS)
+        text_add(&words, ", %s", direction_name(finding_direction(first)));
+    text_add(&words, ".");
+    add_rates(&words, record);
+    if (!first && record_get(record, KEY_TESTED_BYTES))
+        text_add(
+            &words,
+            " The check took %s and %s; a fault that needs longer or more to show is not seen.",
+            time_at(record, METRIC_ELAPSED_S).text,
+            size_phrase(record_number(record, KEY_TESTED_BYTES)).text);
+    if (!first)
+        add_ruled_out(&words, record);
+    char *verdict = text_finish(&words);
+    text_add(text, "verdict: ");
+    text_add_folded(text, 2, verdict ? verdict : "");
+    free(verdict);
 }
 
 static void add_shortfall(struct text *text, const json_t *part)
@@ -166,8 +270,6 @@ static void conclude(struct text *text, const json_t *record)
 {
     if (record_text_is(record, KEY_STATUS, "error"))
         return;
-    if (!record_get(record, KEY_FINDINGS_0) && record_text_is(record, KEY_STATUS, "ok"))
-        text_add(text, "no findings\n");
     const json_t *parts = record_get(record, KEY_PARTS);
     for (size_t i = 0; i < json_array_size(parts); i++)
         add_shortfall(text, json_array_get(parts, i));
@@ -183,6 +285,7 @@ static void describe_briefly(struct text *text, const json_t *figures)
 const struct layout layout_check = {
     .probe = "check",
     .metrics = IN_CHECK,
+    .give_verdict = give_verdict,
     .describe_whole = describe_whole,
     .describe_briefly = describe_briefly,
     .conclude = conclude,

@@ -66,7 +66,8 @@ static void advise_congestion_control(struct text *remedy, const json_t *record,
     const json_t *sender = sending_host(hosts, retest->direction);
     const char *allowed = record_text(sender, KEY_CONGESTION_ALLOWED);
     const char *name = record_sender(record, retest->direction);
-    if (!allowed || finding_code(retest->finding) != FINDING_LOSS_LIMITED)
+    if (!allowed || finding_code(retest->finding) != FINDING_LOSS_LIMITED ||
+        !tcp_heeds_loss(record_figures(record, retest->direction)))
         return;
     if (strstr(allowed, "bbr"))
         text_add(remedy, " Any program on %s may choose BBR (-C bbr).", name);

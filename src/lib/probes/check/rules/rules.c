@@ -66,6 +66,7 @@ static void find_asymmetric(json_t *record, enum direction direction)
     const json_t *other = record_figures(record, direction == FORWARD ? REVERSE : FORWARD);
     double fast = record_number(other, METRIC_CAPACITY_BPS);
     if (!(fast >= ASYMMETRIC_FACTOR * slow) || record_finding(record, FINDING_SHAPER, direction) ||
+        record_finding(record, FINDING_POLICER, direction) ||
         record_number(record_figures(record, direction), METRIC_THROUGHPUT_BPS) > 2 * slow)
         return;
     const char *sender = record_sender(record, direction);
@@ -84,7 +85,10 @@ static void find_asymmetric(json_t *record, enum direction direction)
 static double cost_of(const json_t *record, const json_t *finding)
 {
     const json_t *figures = record_figures(record, finding_direction(finding));
-    if (finding_code(finding) == FINDING_MTU_BLACK_HOLE)
+    if (record_get(finding, KEY_COST_RATIO))
+        return record_number(finding, KEY_COST_RATIO);
+    if (finding_code(finding) == FINDING_MTU_BLACK_HOLE ||
+        finding_code(finding) == FINDING_ROUTING_LOOP)
         return 1;
     if (finding_code(finding) == FINDING_CONGESTED)
         return record_number(figures, METRIC_CROSS_BPS) /
@@ -108,7 +112,7 @@ static double rank_of(const json_t *finding)
     return isnan(cost) ? -(double)finding_code(finding) : cost;
 }
 
-static void rank_findings(json_t *record)
+void rank_findings(json_t *record)
 {
     json_t *ranked = json_array();
     size_t index = 0;
@@ -130,21 +134,24 @@ static void rank_findings(json_t *record)
     record_set_json(record, KEY_FINDINGS, ranked);
 }
 
-static void advise_on_shaper(json_t *record, enum direction direction)
+void diagnose_transfers(json_t *record, size_t streams)
 {
-    json_t *finding = record_finding(record, FINDING_SHAPER, direction);
-    if (finding && !record_get(finding, KEY_REMEDY))
-        finding_set_remedy(finding, "This rate limit is configured: ask the link's operator to "
-                                    "raise it. Until then, pace transfers at the sustained rate.");
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++)
+        diagnose_tcp_path(record, direction, streams);
+}
+
+void diagnose_links(json_t *record)
+{
+    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
+        diagnose_tcp_queue(record, direction);
+        find_congested(record, direction);
+        find_asymmetric(record, direction);
+    }
 }
 
 void diagnose_check(json_t *record)
 {
-    for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
-        diagnose_tcp_path(record, direction, 1);
-        find_congested(record, direction);
-        find_asymmetric(record, direction);
-        advise_on_shaper(record, direction);
-    }
+    diagnose_transfers(record, 1);
+    diagnose_links(record);
     rank_findings(record);
 }

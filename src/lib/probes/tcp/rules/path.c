@@ -45,6 +45,22 @@ static double window_under_loss(const json_t *figures, double loss, double rtt)
                                                    : reno;
 }
 
+double tcp_rate_under_loss(const json_t *figures, double loss, double rtt)
+{
+    return window_under_loss(figures, loss, rtt) * 8 * record_number(figures, METRIC_MSS_BYTES) /
+           rtt;
+}
+
+bool tcp_heeds_loss(const json_t *figures)
+{
+    return !is_congestion_control(figures, "bbr");
+}
+
+bool tcp_met_queue(const json_t *record, const json_t *figures)
+{
+    return !(record_number(figures, METRIC_RTT_MEAN_S) < 1.25 * idle_rtt(record) + 0.002);
+}
+
 /* A full link drops packets too, and TCP then obeys the same law. Other loss comes with no queueing
  * delay, on a path that has shown room for much more. */
 static bool leaves_room(const json_t *record, const json_t *figures)
@@ -52,7 +68,7 @@ static bool leaves_room(const json_t *record, const json_t *figures)
     double room = record_number(figures, METRIC_AVAILABLE_LOW_BPS);
     if (!record_get(figures, METRIC_CAPACITY_BPS))
         room = record_number(figures, METRIC_PEAK_BPS);
-    return record_number(figures, METRIC_RTT_MEAN_S) < 1.25 * idle_rtt(record) + 0.002 &&
+    return !tcp_met_queue(record, figures) &&
            record_number(figures, METRIC_THROUGHPUT_BPS) < 0.5 * room;
 }
 
@@ -64,7 +80,7 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
     double mss = record_number(figures, METRIC_MSS_BYTES);
     double rtt = record_number(figures, METRIC_RTT_MEAN_S);
     double segments = record_number(figures, METRIC_BYTES) / mss;
-    double allowed = window_under_loss(figures, episodes / segments, rtt) * 8 * mss / rtt;
+    double allowed = tcp_rate_under_loss(figures, episodes / segments, rtt);
     bool explains = episodes >= 2 * streams &&
                     record_number(figures, METRIC_THROUGHPUT_BPS) < 3 * allowed * streams;
     if (!explains || (limit && strcmp(limit, "path") != 0) || !leaves_room(record, figures))
@@ -88,13 +104,14 @@ static void find_loss_limited(json_t *record, enum direction direction, double s
                            : "BBR on the sender mostly ignores such loss. ");
 }
 
-static void find_bufferbloat(json_t *record, enum direction direction)
+void diagnose_tcp_queue(json_t *record, enum direction direction)
 {
     const json_t *figures = record_figures(record, direction);
     double loaded = record_number(figures, METRIC_LOADED_RTT_S);
     double stressed = record_number(figures, METRIC_STRESSED_RTT_S);
     bool felt = rtt_is_bloated(record, loaded);
-    if (!felt && !rtt_is_bloated(record, stressed))
+    if ((!felt && !rtt_is_bloated(record, stressed)) ||
+        record_finding(record, FINDING_BUFFERBLOAT, direction))
         return;
     json_t *finding = record_add_finding(
         record, FINDING_BUFFERBLOAT, direction,
@@ -114,6 +131,5 @@ void diagnose_tcp_path(json_t *record, enum direction direction, size_t streams)
         !record_finding(record, FINDING_POLICER, direction) &&
         !record_finding(record, FINDING_TCP_OPTIONS_STRIPPED, direction))
         find_loss_limited(record, direction, (double)streams);
-    if (!record_finding(record, FINDING_BUFFERBLOAT, direction))
-        find_bufferbloat(record, direction);
+    diagnose_tcp_queue(record, direction);
 }
