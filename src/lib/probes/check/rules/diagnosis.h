@@ -52,6 +52,7 @@ struct path_case {
     struct diagnosis *diagnosis;
     json_t *record, *figures;
     enum direction direction;
+    double first_bytes, first_seconds; /* of the transfer before any experiment */
     struct experiment_outcome outcomes[EXPERIMENTS];
 };
 

@@ -211,6 +211,8 @@ static void lower_capacity(struct path_case *path, struct rate_limit limit)
 void name_rate_limit(struct path_case *path)
 {
     struct rate_limit limit = case_rate_limit(path);
+    /* The first transfer met a full bucket, and the survey what was left of it. */
+    limit.bytes = fmax(limit.bytes, path->first_bytes - limit.bps / 8 * path->first_seconds);
     json_t *finding = limit.from_trains
                           ? case_finding(path, limit.drops ? FINDING_POLICER : FINDING_SHAPER)
                           : add_rate_limit(path, limit);

@@ -190,6 +190,8 @@ static void open_cases(struct diagnosis *diagnosis)
         path->record = diagnosis->record;
         path->figures = record_figures(diagnosis->record, direction);
         path->direction = direction;
+        path->first_bytes = case_number(path, METRIC_BYTES);
+        path->first_seconds = case_number(path, METRIC_DURATION_S) + idle_rtt(path);
     }
 }
 
