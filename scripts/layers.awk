@@ -1,5 +1,6 @@
 # Fails if a file in src/lib includes a header from a higher layer or from outside the library, or
 # if a pure file includes one that is not: estimators, rules and screens own no clock or socket.
+# src/input includes only base, and text is decoded, split and parsed in one place each.
 BEGIN {
     # The engines and their iperf3 halves call each other, so they share a layer.
     count = split("base stats record format net wire session probes,iperf3 server api", layers)
@@ -16,6 +17,17 @@ function complain(message) {
     printf "%s:%d: %s\n", FILENAME, FNR, message
     failed = 1
 }
+
+/(iconv|strptime|json_load[a-z_]*)\(|<csv\.h>/ &&
+    FILENAME !~ /^src\/(lib\/base\/(encoding|written_time|json)|input\/rows)\.c$/ {
+    complain("read files through src/input")
+}
+
+FILENAME ~ /^src\/input\// && /^#include "/ && !/"(base|input)\// {
+    complain("input may not include " $2)
+}
+
+FILENAME !~ /^src\/lib\// { next }
 
 FNR == 1 {
     path = substr(FILENAME, length("src/lib/") + 1)

@@ -22,7 +22,8 @@ add_test(NAME names_are_unique
   $<TARGET_FILE:tool_sonded> $<TARGET_FILE:tool_sonde-flow> $<TARGET_FILE:tool_sonde-history>
   $<TARGET_FILE:sonde_internal> $<TARGET_FILE:sonde_exec> $<TARGET_FILE:sonde_history>
   $<TARGET_FILE:sonde_flow> $<TARGET_FILE:sonde_plot> $<TARGET_FILE:sonde_archive>
-  $<TARGET_FILE:sonde_report> $<TARGET_FILE:sonde_run> $<TARGET_FILE:sonde_sweep>)
+  $<TARGET_FILE:sonde_report> $<TARGET_FILE:sonde_run> $<TARGET_FILE:sonde_sweep>
+  $<TARGET_FILE:sonde_input>)
 set_tests_properties(names_are_unique PROPERTIES LABELS unit)
 
 add_subdirectory(e2e)

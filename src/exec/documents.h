@@ -9,7 +9,7 @@ bool documents_read(const char *path, nanos deadline, int cancel_fd, struct text
                     struct failure *failure);
 
 /* Returns a new array of every object or array that starts a line, at least one; or NULL. Other
- * lines, such as warnings, are skipped. The text is UTF-8, UTF-16 or Latin-1. Every number is read
- * as a real. `name` is for messages. */
-json_t *documents_parse(const struct text *text, const char *name, bool allows_repeated_keys,
-                        struct failure *failure);
+ * lines, such as warnings, are skipped. Every number is read as a real. `name` is for messages,
+ * and `encoding` may be NULL. */
+json_t *documents_parse(const struct text *text, const char *name, const char *encoding,
+                        bool allows_repeated_keys, struct failure *failure);

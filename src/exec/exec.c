@@ -4,6 +4,7 @@
 #include "exec/documents.h"
 #include "exec/iperf3_result.h"
 #include "exec/picks.h"
+#include "input/source.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -24,6 +25,7 @@ static const struct sonde_option rows[] = {
      .example = "throughput_bps=speed_download*8", .help = "where in that JSON a figure is"},
     {"input", .type = OPTION_TEXT, AT(input), .value = "FILE",
      .help = "read the JSON from this file, and run nothing"},
+    {ENCODING_ROW, AT(encoding)},
     {"target", .letter = "c", .type = OPTION_TEXT, AT(target), .value = "HOST",
      .accepts = text_is_printable, .help = "the far end, for the record"},
     {"name", .type = OPTION_TEXT, AT(name), .value = "NAME", .accepts = text_is_printable,
@@ -173,9 +175,10 @@ static void parse(const struct exec_call *call, const struct text *text, const c
                   json_t *record, struct failure *failure)
 {
     const struct exec_options *options = call->options;
-    json_t *documents = documents_parse(text, name, reads_iperf3(options), failure);
+    json_t *documents =
+        documents_parse(text, name, options->encoding, reads_iperf3(options), failure);
     if (documents && reads_iperf3(options))
-        iperf3_read_result(documents, !has_command(call), record, failure);
+        iperf3_read_documents(documents, !has_command(call), record, failure);
     else if (documents)
         picks_apply(&options->metrics, documents, options->reverse ? REVERSE : FORWARD, record,
                     failure);

@@ -6,7 +6,7 @@
 #include "record/record.h"
 
 struct exec_options {
-    const char *file, *input, *parse, *name, *target;
+    const char *file, *input, *encoding, *parse, *name, *target;
     int64_t bytes;
     struct option_list metrics, labels;
     nanos timeout; /* the caller turns it into a deadline */

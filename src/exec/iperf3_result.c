@@ -26,39 +26,64 @@ static double start_time(const json_t *start)
     return time_s < 9e9 ? time_s : NAN;
 }
 
-/* Gives events the shape of a whole result. */
-static json_t *one_result(const json_t *documents, struct failure *failure)
+bool iperf3_is_of_run(const json_t *run, const json_t *document)
 {
-    json_t *result = json_object();
-    json_each (index, document, documents) {
-        const char *event = record_text(document, KEY_EVENT);
-        if (json_object_size(result) > 0 && (!event || strcmp(event, "start") == 0))
-            failure_set(failure, CAUSE_INPUT, "there are several results; a record takes one");
-        if (event)
-            json_object_set(result, event, json_at(document, "data"));
-        else
-            json_object_update(result, document);
+    const char *event = record_text(document, KEY_EVENT);
+    if (!record_get(run, KEY_EVENT))
+        return json_object_size(run) == 0;
+    if (event)
+        return strcmp(event, "start") != 0 &&
+               (!json_at(run, "end") || !json_object_get(run, event));
+    /* --json-stream-full-output prints the whole result after its events. */
+    const json_t *time = json_at(document, "start.timestamp");
+    return time
+               ? json_number_at(run, "start.timestamp.timesecs") == json_number_at(time, "timesecs")
+               : !json_at(run, "start.timestamp");
+}
+
+/* Gives events the shape of a whole result, with a mark that they were events. */
+void iperf3_add_to_run(json_t *run, json_t *document)
+{
+    const char *event = record_text(document, KEY_EVENT);
+    if (event) {
+        json_object_set(run, event, json_at(document, "data"));
+        record_set_flag(run, KEY_EVENT, true);
+    } else {
+        json_object_clear(run);
+        json_object_update(run, document);
     }
-    return result;
+}
+
+static bool is_from_server(const json_t *start)
+{
+    return json_at(start, "accepted_connection");
 }
 
 static void read_ends(const json_t *start, bool was_saved, json_t *record)
 {
-    const char *local = json_text_at(start, "connected.0.local_host");
-    const char *remote = json_text_at(start, "connected.0.remote_host");
+    const char *ends[] = {json_text_at(start, "connected.0.local_host"),
+                          json_text_at(start, "connected.0.remote_host")};
+    const char *client = ends[is_from_server(start)];
+    const char *server = ends[!is_from_server(start)];
     union address source;
     union address target;
-    if (local && remote && address_parse(local, &source) && address_parse(remote, &target))
+    if (client && server && address_parse(client, &source) && address_parse(server, &target))
         record_set_addresses(record, &source, &target);
     if (!record_get(record, KEY_TARGET))
-        record_set_text(record, KEY_TARGET, json_text_at(start, "connecting_to.host"));
-    if (!was_saved)
+        record_set_text(record, KEY_TARGET, json_text_or(start, "connecting_to.host", server));
+    if (!was_saved && !is_from_server(start))
         return;
     /* It may have been measured anywhere, and long ago. */
-    record_set_text(record, KEY_SOURCE, local);
+    record_set_text(record, KEY_SOURCE, client);
     json_object_del(record, "source_kernel");
     if (!isnan(start_time(start)))
         record_set_time(record, KEY_TIME, (nanos)start_time(start) * SECOND);
+}
+
+/* Of -n or -k; not above 0 for a test that ends by time. */
+static double size_limit(const json_t *test)
+{
+    return fmax(amount(test, "bytes"), amount(test, "blocks") * amount(test, "blksize"));
 }
 
 static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t *record)
@@ -66,6 +91,8 @@ static void read_options(const json_t *test, bool is_udp, bool is_bidir, json_t 
     json_t *options = record_object(record, KEY_OPTIONS);
     record_set_text(record, KEY_OPTIONS_PROTOCOL, json_text_at(test, "protocol"));
     set_count(options, METRIC_STREAMS, amount(test, "num_streams"));
+    if (size_limit(test) > 0)
+        record_set(record, KEY_OPTIONS_BYTES, size_limit(test));
     if (is_udp)
         record_set(options, KEY_RATE_BPS, amount(test, "target_bitrate"));
     if (is_bidir || amount(test, "reverse") > 0)
@@ -127,46 +154,60 @@ static bool read_figures(const json_t *result, json_t *record, struct failure *f
                            "it, or run one direction at a time");
     read_options(test, is_udp, is_bidir, record);
 
+    /* A server prints before it has heard what its client received. */
+    bool is_server = is_from_server(json_at(result, "start"));
     bool is_reverse = amount(test, "reverse") > 0;
+    double received = amount(end, "sum_received.bytes");
+    if (is_server && is_reverse && !(received > 0))
+        return failure_set(failure, CAUSE_INPUT,
+                           "this is the JSON of an iperf3 server that was sending, and lacks what "
+                           "arrived; give the client's");
+    if (received == 0 && (size_limit(test) > 0 || amount(end, "sum_received.seconds") < 1))
+        return failure_set(failure, CAUSE_NO_DATA,
+                           "iperf3's test was too short to have a rate: it ended before any data "
+                           "was counted");
     json_t *figures = record_make_figures(record, is_reverse ? REVERSE : FORWARD);
     (is_udp ? read_udp : read_tcp)(end, "", figures);
     if (json_object_size(figures) == 0)
-        return failure_set(failure, CAUSE_INPUT, "iperf3's result has no totals under \"end\"");
-    if (is_bidir) {
+        return failure_set(failure, CAUSE_INPUT,
+                           "iperf3's result is cut off: it has no totals under \"end\"");
+    if (is_bidir && !is_server)
         (is_udp ? read_udp : read_tcp)(end, "_bidir_reverse", record_object(record, KEY_REVERSE));
+    if (is_bidir)
         return true;
-    }
-    record_set(figures, is_reverse ? METRIC_RECEIVER_CPU_RATIO : METRIC_SENDER_CPU_RATIO,
+    record_set(figures,
+               is_reverse != is_server ? METRIC_RECEIVER_CPU_RATIO : METRIC_SENDER_CPU_RATIO,
                amount(end, "cpu_utilization_percent.host_total") / 100);
-    record_set(figures, is_reverse ? METRIC_SENDER_CPU_RATIO : METRIC_RECEIVER_CPU_RATIO,
-               amount(end, "cpu_utilization_percent.remote_total") / 100);
+    if (!is_server)
+        record_set(figures, is_reverse ? METRIC_SENDER_CPU_RATIO : METRIC_RECEIVER_CPU_RATIO,
+                   amount(end, "cpu_utilization_percent.remote_total") / 100);
     return true;
 }
 
-static bool read_result(const json_t *result, bool was_saved, json_t *record,
-                        struct failure *failure)
+bool iperf3_read_result(const json_t *run, bool was_saved, json_t *record, struct failure *failure)
 {
-    if (json_at(result, "start.accepted_connection"))
-        return failure_set(failure, CAUSE_INPUT,
-                           "this is an iperf3 server's JSON, which lacks the other end's figures; "
-                           "give the client's");
-    read_ends(json_at(result, "start"), was_saved, record);
-    if (record_text(result, KEY_ERROR))
-        return failure_set(failure, CAUSE_COMMAND, "iperf3: %s", record_text(result, KEY_ERROR));
-    if (!json_at(result, "start.test_start"))
+    read_ends(json_at(run, "start"), was_saved, record);
+    if (record_text(run, KEY_ERROR))
+        return failure_set(failure, CAUSE_COMMAND, "iperf3: %s", record_text(run, KEY_ERROR));
+    if (!json_at(run, "start.test_start"))
         return failure_set(failure, CAUSE_INPUT,
                            "this is not what iperf3 --json prints: it has no start.test_start");
-    if (was_saved && isnan(start_time(json_at(result, "start"))))
+    if (was_saved && isnan(start_time(json_at(run, "start"))))
         return failure_set(failure, CAUSE_INPUT,
                            "start.timestamp.timesecs is not a number of seconds since 1970");
-    return read_figures(result, record, failure);
+    return read_figures(run, record, failure);
 }
 
-bool iperf3_read_result(const json_t *documents, bool was_saved, json_t *record,
-                        struct failure *failure)
+bool iperf3_read_documents(const json_t *documents, bool was_saved, json_t *record,
+                           struct failure *failure)
 {
-    json_t *result = one_result(documents, failure);
-    bool is_read = !has_failed(failure) && read_result(result, was_saved, record, failure);
-    json_decref(result);
+    json_t *run = json_object();
+    json_each (index, document, documents) {
+        if (!iperf3_is_of_run(run, document))
+            failure_set(failure, CAUSE_INPUT, "there are several results; a record takes one");
+        iperf3_add_to_run(run, document);
+    }
+    bool is_read = !has_failed(failure) && iperf3_read_result(run, was_saved, record, failure);
+    json_decref(run);
     return is_read;
 }

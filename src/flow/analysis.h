@@ -10,9 +10,10 @@ struct analysis_plan {
     int64_t max_flows, min_bytes;
     nanos idle; /* 0 for the default */
     nanos merge_window;
-    bool by_connection; /* do not merge streams */
-    bool is_sampled;    /* the user knows so of an export that does not say */
-    const char *filter; /* BPF, for captures */
+    bool by_connection;   /* do not merge streams */
+    bool is_sampled;      /* the user knows so of an export that does not say */
+    const char *filter;   /* BPF, for captures */
+    const char *encoding; /* of exports in text, or NULL */
 };
 
 struct tally {

@@ -1,8 +1,10 @@
-/* nfdump's text, a line at a time: its CSV in any form, by column name, and its JSON. */
+/* nfdump's text, a record at a time: its CSV in any form, by column name, and its JSON. */
 #pragma once
 
 #include "base/failure.h"
 #include "flow/connections.h"
+#include "input/json_stream.h"
+#include "input/rows.h"
 
 enum export_field {
     FIELD_FIRST,
@@ -23,27 +25,23 @@ enum export_field {
     FIELDS
 };
 
-enum { EXPORT_COLUMNS = 128, EXPORT_VALUE_BYTES = 64 };
-
 /* Starts zeroed but for the first two members. */
 struct export_text {
     const char *name;
     bool is_utc; /* otherwise times without a zone are in this process's */
 
-    enum { TEXT_START, TEXT_CSV, TEXT_SUMMARY, TEXT_JSON } part;
-    int64_t line;
+    enum { TEXT_START, TEXT_CSV, TEXT_SUMMARY, TEXT_UNUSABLE, TEXT_JSON } part;
+    size_t line;
     char separator;
     size_t column_count;
-    uint8_t columns[EXPORT_COLUMNS]; /* the field of each, or FIELDS */
-    char values[FIELDS][EXPORT_VALUE_BYTES];
-    bool is_inside_object;
+    uint8_t columns[ROW_CELLS]; /* the field of each, or FIELDS */
+    char values[FIELDS][CELL_BYTES];
 };
 
 enum export_result { EXPORT_NOTHING, EXPORT_PIECE, EXPORT_BAD };
 
-/* `line` has no line end, and is changed. After EXPORT_BAD, later lines can still be read. */
-enum export_result export_take_line(struct export_text *text, char *line, struct piece *piece,
-                                    struct failure *failure);
-
-/* Fails if the text was not nfdump's, or ended inside a record. */
-bool export_finish(const struct export_text *text, struct failure *failure);
+/* After EXPORT_BAD, later ones can still be read. */
+enum export_result export_take_line(struct export_text *text, const struct line *line,
+                                    struct piece *piece, struct failure *failure);
+enum export_result export_take_json(struct export_text *text, const struct json_piece *json,
+                                    struct piece *piece, struct failure *failure);

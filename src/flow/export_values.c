@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "input/times.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -23,10 +24,10 @@ static const struct {
     [FIELD_TARGET] = {"destination address", {"da", "dstAddr", "dst4_addr", "dst6_addr"}, true},
     [FIELD_SOURCE_PORT] = {"source port", {"sp", "srcPort", "src_port"}, true},
     [FIELD_TARGET_PORT] = {"destination port", {"dp", "dstPort", "dst_port"}, true},
-    [FIELD_PACKETS] = {"packet count", {"ipkt", "packets", "in_packets"}, true},
-    [FIELD_BYTES] = {"byte count", {"ibyt", "bytes", "in_bytes"}, true},
-    [FIELD_REPLY_PACKETS] = {"reply packet count", {"opkt", "out_packets"}, false},
-    [FIELD_REPLY_BYTES] = {"reply byte count", {"obyt", "out_bytes"}, false},
+    [FIELD_PACKETS] = {"packet count", {"ipkt", "packets", "in_packets", "inPackets"}, true},
+    [FIELD_BYTES] = {"byte count", {"ibyt", "bytes", "in_bytes", "inBytes"}, true},
+    [FIELD_REPLY_PACKETS] = {"reply packet count", {"opkt", "out_packets", "outPackets"}, false},
+    [FIELD_REPLY_BYTES] = {"reply byte count", {"obyt", "out_bytes", "outBytes"}, false},
     [FIELD_FLAGS] = {"TCP flags", {"flg", "flags", "tcp_flags"}, false},
     [FIELD_SAMPLED] = {"sampled mark", {"sampled"}, false},
     [FIELD_ROUTER] = {"exporter", {"ra", "routerIP", "ip4_router", "ip6_router"}, false},
@@ -66,7 +67,7 @@ static bool read_count(const char *text, int64_t most, int64_t *count)
 
 static bool read_seconds(const char *text, nanos *time)
 {
-    char number[EXPORT_VALUE_BYTES];
+    char number[CELL_BYTES];
     text_copy_printable(number, sizeof number, text);
     char *comma = strchr(number, ',');
     if (comma)
@@ -78,30 +79,18 @@ static bool read_seconds(const char *text, nanos *time)
     return is_read;
 }
 
-/* "2016-12-06 10:08:53.377", with a T or a Z too, or seconds or milliseconds since 1970. */
+/* A spreadsheet that has dropped the seconds, or the date's order, has lost the time. */
 static bool read_time(const char *text, bool is_utc, nanos *time)
 {
-    int64_t milliseconds = 0;
-    if (read_count(text, (int64_t)SECONDS_MOST * 1000, &milliseconds) && strcspn(text, ".") > 10) {
-        *time = milliseconds * MILLISECOND;
-        return true;
-    }
-    struct tm parts = {.tm_isdst = -1};
-    const char *rest = strptime(text, "%Y-%m-%d", &parts);
-    if (!rest)
-        return strcspn(text, ".,") >= 9 && read_seconds(text, time);
-    rest = strptime(rest + (*rest == 'T'), " %H:%M:%S", &parts);
-    if (!rest)
-        return false;
-    nanos fraction = 0;
-    if (*rest == '.' || *rest == ',')
-        for (nanos unit = SECOND; isdigit((unsigned char)*++rest);)
-            fraction += (*rest - '0') * (unit /= 10);
-    time_t seconds = is_utc || *rest == 'Z' ? timegm(&parts) : mktime(&parts);
-    if (seconds < -86400 || (double)seconds > SECONDS_MOST || rest[*rest == 'Z'])
-        return false;
-    *time = MAX(seconds, 0) * SECOND + fraction;
-    return true;
+    struct written_time written;
+    bool is_written = written_time_parse(text, DATE_ORDERS, &written);
+    if (is_written)
+        *time = MAX(written_time_instant(&written, !is_utc), 0);
+    bool is_read =
+        is_written
+            ? written.has_seconds && (written.has_offset || !written.has_zone_name)
+            : epoch_parse(text, time) && (*time < DIGIT_DATES_FROM || !digit_date_forms(text));
+    return is_read && nanos_to_seconds(*time) <= SECONDS_MOST;
 }
 
 static bool read_protocol(const char *text, uint32_t *protocol)

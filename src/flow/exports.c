@@ -5,74 +5,67 @@
 #include "flow/export_text.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Cuts bytes into lines of bounded length. */
-struct lines {
-    struct analysis *analysis;
-    struct export_text text;
-    struct failure failure;
-    char line[2048];
-    size_t length;
-    bool after_return;
-};
-
-static void end_line(struct lines *lines)
+static void count(struct analysis *analysis, enum export_result result, struct piece *piece)
 {
-    lines->line[lines->length] = '\0';
-    lines->length = 0;
-    struct piece piece;
-    struct analysis *analysis = lines->analysis;
-    enum export_result result =
-        export_take_line(&lines->text, lines->line, &piece, &lines->failure);
     analysis->tally.unreadable += result == EXPORT_BAD;
     if (result != EXPORT_PIECE)
         return;
-    piece.is_sampled |= analysis->plan.is_sampled;
+    piece->is_sampled |= analysis->plan.is_sampled;
     analysis->tally.pieces++;
-    connections_add_piece(&analysis->connections, &piece);
+    connections_add_piece(&analysis->connections, piece);
 }
 
-/* All that matters is ASCII, so dropping the rest reads UTF-16 and byte order marks too. */
-static void take_bytes(struct lines *lines, const char *bytes, size_t length)
+/* Returns how many objects there were. */
+static size_t read_json(struct analysis *analysis, struct source *source, struct export_text *text,
+                        struct failure *failure)
 {
-    for (const char *at = bytes; at != bytes + length; at++) {
-        if (*at == '\0' || (unsigned char)*at >= 0x80)
-            continue;
-        if (*at == '\r' || (*at == '\n' && !lines->after_return))
-            end_line(lines);
-        else if (*at != '\n' && lines->length < sizeof lines->line - 1)
-            lines->line[lines->length++] = *at;
-        lines->after_return = *at == '\r';
+    struct json_stream stream = {source, .loose_flags = JSON_DECODE_INT_AS_REAL};
+    struct piece piece;
+    size_t objects = 0;
+    for (struct json_piece json; !signals_caught() && json_stream_next(&stream, &json);) {
+        count(analysis, export_take_json(text, &json, &piece, failure), &piece);
+        objects += json.value != NULL;
+        json_decref(json.value);
     }
+    return objects;
 }
 
-static bool finish(struct lines *lines, struct failure *failure)
+static void read_csv(struct analysis *analysis, struct source *source, struct export_text *text,
+                     const struct input *input, struct failure *failure)
 {
-    if (signals_caught())
-        return true;
-    if (lines->length > 0)
-        end_line(lines);
-    export_finish(&lines->text, &lines->failure);
-    return !has_failed(&lines->failure) ||
-           failure_set(failure, lines->failure.cause, "%s", lines->failure.message);
+    struct piece piece;
+    for (struct line line; !signals_caught() && source_line(source, &line);)
+        if (line.is_ended || !*input->problem)
+            count(analysis, export_take_line(text, &line, &piece, failure), &piece);
 }
 
 bool exports_read_text(struct analysis *analysis, struct input *input, struct failure *failure)
 {
-    struct lines lines = {analysis, .text.name = input->name};
-    char bytes[8192];
-    for (size_t length;
-         !signals_caught() && (length = fread(bytes, 1, sizeof bytes, input->stream));)
-        take_bytes(&lines, bytes, length);
-    if (*input->problem) {
-        lines.length = 0;
-        failure_set(&lines.failure, CAUSE_INPUT, "%s cannot be read beyond line %" PRId64 ": %s",
-                    input->name, lines.text.line, input->problem);
-    }
-    return finish(&lines, failure);
+    struct export_text text = {.name = input->name};
+    struct failure own = {0};
+    struct source source;
+    source_attach(&source, input->stream, input->name, analysis->plan.encoding);
+    int64_t pieces = analysis->tally.pieces;
+    bool is_json = starts_as_json(&source);
+    size_t objects = is_json ? read_json(analysis, &source, &text, &own) : 0;
+    if (!is_json)
+        read_csv(analysis, &source, &text, input, &own);
+    source_close(&source, &own);
+    if (*input->problem)
+        failure_set(&own, CAUSE_INPUT, "%s cannot be read beyond line %zu: %s", input->name,
+                    source.line - 1, input->problem);
+    if (objects > 0 && analysis->tally.pieces == pieces)
+        failure_set(&own, CAUSE_INPUT, "%s is JSON, but has no flow as nfdump -o json writes it",
+                    input->name);
+    if (!is_json && text.part == TEXT_START)
+        failure_set(&own, CAUSE_INPUT,
+                    "%s is text, but has no header line of nfdump's CSV; make it with nfdump -o "
+                    "csv, without -q",
+                    input->name);
+    return signals_caught() || !has_failed(&own) || failure_pass(failure, &own);
 }
 
 /* nfdump prints local time without a zone, which is ambiguous for an hour each year. */
@@ -91,13 +84,32 @@ static bool start_in_utc(struct child *child, const struct child_plan *plan,
     return has_started;
 }
 
-static void follow(struct child *child, struct lines *lines)
+static ssize_t read_output(void *cookie, char *to, size_t size)
 {
-    for (bool is_running = true; is_running;) {
-        is_running = child_poll(child, NEVER, signals_fd()) && !child->has_exited;
-        take_bytes(lines, child->output.data, child->output.length);
-        child->output.length = 0;
+    struct child *child = cookie;
+    struct text *output = &child->output;
+    while (output->length == 0 && !child->has_exited && child_poll(child, NEVER, signals_fd()))
+        continue;
+    size = MIN(size, output->length);
+    if (size > 0) {
+        memcpy(to, output->data, size);
+        output->length -= size;
+        memmove(output->data, output->data + size, output->length);
     }
+    return (ssize_t)size;
+}
+
+static void follow(struct analysis *analysis, struct child *child, struct failure *failure)
+{
+    struct export_text text = {.name = "nfdump's output", .is_utc = true};
+    FILE *file = fopencookie(child, "r", (cookie_io_functions_t){.read = read_output});
+    struct source source;
+    /* Its labels can be in any encoding, and none of them is used. */
+    source_attach(&source, file, text.name, "ISO-8859-1");
+    read_json(analysis, &source, &text, failure);
+    source_close(&source, failure);
+    if (file)
+        fclose(file);
 }
 
 bool exports_read_nfcapd(struct analysis *analysis, const char *path, bool is_folder,
@@ -110,20 +122,21 @@ bool exports_read_nfcapd(struct analysis *analysis, const char *path, bool is_fo
     /* JSON, because the CSV of nfdump up to 1.7.4 has neither milliseconds nor the sampled mark. */
     char *argv[] = {"nfdump", is_folder ? "-R" : "-r", absolute, "-o", "json", NULL};
     struct child_plan plan = {argv, .output = CHILD_PIPE, .errors = CHILD_PIPE};
-    struct lines lines = {analysis, .text = {.name = "nfdump's output", .is_utc = true}};
+    struct failure own = {0};
     struct child child;
     struct failure trouble = {0};
     if (start_in_utc(&child, &plan, &trouble))
-        follow(&child, &lines);
+        follow(analysis, &child, &own);
     else
         failure_set(failure, CAUSE_LOCAL, "reading %s needs nfdump (the package nfdump): %s", path,
                     trouble.message);
     child_end(&child);
     /* nfdump exits with 0 after a file that it could not read. */
     if (!has_failed(&trouble) && !signals_caught() && (child.status != 0 || *child.last_words))
-        failure_set(&lines.failure, CAUSE_INPUT, "nfdump could not read all of %s: %.*s", path,
+        failure_set(&own, CAUSE_INPUT, "nfdump could not read all of %s: %.*s", path,
                     (int)strcspn(child.last_words, "\n"), child.last_words);
     child_free(&child);
     free(absolute);
-    return !has_failed(&trouble) && finish(&lines, failure);
+    return !has_failed(&trouble) &&
+           (signals_caught() || !has_failed(&own) || failure_pass(failure, &own));
 }

@@ -7,6 +7,7 @@
 #include "flow/capture.h"
 #include "flow/exports.h"
 #include "flow/ranking.h"
+#include "input/source.h"
 #include "net/clock.h"
 #include "record/findings.h"
 
@@ -39,6 +40,7 @@ static const struct sonde_option rows[] = {
      .fallback = "100000", .help = "maximum connections tracked at once"},
     {"sampled", .type = OPTION_SWITCH, AT(plan.is_sampled),
      .help = "mark exports as sampled, which their CSV does not say"},
+    {ENCODING_ROW, AT(plan.encoding)},
     {"filter", .type = OPTION_TEXT, AT(plan.filter), .value = "BPF", .example = "'tcp port 2811'",
      .help = "read only the packets that this capture filter passes"},
     {"interface", .letter = "i", .type = OPTION_TEXT, AT(interface), .value = "INTERFACE",

@@ -1,6 +1,7 @@
 #include "flow/input.h"
 
 #include "base/bytes.h"
+#include "base/encoding.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -100,9 +101,11 @@ static enum input_kind recognise(const uint8_t *head, size_t length)
             return INPUT_CAPTURE;
     if (magic >> 16 == 0x0ca5 || magic >> 16 == 0xa50c)
         return INPUT_NFCAPD;
-    bool is_utf16 = magic >> 16 == 0xfffe || magic >> 16 == 0xfeff;
-    for (size_t i = 0; i < length && !is_utf16; i++)
-        if (head[i] < ' ' && head[i] != '\t' && head[i] != '\r' && head[i] != '\n')
+    if (encoding_of_mark((const char *)head, length))
+        return INPUT_TEXT;
+    /* A crash leaves zeros between lines. */
+    for (size_t i = 0; i < length; i++)
+        if (head[i] < ' ' && !strchr("\t\r\n", head[i]))
             return INPUT_UNKNOWN;
     return INPUT_TEXT;
 }

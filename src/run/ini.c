@@ -2,14 +2,15 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "history/import/input.h"
+#include "input/source.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
+
+enum { FILE_BYTES = 16 << 20 };
 
 bool ini_fail(const struct ini *ini, size_t line, struct failure *failure, const char *format, ...)
 {
@@ -89,10 +90,12 @@ static bool add_entry(struct ini_section *section, char *text, size_t line)
 
 static bool take_line(struct ini *ini, char *text, size_t line, struct failure *failure)
 {
-    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
-        memmove(at + 1, at + 2, strlen(at + 2) + 1), *at = ' ';
-    for (char *at = text; (at = strchr(at, '\t'));)
-        *at = ' ';
+    for (char *to = text, *from = text; (*to = *from); to++, from++) {
+        bool is_no_break = strncmp(from, NO_BREAK_SPACE, 2) == 0;
+        from += is_no_break;
+        if (is_no_break || *to == '\t')
+            *to = ' ';
+    }
     cut_comment(text);
     text = trim(text);
     size_t length = strlen(text);
@@ -113,24 +116,19 @@ bool ini_read(struct ini *ini, const char *path, struct failure *failure)
     *ini = (struct ini){.path = path};
     if (!add_section(ini, (char[]){""}, 1))
         return failure_set_errno(failure, "cannot read %s", path);
-    FILE *file = input_open(path, failure);
-    if (!file)
-        return false;
-    char *buffer = NULL;
-    size_t size = 0;
-    ssize_t length = 0;
-    for (size_t line = 1; !has_failed(failure) && (length = getline(&buffer, &size, file)) > 0;) {
-        /* It would hide the rest of the line. */
-        if (strlen(buffer) != (size_t)length)
-            ini_fail(ini, line, failure, "there is a zero byte; the file is damaged, or not text");
-        /* A carriage return alone ends a line too. */
-        for (char *rest = buffer; rest && *rest && (rest == buffer || *rest != '\n');)
-            take_line(ini, strsep(&rest, "\r"), line++, failure);
+    struct source source;
+    source_open(&source, path, NULL);
+    for (struct line line; !has_failed(failure) && source_line(&source, &line);) {
+        /* Zeros may stand where settings were. */
+        if (line.follows_zeros || strlen(line.text) != line.length)
+            ini_fail(ini, line.number, failure,
+                     "there is a zero byte; the file is damaged, or not text");
+        else if (source.offset > FILE_BYTES)
+            ini_fail(ini, line.number, failure, "the file is longer than %d MB", FILE_BYTES >> 20);
+        else
+            take_line(ini, line.text, line.number, failure);
     }
-    if (ferror(file))
-        failure_set(failure, CAUSE_INPUT, "cannot read %s: %s", path, strerror(errno));
-    free(buffer);
-    fclose(file);
+    source_close(&source, failure);
     return !has_failed(failure);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/files.h"
+#include "input/json_stream.h"
 #include "plot/html.h"
 #include "plot/plotter.h"
 
@@ -29,22 +30,24 @@ static FILE *open_file(const struct folder *folder, const char *name, const char
 static bool read_plan(const struct folder *folder, FILE *file, struct plan *plan,
                       struct failure *failure)
 {
-    char *text = NULL;
-    size_t size = 0;
-    ssize_t length = getdelim(&text, &size, '\0', file);
-    json_t *stored = length > 0 ? json_from_text(text, (size_t)length, NULL) : NULL;
+    struct source source;
+    source_attach(&source, file, PLAN_FILE, NULL);
+    struct json_piece piece;
     struct failure fault = {0};
-    if (!plan_from_json(plan, stored, &fault))
+    json_stream_next(&(struct json_stream){&source, .flags = JSON_REJECT_DUPLICATES}, &piece);
+    if (*piece.problem)
+        failure_set(&source.failure, CAUSE_INPUT, "%s/" PLAN_FILE ": %s", folder->path,
+                    piece.problem);
+    source_close(&source, failure);
+    if (!plan_from_json(plan, piece.value, &fault))
         failure_set(failure, fault.cause, "%s/" PLAN_FILE " %s", folder->path, fault.message);
-    json_decref(stored);
-    free(text);
+    json_decref(piece.value);
     fclose(file);
     return !has_failed(&fault);
 }
 
-static void take_line(struct folder *folder, const char *line, size_t length)
+static void take_record(struct folder *folder, json_t *record)
 {
-    json_t *record = json_from_text(line, length, NULL);
     size_t before = folder->visit ? results_count(&folder->results, CELL_MEASURED) : 0;
     if (!results_add(&folder->results, record))
         folder->unreadable++;
@@ -53,32 +56,24 @@ static void take_line(struct folder *folder, const char *line, size_t length)
     json_decref(record);
 }
 
-/* An editor may drop the last newline, or end lines with CR. Such text must not be cut off. */
-static bool was_cut_short(const char *line, size_t length)
-{
-    if (line[length - 1] == '\n' || memchr(line, '\r', length))
-        return false;
-    json_t *whole = json_from_text(line, length, NULL);
-    bool is_whole = whole != NULL;
-    json_decref(whole);
-    return !is_whole;
-}
-
-/* Goes on from the last whole line. */
+/* Goes on from the last whole line. An editor may have dropped the newline after it. */
 static bool read_cells(struct folder *folder, FILE *file, struct failure *failure)
 {
-    char *line = NULL;
-    size_t size = 0;
-    bool ok = fseeko(file, folder->length, SEEK_SET) == 0;
-    for (ssize_t length = 0; ok && (length = getline(&line, &size, file)) > 0 &&
-                             !was_cut_short(line, (size_t)length);) {
-        folder->lacks_newline = line[length - 1] != '\n';
-        take_line(folder, line, (size_t)length);
-        folder->length += length;
+    off_t start = folder->length;
+    struct source source;
+    source_attach(&source, fseeko(file, start, SEEK_SET) == 0 ? file : NULL, CELLS_FILE, NULL);
+    folder->is_recoded |= source.encoding && strcmp(source.encoding, "UTF-8") != 0;
+    source.limit = RECORD_BYTES;
+    for (struct line line; source_line(&source, &line);) {
+        json_t *record = json_from_text(line.text, line.length, NULL);
+        if (!record && !line.is_ended)
+            break;
+        if (line.length > 0)
+            take_record(folder, record);
+        folder->length = start + source.offset;
+        folder->lacks_newline = !line.is_ended;
     }
-    free(line);
-    return (ok && !ferror(file)) ||
-           failure_set_errno(failure, "cannot read %s/" CELLS_FILE, folder->path);
+    return source_close(&source, failure);
 }
 
 static bool read_results(struct folder *folder, bool has_plan, struct failure *failure)
@@ -194,6 +189,9 @@ bool folder_put_json(const char *path, const char *name, const json_t *value,
 
 bool folder_begin(struct folder *folder, struct failure *failure)
 {
+    if (folder->is_recoded)
+        return failure_set(failure, CAUSE_INPUT, "save %s/" CELLS_FILE " as UTF-8 to add to it",
+                           folder->path);
     if (!folder_make(folder->path, failure))
         return false;
     folder->cells = open_file(folder, CELLS_FILE, "a+e");

@@ -16,6 +16,7 @@ struct folder {
     size_t unreadable;  /* lines that were passed over */
     off_t length;       /* of the whole lines that were read */
     bool lacks_newline; /* after the last of them */
+    bool is_recoded;    /* they are not UTF-8, so none can be added */
     FILE *cells;
     bool is_ours; /* folder_begin succeeded */
 };

@@ -57,7 +57,7 @@ LINES = "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in FEW)
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LINES.replace("\n", "\r").encode(),
         LINES.encode("utf-16"),
-        LINES.encode("utf-16-be"),
+        ("\ufeff" + LINES).encode("utf-16-be"),
     ],
     ids=["array", "indented", "unindented", "joined", "windows", "mac", "utf16", "utf16be"],
 )

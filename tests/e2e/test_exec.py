@@ -112,10 +112,14 @@ def test_metrics_come_from_the_commands_json(tools):
     assert (record["rtt"], record["reverse"]) == ({"min_s": 0.04}, {"loss_ratio": 0.02})
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "utf-16be", "latin1"])
 def test_json_under_our_own_keys_is_read_however_it_was_saved(parse, encoding):
     text = '{"site": "Genève",\r\n"bytes": 5, "reverse": {"lost": 2}, "jitter_s": null}\r\n'
-    record = parse(text.encode(encoding), "--parse", "json").record
+    options = ["--parse", "json"]
+    if encoding in ("utf-16be", "latin1"):
+        assert "--encoding" in parse(text.encode(encoding), *options).stderr
+        options += ["--encoding", encoding]
+    record = parse(text.encode(encoding), *options).record
     assert (record["forward"], record["reverse"]) == ({"bytes": 5}, {"lost": 2})
 
 
@@ -150,8 +154,36 @@ def test_a_saved_iperf3_result_gives_the_receivers_figures_and_its_own_time(pars
     assert "several results" in parse(text + text, "--parse", "iperf3").stderr
     in_milliseconds = text.replace("1798197143", "1798197143000")
     assert "timesecs" in parse(in_milliseconds, "--parse", "iperf3").stderr
-    server = text.replace("connecting_to", "accepted_connection")
-    assert "give the client's" in parse(server, "--parse", "iperf3").stderr
+    full_output = "\n".join([*events, text])
+    assert parse(full_output, "--parse", "iperf3").record["forward"] == record["forward"]
+    assert "cut off" in parse(events[0], "--parse", "iperf3").stderr
+
+
+def test_an_iperf3_server_gives_what_it_received(parse):
+    result = json.loads((DATA / "iperf3-tcp.json").read_text())
+    start, end = result["start"], result["end"]
+    start["accepted_connection"] = start.pop("connecting_to")
+    start["connected"][0].update(local_host="192.0.2.2", remote_host="192.0.2.1")
+    end["cpu_utilization_percent"].update(host_total=25, remote_total=0)
+    record = parse(json.dumps(result), "--parse", "iperf3").record
+    assert (record["source"], record["target"]) == ("192.0.2.1", "192.0.2.2")
+    assert record["forward"]["throughput_bps"] == 7157515358
+    assert record["forward"]["receiver"] == {"cpu_ratio": 0.25}
+    assert "sender" not in record["forward"]
+    start["test_start"]["reverse"] = 1
+    end["sum_received"].update(bytes=0, bits_per_second=0)
+    assert "give the client's" in parse(json.dumps(result), "--parse", "iperf3").stderr
+
+
+def test_an_iperf3_test_too_short_to_count_has_no_rate_but_a_stall_has(parse):
+    result = json.loads((DATA / "iperf3-tcp.json").read_text())
+    result["end"]["sum_received"].update(bytes=0, bits_per_second=0, seconds=10)
+    result["start"]["test_start"].update(bytes=0, blocks=0)
+    assert parse(json.dumps(result), "--parse", "iperf3").record["forward"]["throughput_bps"] == 0
+    result["start"]["test_start"]["bytes"] = 10240
+    record = parse(json.dumps(result), "--parse", "iperf3").record
+    assert (record["error"]["code"], record["options"]["bytes"]) == ("no-data", 10240)
+    assert "forward" not in record
 
 
 def test_iperf3_udp_in_both_directions(parse):

@@ -288,11 +288,24 @@ FAST = """cnt,af,firstSeen,lastSeen,proto,srcAddr,srcPort,dstAddr,dstPort,srcAS,
 SAVED = "Flows\r\n\r\n" + NEW.upper().replace(",", ";").replace(".000", ",000").replace(
     "\n", "\r\n"
 )
+OBJECTS = [
+    {"first": first, "last": last, "proto": 6, "src4_addr": "192.0.2.2", "dst4_addr": "192.0.2.1"}
+    | {"src_port": 443, "dst_port": 50000, "in_packets": size // 1500, "in_bytes": size}
+    for first, last, size in [
+        ("2024-07-01T14:00:00.000", "2024-07-01T14:01:00.000", 6_000_000),
+        ("2024-07-01T14:01:00.000", "2024-07-01T14:01:20.000", 2_000_000),
+    ]
+]
 
 
 @pytest.mark.parametrize(
     "data",
     [
+        json.dumps(OBJECTS).encode(),
+        json.dumps(OBJECTS, indent=1).encode("utf-16"),
+        "\n".join(map(json.dumps, OBJECTS)).encode(),
+        NEW.replace("packets,bytes", "inPackets,inBytes").encode(),
+        NEW.replace("\n2024", "\n\x00\x00\x002024").encode(),
         OLD.encode(),
         NEW.encode(),
         FAST.encode(),
@@ -309,6 +322,34 @@ def test_every_form_of_csv_joins_the_pieces_of_a_flow(flow, data):
     assert record["options"] == {"protocol": "tcp", "counted": "ip"}
     assert "retransmits" not in record["reverse"]
     assert flow(data, "--sampled")[0]["sampled"] is True
+
+
+def test_nfdumps_names_for_the_reply_are_read(flow):
+    (record,) = flow(
+        OLD.replace("opkt,obyt", "outPackets,outBytes").replace("000,0,0,1", "000,9,500,1").encode()
+    )
+    assert record["forward"]["bytes"] == 1000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("2024-07-01 14:01", "2024-02-31 14:01", "is not a start time"),
+        ("2024-07-01 14:01:00.000", "2024070114", "is not a start time"),
+        (",2000000,", ",2000\u00e9000,", "is not a byte count"),
+        (",2000000,", ",2000\x00000,", "zero byte"),
+        (",2000000,", ',"2000000,', "quote"),
+    ],
+)
+def test_a_damaged_value_is_not_mended(flow, old, new, words):
+    (record,) = flow(NEW.replace(old, new).encode(), status=5)
+    assert record["reverse"]["bytes"] == 6_000_000
+    assert "line 2" in flow.stderr and words in flow.stderr
+
+
+def test_json_without_flows_is_an_error_unless_it_is_an_empty_list(flow):
+    assert flow(b"[\n]\n") == []
+    assert "has no flow" in flow(b'[{"speed": 1}]', status=1)[0]["error"]["message"]
 
 
 def test_a_bad_row_is_named_and_the_others_kept(flow):

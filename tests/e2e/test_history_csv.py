@@ -56,6 +56,18 @@ SPELLINGS = {
     "month first": table(["3/12/2024 11:30 PM", "3/13/2024 12:00 AM", "3/13/2024 1:05 pm"]),
     "named": table(["12-Mar-24 23:30", "Wed Mar 13 00:00:00 UTC 2024", "13 MARCH 2024 13:05"]),
     "serial days": table([45363.9791666667, 45364, 45364.5451388889]),
+    "zeros from a crash": table().replace("\n2024-03-13 00", "\n\x00\x00\x002024-03-13 00") + "\0",
+    "joined with marks": "\ufeff" + table(ISO[:1]) + "\ufeff" + table(ISO[1:], PLAIN[1:]),
+    "units again": table(ISO[:1], header="time,rtt\nUTC,ms")
+    + table(ISO[1:], PLAIN[1:], header="Site,Geneva\ntime,rtt\nUTC,ms"),
+    "inches": '"Slow" link\n' + table(header="time,note,rtt", row='{},5" cable,{}'),
+    "kept as text": table(row='="{}",="{}"'),
+    "empty cells between tabs": table(header="time\tnote\trtt", row="{}\t\t{}"),
+    "bare digits": table([202403122330, 20240313, 20240313130500]),
+    "words": table(
+        ["Tuesday, March 12th, 2024 at 11:30 p.m.", "12 Mar 2024 24:00", "14:05 UTC+1 13/3/2024"],
+        row='"{}",{}',
+    ),
     "clock apart": table([time.replace(" ", ",") for time in ISO], header="date,time,rtt"),
 }
 
@@ -79,6 +91,21 @@ REFUSALS = {
     "no one order": table(["13/02/2024", "02/14/2024"]),
     "never closed": table(values=["1", '"2', "3"]),
     "rounded off": table(["1.71029E+09"]),
+    "line 3 is a header with other": table(ISO[:1]) + table(ISO[1:], header="time,up,rtt"),
+    "line 4 is a header with other": table(ISO[:2], header="time,rtt (ms)")
+    + table(ISO[2:], header="time,rtt (s)"),
+    "line 5 is a header with other": table(ISO[:1], header="time,rtt\nUTC,ms")
+    + table(ISO[1:], header="time,rtt\nUTC,s"),
+    "line 2: a quote is never closed": table(
+        values=['"5 in,1', '"ok",2', "ok,3"], header="time,note,rtt"
+    ),
+    "line 3: a quote is never closed": table(values=["ok,1", '",2', '",3'], header="time,note,rtt"),
+    "--time-format %Y%m%d%H ": table([2024031223, 2024031300]),
+    "--time-format %y%m%d%H%M ": table([2403122330, 2403130000]),
+    "no such day": table(["13/02/2024", "30/02/2024"]),
+    "line 2 has a zero byte": table(values=["1\0\0\0"]),
+    "line 1 is not UTF-8": table(header="time,rtt (\u00b5s)").encode("latin1"),
+    "--encoding UTF-16LE": table().encode("utf-16-le"),
     "is empty": "",
     "no row with a time": "rtt\n1\n2\n",
 }
@@ -97,6 +124,9 @@ def test_a_doubt_or_a_fault_is_named_and_adds_nothing(load, message):
         ("--dates", ("--dates", "month-first"), "2024-01-02T00:00", 12.5),
         ("--decimal", ("--decimal", "point"), "2024-03-12T23:30", 1234),
         ("--decimal", ("--decimal", "comma"), "2024-03-12T23:30", 1.234),
+        ("--time-format %Y%m%d%H ", ("--time-format", "%Y%m%d%H"), "2024-03-12T23:00", 12.5),
+        ("--time-format %Y%m%d%H ", ("--time-format", "%s"), "2034-02-20T06:53", 12.5),
+        ("--encoding UTF-16LE", ("--encoding", "UTF-16LE"), "2024-03-12T23:30", 12.5),
         ("--zone", ("--zone", "UTC"), "2024-03-12T23:30", 12.5),
         ("--where 'target=b'", ("--where", "target=b"), "2024-03-12T00:00", 2),
     ],
@@ -125,6 +155,39 @@ def test_a_rate_needs_its_unit(load):
     assert "--unit" in load(table(), "--metric", "available_bps")[0].stderr
     _, records = load(table(), "--metric", "available_bps", "--unit", "Mbit/s")
     assert records[0]["forward"] == {"available_bps": 12_500_000}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "figures"),
+    [
+        ("rate", ("--unit", "B/s"), {"throughput_bps": 100}),
+        ("rate (MB/s)", (), {"throughput_bps": 100_000_000}),
+        ("rate [KiB/s]", (), {"throughput_bps": 102_400}),
+        ("rate_kBps", (), {"throughput_bps": 100_000}),
+        ("rx_bytes_per_sec", (), {"throughput_bps": 100}),
+        ("Bytes per second", (), {"throughput_bps": 100}),
+        ("rate_mbit_s", (), {"throughput_bps": 12_500_000}),
+        ("rate (Mb/s)", (), {"throughput_bps": 12_500_000}),
+        ("packets_per_s", (), {"value": 12.5}),
+        ("rx bytes", (), {"value": 12.5}),
+    ],
+)
+def test_bytes_are_not_bits_and_a_rate_is_no_time(load, name, options, figures):
+    assert load(table(header=f"time,{name}"), *options, column=None)[1][0]["forward"] == figures
+
+
+def test_a_long_blank_is_named_or_counted_as_an_outage(tools, tmp_path):
+    values = ["" if 200 <= hour < 234 else 20 + hour % 3 for hour in range(300)]
+    (tmp_path / "in").write_text(table(range(1709251200, 1710331200, 3600), values))
+    told = tools.run("sonde-history", "alarms", tmp_path / "in")
+    assert (told.stdout, "blank for 34 hours from 2024-03-09 08:00" in told.stderr) == ("", True)
+    assert tools.run("sonde-history", "alarms", "--blank=gap", tmp_path / "in").stderr == ""
+    lost = tools.run("sonde-history", "alarms", "--blank=lost", "--format=jsonl", tmp_path / "in")
+    events = [json.loads(line) for line in lost.stdout.splitlines()]
+    assert [(one["event"], one["metric"]) for one in events] == [
+        ("raised", "reachability"),
+        ("cleared", "reachability"),
+    ]
 
 
 def test_changes_counts_the_data_rows_of_the_file(tools, tmp_path):

@@ -3,7 +3,6 @@
 #include "well_formed.h"
 
 #include "history/csv/csv.h"
-#include "history/import/input.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +44,13 @@ static void read_with_returns(const char *text, const struct csv_options *option
             *to++ = '\r';
     struct csv_series series;
     struct failure failure = {0};
-    REQUIRE_OF(failure.message, csv_parse(changed, "input", options, &series, &failure));
+    struct source source;
+    FILE *file = fmemopen(changed, strlen(changed), "r");
+    source_attach(&source, file, "input", "UTF-8");
+    char *read = csv_read_text(&source);
+    REQUIRE_OF(failure.message, source_close(&source, &failure) && fclose(file) == 0);
+    REQUIRE_OF(failure.message, csv_series_parse(read, "input", options, &series, &failure));
+    free(read);
     size_t count = series.samples.count;
     REQUIRE(count == expected->count);
     for (size_t i = 0; i < count; i++) {
@@ -61,7 +66,7 @@ static void read_series(const char *text, const struct csv_options *options)
 {
     struct csv_series series;
     struct failure failure = {0};
-    require_explained(csv_parse(text, "input", options, &series, &failure), &failure);
+    require_explained(csv_series_parse(text, "input", options, &series, &failure), &failure);
     if (!has_failed(&failure))
         require_sound(&series, strlen(text));
     if (!has_failed(&failure) && !strpbrk(text, "\r\""))
@@ -75,13 +80,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct csv_options options = options_for(data[size - 1]);
     struct failure failure = {0};
-    FILE *file = input_open(feed_file((struct feed){data, size - 1}), &failure);
-    char *text = file ? csv_read_text(file, "input", &failure) : NULL;
+    struct source source;
+    source_open(&source, feed_file((struct feed){data, size - 1}), NULL);
+    char *text = csv_read_text(&source);
+    source_close(&source, &failure);
     require_explained(text, &failure);
     if (text)
         read_series(text, &options);
-    if (file)
-        fclose(file);
     free(text);
     return 0;
 }

@@ -29,8 +29,9 @@ START_TEST(local_times_come_back_across_both_changes_of_the_clock)
     char *text = text_finish(&file);
     struct csv_series series;
     struct failure failure = {0};
-    ck_assert_msg(csv_parse(text, "file", &(struct csv_options){.zone = ZONE}, &series, &failure),
-                  "%s", failure.message);
+    ck_assert_msg(
+        csv_series_parse(text, "file", &(struct csv_options){.zone = ZONE}, &series, &failure),
+        "%s", failure.message);
     ck_assert_uint_eq(series.samples.count, (size_t)(2 * REACH_S / abs(step) + 1));
     for (size_t i = 0; i < series.samples.count; i++)
         ck_assert_int_eq(series.samples.times[i] / SECOND, (int64_t)series.samples.values[i]);

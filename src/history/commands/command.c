@@ -2,6 +2,7 @@
 
 #include "api/handles.h"
 #include "base/units.h"
+#include "base/written_time.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "net/clock.h"
@@ -11,26 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool parse_date(const char *text, nanos *since_epoch)
-{
-    static const char *const forms[] = {"%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%dT%R", "%Y-%m-%d %R",
-                                        "%Y-%m-%d"};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        struct tm parts = {0};
-        const char *rest = strptime(text, forms[i], &parts);
-        if (!rest || (*rest && strcmp(rest, "Z") != 0) || parts.tm_year < 70 || parts.tm_year > 360)
-            continue;
-        int day = parts.tm_mday;
-        *since_epoch = timegm(&parts) * SECOND;
-        return parts.tm_mday == day;
-    }
-    return false;
-}
-
 bool parse_moment(const char *text, nanos *since_epoch)
 {
-    if (parse_date(text, since_epoch))
-        return true;
+    struct written_time time;
+    if (written_time_parse(text, DATE_ORDERS, &time) && time.is_iso && !time.has_zone_name) {
+        *since_epoch = written_time_in_utc(&time);
+        return *since_epoch >= 0;
+    }
     /* A bare number could be meant as a year, days or an epoch time. */
     double age_s = 0;
     if (!text[strspn(text, "0123456789.")] || !parse_time(text, &age_s))

@@ -127,7 +127,7 @@ static void compare_columns(struct comparison *comparison, const struct study_in
     bool is_good = true;
     for (int i = 0; is_good && i < 2; i++) {
         options.column = call->operands[1 + i];
-        is_good = csv_parse(input->csv, input->name, &options, &columns[i], &call->failure);
+        is_good = csv_series_parse(input->csv, input->name, &options, &columns[i], &call->failure);
     }
     if (is_good) {
         csv_report_skipped(&columns[0], call->tool, input->name);

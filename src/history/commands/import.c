@@ -4,9 +4,7 @@
 #include "cli/console.h"
 #include "history/import/from_csv.h"
 #include "history/import/from_json.h"
-#include "history/import/input.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,18 +40,18 @@ static bool import_file(struct importer *importer, const char *path,
                         const struct import_options *options)
 {
     struct failure failure = {0};
-    if (is_database(path))
+    bool is_good = true;
+    if (is_database(path)) {
         failure_set(&failure, CAUSE_INPUT,
                     "%s is a database; for an archive, pipe `export` into `import`", path);
-    FILE *file = has_failed(&failure) ? NULL : input_open(path, &failure);
-    bool is_good = !file || (options->to.target ? import_csv(importer, file, input_name(path),
-                                                             &options->csv, &options->to)
-                                                : import_json(importer, file, input_name(path)));
-    if (file && ferror(file))
-        failure_set(&failure, CAUSE_INPUT, "cannot read all of %s: %s", input_name(path),
-                    strerror(errno));
-    if (file)
-        fclose(file);
+    } else {
+        struct source source;
+        if (source_open(&source, path, options->csv.encoding))
+            is_good = options->to.target
+                          ? import_csv(importer, &source, &options->csv, &options->to)
+                          : import_json(importer, &source);
+        source_close(&source, &failure);
+    }
     if (has_failed(&failure)) {
         console_message(importer->tool, "%s", failure.message);
         importer->refused++;

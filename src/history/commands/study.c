@@ -98,7 +98,7 @@ void study_csv(struct invocation *call, const struct study_input *input,
                void (*visit)(struct invocation *, const struct study *))
 {
     struct csv_series csv;
-    if (csv_parse(input->csv, input->name, call->options, &csv, &call->failure)) {
+    if (csv_series_parse(input->csv, input->name, call->options, &csv, &call->failure)) {
         csv_report_skipped(&csv, call->tool, input->name);
         struct study study = study_of_csv(&csv, call->selection.span);
         if (study.samples.count)

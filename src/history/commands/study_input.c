@@ -2,23 +2,11 @@
 
 #include "history/csv/csv.h"
 #include "history/import/from_json.h"
-#include "history/import/input.h"
+#include "input/json_stream.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* A bracket may also open a title or a time. */
-static bool starts_as_json(FILE *file)
-{
-    int first = getc(file);
-    int second = getc(file);
-    ungetc(second, file);
-    ungetc(first, file);
-    return first == '{' || (first == '[' && second > 0 && strchr("{] \r\n", second));
-}
-
-static void read_records(struct invocation *call, FILE *file, struct study_input *input)
+static void read_records(struct invocation *call, struct source *source, struct study_input *input)
 {
     struct importer *importer = calloc(1, sizeof *importer);
     if (!importer) {
@@ -29,14 +17,10 @@ static void read_records(struct invocation *call, FILE *file, struct study_input
     importer->failure = &call->failure;
     importer->archive = input->archive = archive_open_scratch(input->name, &call->failure);
     if (input->archive) {
-        import_json(importer, file, input->name);
-        int error = errno;
+        import_json(importer, source);
         importer_flush(importer);
-        if (ferror(file))
-            failure_set(&call->failure, CAUSE_INPUT, "cannot read all of %s: %s", input->name,
-                        strerror(error));
     }
-    if (importer->added == 0)
+    if (importer->added == 0 && !has_failed(&source->failure))
         failure_set(&call->failure, CAUSE_INPUT, "%s holds no records", input->name);
     free(importer);
 }
@@ -59,18 +43,19 @@ static void check_options(struct invocation *call, const char *metric,
 bool study_input_open(struct invocation *call, const char *metric, struct study_input *input)
 {
     const char *path = call->operands[0];
-    *input = (struct study_input){.name = input_name(path)};
-    FILE *file = NULL;
-    if (is_database(path))
+    *input = (struct study_input){.name = path};
+    if (is_database(path)) {
         input->archive = archive_open(path, ARCHIVE_EXISTING, &call->failure);
-    else
-        file = input_open(path, &call->failure);
-    if (file && starts_as_json(file))
-        read_records(call, file, input);
-    else if (file)
-        input->csv = csv_read_text(file, input->name, &call->failure);
-    if (file)
-        fclose(file);
+    } else {
+        struct source source;
+        source_open(&source, path, ((const struct csv_options *)call->options)->encoding);
+        input->name = source.name;
+        if (starts_as_json(&source))
+            read_records(call, &source, input);
+        else
+            input->csv = csv_read_text(&source);
+        source_close(&source, &call->failure);
+    }
     check_options(call, metric, input);
     return !has_failed(&call->failure);
 }

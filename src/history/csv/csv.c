@@ -5,9 +5,10 @@
 #include "cli/console.h"
 #include "history/csv/layout.h"
 #include "history/csv/survey.h"
+#include "history/phrases.h"
+#include "input/json_stream.h"
 #include "record/record.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +35,8 @@ struct reading {
     struct date_survey dates;
     struct mark_survey marks;
     size_t row_count;
+    struct cell units;   /* what stands under the header in the column of values */
+    size_t other_header; /* the line of one since the last row of data, or 0 */
 
     enum date_order order;
     char mark;
@@ -113,18 +116,18 @@ static struct cell time_cell(const struct csv_layout *layout, const struct row *
 static bool is_aside(const struct reading *reading, const struct row *row, const char *time)
 {
     const struct csv_layout *layout = &reading->layout;
-    if (*row->cells[0].start == '#' || !has_digit(time))
+    if (*row_cell(row, 0).text == '#' || !has_digit(time))
         return true;
-    bool is_prose = row->count == 1 && !written_time_parse(time, &(struct written_time){0}) &&
+    bool is_prose = row->count == 1 &&
+                    !csv_layout_is_date(layout, time, &(struct written_time){0}) &&
                     !epoch_parse(time, &(nanos){0});
     return is_prose || strcmp(time, row_cell(&layout->header, layout->time).text) == 0;
 }
 
 static bool survey_row(struct reading *reading, const struct row *row, const struct cell *time)
 {
-    struct written_time written;
-    if (written_time_parse(time->text, &written))
-        date_survey_add(&reading->dates, &written, &(struct example){*time, row->line});
+    if (!reading->options->time_format)
+        date_survey_add(&reading->dates, &(struct example){*time, row->line});
     mark_survey_add(&reading->marks, row, reading->layout.value);
     return true;
 }
@@ -148,17 +151,24 @@ static bool read_time(struct reading *reading, const struct row *row, const char
 {
     struct written_time time;
     bool is_local = reading->options->zone;
-    bool is_written = written_time_parse(text, &time) || serial_day_parse(text, &time);
+    const char *format = reading->layout.time_format;
+    if (format && !written_time_parse_as(text, format, &time))
+        return refuse(reading, row, text, "is not a date in the form of --time-format");
+    bool is_written =
+        format || written_time_parse(text, reading->order, &time) || serial_day_parse(text, &time);
+    if (time.is_no_day)
+        return refuse(reading, row, text, "is not a date: its month has no such day");
     if (is_written && time.has_zone_name && !time.has_offset && !is_local)
         return refuse(reading, row, text, "abbreviates its zone; give one like --zone Asia/Tokyo");
-    if (is_written && written_time_resolve(&time, reading->order, is_local, instant)) {
+    if (is_written && (*instant = written_time_instant(&time, is_local)) >= 0) {
         if (is_local && !time.has_offset)
             *instant = choose_repeated(&reading->series->samples, *instant);
         return true;
     }
     if (strstr(text, "E+") && strlen(text) < 14)
         return refuse(reading, row, text, "is a time that a spreadsheet has rounded off");
-    return epoch_parse(text, instant) || refuse(reading, row, text, "is not a date or a time");
+    return epoch_parse(text, instant) ||
+           refuse(reading, row, text, "is not a date or a time; --time-format takes other forms");
 }
 
 static bool read_value(struct reading *reading, const struct row *row, double *value)
@@ -199,7 +209,8 @@ static bool is_lower_bound(const struct reading *reading, const struct row *row)
 
 static unsigned flags_of(const struct reading *reading, const struct row *row, double value)
 {
-    if (value < 0 ||
+    const char *blank = reading->options->blank;
+    if (value < 0 || (isnan(value) && blank && strcmp(blank, "lost") == 0) ||
         (isnan(value) && strcasecmp(row_cell(row, reading->status_column).text, "error") == 0 &&
          cause_status(cause_from_code(row_cell(row, reading->error_column).text)) ==
              SONDE_UNREACHABLE))
@@ -228,23 +239,61 @@ static bool read_row(struct reading *reading, const struct row *row, const struc
            failure_set_errno(reading->failure, "cannot hold it");
 }
 
+/* Where files were joined, the same header may come again, with the same row of units under it. */
+static void note_aside(struct reading *reading, const struct row *row)
+{
+    const struct csv_layout *layout = &reading->layout;
+    struct cell value = row_cell(row, layout->value);
+    enum heading heading = csv_layout_heading(layout, row);
+    for (size_t i = 0; heading == HEADING_SAME && i < reading->filter_count; i++)
+        if (strcasecmp(row_cell(row, reading->filters[i].column).text,
+                       row_cell(&layout->header, reading->filters[i].column).text) != 0)
+            heading = HEADING_OTHER;
+    bool is_units = !csv_layout_names_time(layout, row);
+    if (heading == HEADING_SAME)
+        reading->other_header = 0;
+    else if (heading == HEADING_OTHER && is_units && reading->row_count == 0)
+        reading->units = value;
+    else if (heading == HEADING_OTHER &&
+             !(is_units && strcmp(value.text, reading->units.text) == 0))
+        reading->other_header = row->line;
+    else if (heading == HEADING_NONE && has_digit(value.text) && reading->series->skipped++ == 0)
+        reading->series->first_skipped_line = row->line;
+}
+
+/* Two stray quotes make one good cell of the rows between them. */
+static bool hides_rows(const struct csv_layout *layout, const struct row *row)
+{
+    struct row inner;
+    if (row->has_open_quote || !row->more)
+        return row->has_open_quote && *row_cell(row, 0).text != '#';
+    if (!row_next(&(struct row_reader){row->more, 0, layout->data.delimiter}, &inner))
+        return false;
+    struct cell time = row_cell(&inner, layout->time);
+    return csv_layout_is_date(layout, time.text, &(struct written_time){0}) ||
+           epoch_parse(time.text, &(nanos){0});
+}
+
 static bool each_row(struct reading *reading,
                      bool (*visit)(struct reading *, const struct row *, const struct cell *time))
 {
-    struct csv_series *series = reading->series;
     struct row_reader reader = reading->layout.data;
     struct row row;
-    reading->row_count = series->skipped = 0;
+    reading->row_count = reading->series->skipped = reading->other_header = 0;
     while (!has_failed(reading->failure) && row_next(&reader, &row)) {
         struct cell time = time_cell(&reading->layout, &row);
-        if (row.has_open_quote)
-            return failure_set(reading->failure, CAUSE_INPUT, "line %zu: a quote is never closed",
-                               row.line);
+        if (hides_rows(&reading->layout, &row))
+            return failure_set(reading->failure, CAUSE_INPUT,
+                               "line %zu: a quote is never closed in its row", row.line);
         if (is_aside(reading, &row, time.text)) {
-            if (has_digit(row_cell(&row, reading->layout.value).text) && series->skipped++ == 0)
-                series->first_skipped_line = row.line;
+            note_aside(reading, &row);
             continue;
         }
+        if (reading->other_header)
+            return failure_set(reading->failure, CAUSE_INPUT,
+                               "line %zu is a header with other columns or units; split the file "
+                               "there, or if it is a note, start it with #",
+                               reading->other_header);
         if (passes_filters(reading, &row))
             visit(reading, &row, &time);
         reading->row_count++;
@@ -265,11 +314,11 @@ static bool settle(struct reading *reading)
     series->quantity = reading->unit.quantity;
     if (options->zone && setenv("TZ", options->zone, 1) == 0)
         tzset();
-    if (options->dates)
-        reading->order = *options->dates == 'd'   ? DAY_FIRST
-                         : *options->dates == 'm' ? MONTH_FIRST
-                                                  : YEAR_FIRST;
-    else if (!date_survey_settle(&reading->dates, &reading->order, reading->failure))
+    reading->order = !options->dates          ? DATE_ORDERS
+                     : *options->dates == 'd' ? DAY_FIRST
+                     : *options->dates == 'm' ? MONTH_FIRST
+                                              : YEAR_FIRST;
+    if (!date_survey_settle(&reading->dates, &reading->order, reading->failure))
         return false;
     reading->mark = options->decimal && *options->decimal == 'c' ? ',' : '.';
     return options->decimal || mark_survey_settle(&reading->marks, reading->layout.data.delimiter,
@@ -312,6 +361,21 @@ static bool sort_by_time(struct csv_series *series, struct failure *failure)
     return true;
 }
 
+/* Fewer blank rows than an alarm needs would change nothing. */
+static struct span longest_blank(const struct samples *samples)
+{
+    enum { NOTABLE_ROWS = 6 };
+    struct span longest = {0};
+    for (size_t i = 0, run = 0; i < samples->count; i++) {
+        run = isnan(samples->values[i]) && !samples->flags[i] ? run + 1 : 0;
+        nanos until = samples->times[MIN(i + 1, samples->count - 1)];
+        if (run >= NOTABLE_ROWS &&
+            until - samples->times[i + 1 - run] > longest.until - longest.since)
+            longest = (struct span){samples->times[i + 1 - run], until};
+    }
+    return longest;
+}
+
 static void find_own_columns(struct reading *reading)
 {
     const struct csv_layout *layout = &reading->layout;
@@ -347,56 +411,42 @@ static bool read_series(struct reading *reading, const char *text)
                        reading->options->where.count ? " in the rows that --where picks" : "");
 }
 
-static char *read_text(FILE *file, struct failure *failure)
+char *csv_read_text(struct source *source)
 {
-    char *text = NULL;
-    size_t capacity = 0;
-    ssize_t length = getdelim(&text, &capacity, '\0', file);
-    if (ferror(file) || (length < 0 && !feof(file)))
-        failure_set(failure, CAUSE_INPUT, "cannot read all of it: %s", strerror(errno));
-    else if (length <= 0)
-        failure_set(failure, CAUSE_INPUT, "it is empty");
-    else if (text[length - 1] == '\0')
-        failure_set(failure, CAUSE_INPUT, "it is not text: byte %zd is zero", length);
-    else if (text[strspn(text, " \r\n[")] == '{')
+    struct failure *failure = &source->failure;
+    if (starts_as_json(source))
         failure_set(failure, CAUSE_INPUT,
-                    "it is JSON, not CSV; `import` reads that without --target");
-    return text;
-}
-
-static bool pass_on(struct failure *own, const char *name, struct failure *failure)
-{
-    text_make_printable(own->message);
-    return !has_failed(own) || failure_set(failure, own->cause, "%s: %s", name, own->message);
-}
-
-char *csv_read_text(FILE *file, const char *name, struct failure *failure)
-{
-    struct failure own = {0};
-    char *text = read_text(file, &own);
-    if (pass_on(&own, name, failure))
-        return text;
-    free(text);
+                    "%s is JSON, not CSV; `import` reads that without --target", source->name);
+    struct text text = {0};
+    for (struct line line; !has_failed(failure) && source_line(source, &line);) {
+        const char *fault = text_fault(line.text, line.length);
+        text_add_bytes(&text, line.text, line.length);
+        text_add_bytes(&text, "\n", 1);
+        if (fault)
+            failure_set(failure, CAUSE_INPUT, "%s: line %zu %s", source->name, line.number, fault);
+        if (text.failed || text.length > CSV_FILE_BYTES)
+            failure_set(failure, CAUSE_INPUT, "%s is larger than %s; split it", source->name,
+                        text.failed ? "the memory that is left" : "1 GB");
+    }
+    if (text.length == 0)
+        failure_set(failure, CAUSE_INPUT, "%s is empty", source->name);
+    if (!has_failed(failure))
+        return text.data;
+    free(text.data);
     return NULL;
 }
 
-bool csv_parse(const char *text, const char *name, const struct csv_options *options,
-               struct csv_series *series, struct failure *failure)
+bool csv_series_parse(const char *text, const char *name, const struct csv_options *options,
+                      struct csv_series *series, struct failure *failure)
 {
     *series = (struct csv_series){0};
     struct failure own = {0};
-    read_series(&(struct reading){.options = options, .failure = &own, .series = series}, text);
-    return pass_on(&own, name, failure);
-}
-
-bool csv_read(FILE *file, const char *name, const struct csv_options *options,
-              struct csv_series *series, struct failure *failure)
-{
-    *series = (struct csv_series){0};
-    char *text = csv_read_text(file, name, failure);
-    bool is_read = text && csv_parse(text, name, options, series, failure);
-    free(text);
-    return is_read;
+    if (read_series(&(struct reading){.options = options, .failure = &own, .series = series},
+                    text) &&
+        !options->blank)
+        series->blank = longest_blank(&series->samples);
+    text_make_printable(own.message);
+    return !has_failed(&own) || failure_set(failure, own.cause, "%s: %s", name, own.message);
 }
 
 void csv_series_free(struct csv_series *series)
@@ -412,4 +462,11 @@ void csv_report_skipped(const struct csv_series *series, const char *tool, const
         console_message(tool, "%s: left out %zu row%s without a time, from line %zu", name,
                         series->skipped, series->skipped == 1 ? "" : "s",
                         series->first_skipped_line);
+    double blank_s = nanos_to_seconds(series->blank.until - series->blank.since);
+    if (blank_s > 0)
+        console_message(tool,
+                        "%s: '%s' is blank for %g hours from %s UTC; --blank lost counts "
+                        "that as an outage, and --blank gap as nothing",
+                        name, series->name.text, round(blank_s / 36) / 100,
+                        minute_phrase(series->blank.since).text);
 }

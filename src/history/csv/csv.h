@@ -2,12 +2,10 @@
  * whole column, or refused with the option that would settle it. See sonde-history(1). */
 #pragma once
 
-#include "archive/samples.h"
-#include "history/csv/numbers.h"
+#include "archive/archive.h"
 #include "history/csv/options.h"
-#include "history/csv/rows.h"
-
-#include <stdio.h>
+#include "input/numbers.h"
+#include "input/rows.h"
 
 struct csv_series {
     /* In order of time, and in base units if the quantity is known. A negative code has no value
@@ -17,17 +15,18 @@ struct csv_series {
     struct cell name;
     enum quantity quantity;
     size_t skipped, first_skipped_line; /* rows that had no time, such as totals */
+    struct span blank; /* the longest run of rows without a value, unless --blank explains it */
 };
 
-/* Reads to the end of `file`. Sets TZ if there is a zone. Free the series after a failure too. */
-bool csv_read(FILE *file, const char *name, const struct csv_options *options,
-              struct csv_series *series, struct failure *failure);
+enum { CSV_FILE_BYTES = 1 << 30 };
+
+/* All of the source, for free(); NULL after the source has failed. */
+char *csv_read_text(struct source *source);
+
+/* Sets TZ if there is a zone. Free the series after a failure too. */
+bool csv_series_parse(const char *text, const char *name, const struct csv_options *options,
+                      struct csv_series *series, struct failure *failure);
 void csv_series_free(struct csv_series *series);
 
-/* The same in two steps, for several columns of one input. The text is for free(). */
-char *csv_read_text(FILE *file, const char *name, struct failure *failure);
-bool csv_parse(const char *text, const char *name, const struct csv_options *options,
-               struct csv_series *series, struct failure *failure);
-
-/* A message on stderr, if rows were skipped. */
+/* Messages on stderr, if rows were skipped or long blank. */
 void csv_report_skipped(const struct csv_series *series, const char *tool, const char *name);

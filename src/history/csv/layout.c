@@ -3,7 +3,6 @@
 #include "base/debug.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "history/csv/dates.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -42,22 +41,6 @@ size_t csv_layout_column(const struct csv_layout *layout, const char *name)
     return column;
 }
 
-struct unit unit_in_name(const char *name)
-{
-    struct cell word = {""};
-    for (const char *at = name; *at; at++)
-        if (strchr("([_ ", *at))
-            text_copy_printable(word.text, sizeof word.text, at + 1);
-    word.text[strcspn(word.text, ")]")] = '\0';
-    if (strcasecmp(word.text, "ratio") == 0)
-        return (struct unit){QUANTITY_RATIO, 1};
-    struct unit unit;
-    /* "rtt_min" is a minimum. */
-    if (strcasecmp(word.text, "min") == 0 || !unit_parse(word.text, &unit))
-        return (struct unit){QUANTITY_NUMBER, 1};
-    return unit;
-}
-
 static bool names_a_time(const char *name)
 {
     static const char *const words[] = {"time", "date", "epoch", "stamp", "datum", "zeit", "when"};
@@ -72,28 +55,37 @@ static bool names_an_end(const char *name)
     return strcasestr(name, "stop") || strcasestr(name, "end") || strcasestr(name, "finish");
 }
 
+bool csv_layout_is_date(const struct csv_layout *layout, const char *text,
+                        struct written_time *time)
+{
+    if (layout->time_format)
+        return written_time_parse_as(text, layout->time_format, time);
+    for (enum date_order order = 0; order < DATE_ORDERS; order++)
+        if (written_time_parse(text, order, time) || time->is_no_day)
+            return true;
+    return false;
+}
+
 /* 0 for no time. A rate can pass for an epoch time, so names and written dates count for more. */
-static int likeness_to_time(const char *text, const char *name)
+static int likeness_to_time(const struct csv_layout *layout, const char *text, const char *name)
 {
     struct written_time time;
     nanos instant = 0;
     bool is_named = names_a_time(name);
-    if (written_time_parse(text, &time) &&
-        (written_time_resolve(&time, DAY_FIRST, false, &instant) ||
-         written_time_resolve(&time, MONTH_FIRST, false, &instant) ||
-         written_time_resolve(&time, YEAR_FIRST, false, &instant)))
+    if (csv_layout_is_date(layout, text, &time))
         return is_named ? 4 : 2;
     if (epoch_parse(text, &instant))
         return is_named ? 3 : 1;
     return is_named && serial_day_parse(text, &time);
 }
 
-static size_t time_column(const struct row *header, const struct row *row)
+static size_t time_column(const struct csv_layout *layout, const struct row *row)
 {
+    const struct row *header = &layout->header;
     size_t column = NO_COLUMN;
     int best = 0;
     for (size_t i = 0; row->count >= 2 && i < row->count; i++) {
-        int likeness = likeness_to_time(row_cell(row, i).text, row_cell(header, i).text);
+        int likeness = likeness_to_time(layout, row_cell(row, i).text, row_cell(header, i).text);
         /* Of a test's two times, its start. */
         likeness = 2 * likeness - (likeness && names_an_end(row_cell(header, i).text));
         if (likeness > best) {
@@ -110,21 +102,54 @@ static bool is_number(const char *text)
 }
 
 /* How good a header the row would make; 0 for none. */
-static size_t header_merit(const struct row *row, const struct csv_options *options)
+static size_t header_merit(const struct csv_layout *layout, const struct row *row,
+                           const char *column)
 {
     size_t names = 0;
     size_t numbers = 0;
     for (size_t i = 0; i < row->count; i++) {
         struct cell cell = row_cell(row, i);
-        if (likeness_to_time(cell.text, ""))
+        if (likeness_to_time(layout, cell.text, ""))
             return 0;
         numbers += is_number(cell.text);
         names += *cell.text != '\0';
     }
     if (names < 2 || 2 * numbers > names)
         return 0;
-    bool has_column = options->column && column_named(row, options->column) != NO_COLUMN;
+    bool has_column = column && column_named(row, column) != NO_COLUMN;
     return names + (has_column ? ROW_CELLS : 0);
+}
+
+bool csv_layout_names_time(const struct csv_layout *layout, const struct row *row)
+{
+    return column_named(row, row_cell(&layout->header, layout->time).text) != NO_COLUMN;
+}
+
+enum heading csv_layout_heading(const struct csv_layout *layout, const struct row *row)
+{
+    const size_t columns[] = {layout->time, layout->clock, layout->value};
+    bool is_same = true;
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        is_same &= strcasecmp(row_cell(row, columns[i]).text,
+                              row_cell(&layout->header, columns[i]).text) == 0;
+    if (is_same)
+        return HEADING_SAME;
+    struct cell value = row_cell(row, layout->value);
+    bool is_filled = *row_cell(row, 0).text != '#' && *row_cell(row, layout->time).text &&
+                     *value.text && !is_number(value.text);
+    return header_merit(layout, row, NULL) && (is_filled || csv_layout_names_time(layout, row))
+               ? HEADING_OTHER
+               : HEADING_NONE;
+}
+
+/* Whether a row with a time fits the header so far, which no later one may then replace. */
+static bool is_data(const struct csv_layout *layout, const struct row *row, size_t time)
+{
+    for (size_t i = 0; time != NO_COLUMN && row->count <= layout->header.count && i < row->count;
+         i++)
+        if (i != time && is_number(row_cell(row, i).text))
+            return true;
+    return false;
 }
 
 static bool find_first_time(struct csv_layout *layout)
@@ -133,7 +158,7 @@ static bool find_first_time(struct csv_layout *layout)
     struct row row;
     layout->time = NO_COLUMN;
     for (int i = 0; layout->time == NO_COLUMN && i < ROWS_SEARCHED && row_next(&reader, &row); i++)
-        layout->time = time_column(&layout->header, &row);
+        layout->time = time_column(layout, &row);
     return layout->time != NO_COLUMN;
 }
 
@@ -146,8 +171,11 @@ static bool try_delimiter(struct row_reader reader, const struct csv_options *op
     struct row row;
     size_t best = 0;
     for (int i = 0, run = 0; i < ROWS_SEARCHED && run < 4 && row_next(&reader, &row); i++) {
-        size_t merit = header_merit(&row, options);
-        run = time_column(&layout->header, &row) == NO_COLUMN ? 0 : run + 1;
+        size_t merit = header_merit(layout, &row, options->column);
+        size_t time = time_column(layout, &row);
+        if (is_data(layout, &row, time))
+            break;
+        run = time == NO_COLUMN ? 0 : run + 1;
         bool is_later_equal = merit && merit == best && *row_cell(&layout->header, 0).text == '#' &&
                               merit < ROW_CELLS;
         if (merit > best || is_later_equal) {
@@ -189,7 +217,7 @@ static void find_clock(struct csv_layout *layout)
     struct written_time time = {.has_clock = true};
     layout->clock = NO_COLUMN;
     for (int i = 0; i < ROWS_SEARCHED && row_next(&reader, &row); i++) {
-        if (!written_time_parse(row_cell(&row, layout->time).text, &time))
+        if (!csv_layout_is_date(layout, row_cell(&row, layout->time).text, &time))
             continue;
         for (size_t j = 0; !time.has_clock && layout->clock == NO_COLUMN && j < row.count; j++)
             if (is_time_of_day(row_cell(&row, j).text))
@@ -219,6 +247,8 @@ static bool find_only_value(struct csv_layout *layout, struct failure *failure)
 bool csv_layout_find(const char *text, const struct csv_options *options, struct csv_layout *layout,
                      struct failure *failure)
 {
+    bool has_format = options->time_format && strcmp(options->time_format, "%s") != 0;
+    layout->time_format = has_format ? options->time_format : NULL;
     /* Commas and blanks come last, since they also occur inside numbers and times. */
     const char *delimiter = "\t;|, ";
     while (*delimiter && !try_delimiter((struct row_reader){text, 0, *delimiter}, options, layout))
@@ -226,7 +256,7 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
     if (!*delimiter)
         return failure_set(failure, CAUSE_INPUT,
                            "found no row with a time and a value; a time is like 2026-12-25 09:00, "
-                           "25/12/2026 09:00 or 1798189200");
+                           "25/12/2026 09:00 or 1798189200, or as --time-format says");
     if (options->time_column &&
         !take_column(layout, options->time_column, "--time-column", &layout->time, failure))
         return false;

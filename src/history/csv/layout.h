@@ -2,7 +2,7 @@
 #pragma once
 
 #include "history/csv/csv.h"
-#include "history/csv/rows.h"
+#include "input/times.h"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -11,6 +11,7 @@ struct csv_layout {
     struct row header;      /* no cells if there is none */
     size_t time, clock;     /* `clock` is NO_COLUMN unless the time of day stands apart */
     size_t value;
+    const char *time_format; /* NULL unless the user gave one for dates */
 };
 
 /* `text` must outlive the layout. Messages do not name the file. */
@@ -20,5 +21,13 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
 /* By its name, whatever the case, punctuation or unit in brackets, or by its number from 1. */
 size_t csv_layout_column(const struct csv_layout *layout, const char *name);
 
-/* From a name such as "rtt (ms)" or "throughput_bps"; unknown if it has none. */
-struct unit unit_in_name(const char *name);
+/* Whether a row without a time, among the data, names the columns that are read. */
+enum heading { HEADING_NONE, HEADING_SAME, HEADING_OTHER };
+enum heading csv_layout_heading(const struct csv_layout *layout, const struct row *row);
+
+/* Whether any cell has the name that the header gives the times. */
+bool csv_layout_names_time(const struct csv_layout *layout, const struct row *row);
+
+/* A date in the user's format if there is one, or else in any order. */
+bool csv_layout_is_date(const struct csv_layout *layout, const char *text,
+                        struct written_time *time);

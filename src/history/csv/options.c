@@ -1,6 +1,6 @@
 #include "history/csv/options.h"
 
-#include "history/csv/numbers.h"
+#include "input/numbers.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -43,5 +43,6 @@ bool is_condition(const char *text)
 bool csv_options_are_given(const struct csv_options *options)
 {
     return options->column || options->time_column || options->dates || options->decimal ||
-           options->zone || options->unit || options->where.count;
+           options->zone || options->unit || options->time_format || options->blank ||
+           options->where.count;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/option.h"
+#include "input/source.h"
 
 /* All may be NULL. */
 struct csv_options {
-    const char *column, *time_column, *dates, *decimal, *zone, *unit;
+    const char *column, *time_column, *dates, *decimal, *zone, *unit, *time_format, *blank;
+    const char *encoding; /* for JSON too */
     struct option_list where;
 };
 
@@ -34,6 +36,11 @@ bool is_condition(const char *text);
                 .example = "Mbit/s, ms or %", .help = "CSV: the unit of the values"),              \
         CSV_ROW("dates", dates, OPTION_TEXT, .value = "ORDER", .accepts = is_date_order,           \
                 .example = "day-first", .help = "CSV: day-first, month-first or year-first"),      \
+        CSV_ROW("time-format", time_format, OPTION_TEXT, .value = "FORMAT",                        \
+                .help = "CSV: the times' format for strptime, or %s for a count since 1970"),      \
+        CSV_ROW("blank", blank, OPTION_TEXT, .value = "KIND", .choices = "gap lost",               \
+                .example = "lost", .help = "CSV: a cell without a number is a gap, or lost"),      \
+        {ENCODING_ROW, .offset = offsetof(struct csv_options, encoding)},                          \
         CSV_ROW("decimal", decimal, OPTION_TEXT, .value = "MARK", .accepts = is_decimal_mark,      \
                 .example = "comma", .help = "CSV: point or comma"),                                \
         CSV_ROW("zone", zone, OPTION_TEXT, .value = "ZONE", .accepts = is_zone,                    \

@@ -1,28 +1,52 @@
 #include "history/csv/survey.h"
 
 #include "history/analysis/calendar.h"
-#include "history/csv/numbers.h"
+#include "input/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-void date_survey_add(struct date_survey *survey, const struct written_time *time,
-                     const struct example *example)
+static void add_count(struct date_survey *survey, const struct example *example, nanos instant)
 {
-    if (time->order != DATE_ORDERS)
+    if (survey->counts++ == 0) {
+        survey->first_count = *example;
+        survey->digit_forms = ~0U;
+    }
+    if (survey->digit_forms)
+        survey->digit_forms &= digit_date_forms(example->cell.text);
+    survey->is_late |= instant >= DIGIT_DATES_FROM;
+}
+
+void date_survey_add(struct date_survey *survey, const struct example *example)
+{
+    struct written_time times[DATE_ORDERS];
+    const char *text = example->cell.text;
+    nanos instant = 0;
+    if (written_time_parse(text, DATE_ORDERS, times))
+        return;
+    if (epoch_parse(text, &instant)) {
+        add_count(survey, example, instant);
+        return;
+    }
+    bool is_day[DATE_ORDERS];
+    char separator = 0;
+    for (enum date_order order = 0; order < DATE_ORDERS; order++)
+        if ((is_day[order] = written_time_parse(text, order, &times[order])))
+            separator = times[order].separator;
+    if (!separator)
         return;
     if (survey->count++ == 0) {
         survey->first = *example;
-        survey->is_dotted = time->separator == '.';
-        survey->is_dashed = time->separator == '-';
+        survey->is_dotted = separator == '.';
+        survey->is_dashed = separator == '-';
     }
     nanos day_before = survey->orders[DAY_FIRST].last / DAY;
     for (enum date_order order = 0; order < DATE_ORDERS; order++) {
-        nanos instant = 0;
         if (survey->orders[order].impossible.line)
             continue;
-        if (!written_time_resolve(time, order, false, &instant))
+        if (!is_day[order])
             survey->orders[order].impossible = *example;
+        instant = written_time_in_utc(&times[order]);
         if (survey->count > 1)
             survey->orders[order].travel += (double)llabs(instant - survey->orders[order].last);
         survey->orders[order].last = instant;
@@ -51,6 +75,17 @@ static bool is_clearly_better(const struct date_survey *survey, enum date_order 
 bool date_survey_settle(const struct date_survey *survey, enum date_order *order,
                         struct failure *failure)
 {
+    /* True counts, a second or more apart, end in 60 to 99 before this many have passed. */
+    enum { CHANCE_DIGIT_DATES = 60 };
+    if (survey->digit_forms && (survey->is_late || survey->counts > CHANCE_DIGIT_DATES))
+        return failure_set(
+            failure, CAUSE_INPUT,
+            "line %zu: '%s' may be a date in bare digits or a count since 1970; give "
+            "--time-format %s or --time-format %%s",
+            survey->first_count.line, survey->first_count.cell.text,
+            digit_date_format(survey->digit_forms));
+    if (*order != DATE_ORDERS)
+        return true;
     bool is_any_possible = false;
     for (*order = 0; *order < DATE_ORDERS; (*order)++) {
         bool wins = is_possible(survey, *order);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/failure.h"
-#include "history/csv/dates.h"
-#include "history/csv/rows.h"
+#include "input/rows.h"
+#include "input/times.h"
 
 struct example {
     struct cell cell;
@@ -20,6 +20,11 @@ struct date_survey {
     struct example first;
     size_t count, days;
     bool is_dotted, is_dashed;
+
+    struct example first_count; /* of the times that read as a count since 1970 */
+    size_t counts;
+    unsigned digit_forms; /* in which all of those are dates too */
+    bool is_late;         /* one is beyond DIGIT_DATES_FROM */
 };
 
 struct mark_survey {
@@ -29,8 +34,8 @@ struct mark_survey {
     size_t unmarked;
 };
 
-void date_survey_add(struct date_survey *survey, const struct written_time *time,
-                     const struct example *example);
+void date_survey_add(struct date_survey *survey, const struct example *example);
+/* Finds `*order` if it is DATE_ORDERS. */
 bool date_survey_settle(const struct date_survey *survey, enum date_order *order,
                         struct failure *failure);
 

@@ -4,6 +4,7 @@
 #include "history/phrases.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool is_importable_metric(const char *key)
@@ -69,20 +70,22 @@ static json_t *record_of(const struct csv_series *csv, size_t index,
     return record;
 }
 
-bool import_csv(struct importer *importer, FILE *file, const char *name,
-                const struct csv_options *options, const struct csv_destination *destination)
+bool import_csv(struct importer *importer, struct source *source, const struct csv_options *options,
+                const struct csv_destination *destination)
 {
     struct failure failure = {0};
-    struct csv_series csv;
+    struct csv_series csv = {0};
     struct csv_destination to = *destination;
-    if (csv_read(file, name, options, &csv, &failure))
+    char *text = csv_read_text(source);
+    if (text && csv_series_parse(text, source->name, options, &csv, &failure))
         to.metric = choose_metric(&csv, to.metric, &failure);
+    free(text);
     bool is_good = true;
     if (has_failed(&failure)) {
         console_message(importer->tool, "%s", failure.message);
         importer->refused++;
     } else {
-        csv_report_skipped(&csv, importer->tool, name);
+        csv_report_skipped(&csv, importer->tool, source->name);
         for (size_t i = 0; is_good && i < csv.samples.count; i++)
             if (!isnan(csv.samples.values[i]) || csv.samples.flags[i])
                 is_good = importer_add(importer, record_of(&csv, i, &to), NULL);

@@ -14,5 +14,5 @@ bool is_importable_metric(const char *key);
 
 /* Adds all of the file or, with a message and a refusal, none. False once the archive has failed.
  */
-bool import_csv(struct importer *importer, FILE *file, const char *name,
-                const struct csv_options *options, const struct csv_destination *destination);
+bool import_csv(struct importer *importer, struct source *source, const struct csv_options *options,
+                const struct csv_destination *destination);

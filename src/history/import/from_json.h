@@ -2,8 +2,7 @@
 #pragma once
 
 #include "history/import/importer.h"
-
-#include <stdio.h>
+#include "input/source.h"
 
 /* Refuses what is neither, and goes on. False once the archive has failed. */
-bool import_json(struct importer *importer, FILE *file, const char *name);
+bool import_json(struct importer *importer, struct source *source);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "archive/archive.h"
+#include "base/units.h"
 #include "history/analysis/alarms.h"
-#include "history/csv/numbers.h"
 
 #define REACHABILITY "reachability"
 

@@ -24,6 +24,15 @@ json_t *json_from_text_with(const char *text, size_t length, size_t flags, json_
     return value;
 }
 
+json_t *json_from_callback(json_load_callback_t read, void *context, size_t flags,
+                           json_error_t *error)
+{
+    pthread_mutex_lock(&localeconv_lock);
+    json_t *value = json_load_callback(read, context, flags, error);
+    pthread_mutex_unlock(&localeconv_lock);
+    return value;
+}
+
 json_t *json_from_text(const char *text, size_t length, json_error_t *error)
 {
     return json_from_text_with(text, length, JSON_REJECT_DUPLICATES, error);

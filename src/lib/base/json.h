@@ -14,6 +14,10 @@ json_t *json_from_loose_text(const char *text, size_t length);
 /* With jansson's own flags. */
 json_t *json_from_text_with(const char *text, size_t length, size_t flags, json_error_t *error);
 
+/* The same from a stream. No other thread reads or writes JSON meanwhile. */
+json_t *json_from_callback(json_load_callback_t read, void *context, size_t flags,
+                           json_error_t *error);
+
 /* For free(); NULL if memory ran out. */
 char *json_to_text(const json_t *value, bool indented);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/written_time.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -143,17 +144,9 @@ void json_put_time(json_t *object, const char *path, nanos since_epoch)
 bool json_time_at(const json_t *object, const char *path, nanos *since_epoch)
 {
     const char *text = json_text_at(object, path);
-    struct tm parts = {0};
-    const char *rest = text ? strptime(text, "%Y-%m-%d", &parts) : NULL;
-    rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%H:%M:%S", &parts) : NULL;
-    /* Nanoseconds run out in 2262. */
-    if (!rest || parts.tm_year < 70 || parts.tm_year > 360)
+    struct written_time time;
+    if (!text || !written_time_parse(text, DATE_ORDERS, &time) || !time.is_iso || !time.has_offset)
         return false;
-    nanos time = timegm(&parts) * SECOND;
-    if (*rest == '.')
-        for (nanos place = SECOND / 10; *++rest >= '0' && *rest <= '9'; place /= 10)
-            time += (*rest - '0') * place;
-    rest = strptime(rest, "%z", &parts);
-    *since_epoch = time - parts.tm_gmtoff * SECOND;
-    return rest && !*rest && *since_epoch >= 0;
+    *since_epoch = written_time_in_utc(&time);
+    return *since_epoch >= 0;
 }

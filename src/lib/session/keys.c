@@ -1,5 +1,7 @@
 #include "session/keys.h"
 
+#include "base/encoding.h"
+
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -7,7 +9,6 @@
 
 enum { KEY_DIGITS = 2 * SHARED_KEY_BYTES, KEY_FILE_BYTES = 16384 };
 
-#define BLANKS " \t"
 #define LINE_ENDS "\r\n"
 
 char *key_generate(void)
@@ -30,14 +31,24 @@ bool keyring_has(const struct keyring *ring, const struct shared_key *key)
     return has;
 }
 
+/* Pasting brings no-break spaces, and joining files brings byte order marks. */
+static const char *past_blanks(const char *at)
+{
+    for (size_t step = 1; step > 0; at += step)
+        step = strncmp(at, BYTE_ORDER_MARK, 3) == 0 ? 3
+               : strncmp(at, "\u00a0", 2) == 0      ? 2
+                                                    : strspn(at, " \t");
+    return at;
+}
+
 static bool is_line_over(const char *rest)
 {
-    return strchr("#" LINE_ENDS, rest[strspn(rest, BLANKS)]) != NULL;
+    return strchr("#" LINE_ENDS, *past_blanks(rest)) != NULL;
 }
 
 static bool parse_key(const char *line, struct shared_key *key)
 {
-    line += strspn(line, BLANKS);
+    line = past_blanks(line);
     return strspn(line, "0123456789abcdefABCDEF") == KEY_DIGITS &&
            is_line_over(line + KEY_DIGITS) &&
            sodium_hex2bin(key->bytes, SHARED_KEY_BYTES, line, KEY_DIGITS, NULL, NULL, NULL) == 0;
@@ -76,15 +87,29 @@ bool keyring_add_text(struct keyring *ring, const char *text, struct failure *fa
     return add_lines(ring, text ? text : "", "the key text", failure);
 }
 
-/* Keys are ASCII, so this reads UTF-16 too, and drops a byte order mark or a pasted no-break
- * space. */
-static void keep_ascii(char *bytes, size_t length)
+/* Only what a mark asks for goes through iconv, which leaves copies in freed memory. */
+static bool add_bytes(struct keyring *ring, char *bytes, size_t length, const char *path,
+                      struct failure *failure)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < length; i++)
-        if (bytes[i] != 0 && (unsigned char)bytes[i] < 0x80)
-            bytes[kept++] = bytes[i];
-    bytes[kept] = '\0';
+    char text[2 * KEY_FILE_BYTES] = "";
+    const char *encoding = encoding_of_mark(bytes, length);
+    if (encoding && strcmp(encoding, "UTF-8") != 0) {
+        iconv_t decoder = decoder_open(encoding);
+        if (!decoder)
+            return failure_set(failure, CAUSE_INPUT, "cannot read %s as %s; save it as UTF-8", path,
+                               encoding);
+        length = decoder_run(decoder, &bytes, &length, true, text, sizeof text - 1);
+        iconv_close(decoder);
+        bytes = text;
+    }
+    bytes[length] = '\0';
+    bool added =
+        strlen(bytes) == length
+            ? add_lines(ring, bytes, path, failure)
+            : failure_set(failure, CAUSE_INPUT,
+                          "%s has a zero byte; it is damaged, or not saved as UTF-8", path);
+    sodium_memzero(text, sizeof text);
+    return added;
 }
 
 bool keyring_add_file(struct keyring *ring, const char *path, struct failure *failure)
@@ -102,8 +127,7 @@ bool keyring_add_file(struct keyring *ring, const char *path, struct failure *fa
     } else if (length == KEY_FILE_BYTES) {
         failure_set(failure, CAUSE_INPUT, "%s is too large to be a key file", path);
     } else {
-        keep_ascii(text, length);
-        added = add_lines(ring, text, path, failure);
+        added = add_bytes(ring, text, length, path, failure);
     }
     if (file)
         fclose(file);

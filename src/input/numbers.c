@@ -1,7 +1,8 @@
-#include "history/csv/numbers.h"
+#include "input/numbers.h"
 
+#include "base/text.h"
 #include "base/units.h"
-#include "history/csv/rows.h"
+#include "input/rows.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -9,6 +10,35 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define PER_SECOND "s ps sec second pers persec persecond"
+
+/* "Mbit/s", "MB/s", "KiB/sec", "kBps", "bytes per second". A lone b is a bit, and a B a byte. */
+static bool parse_rate_unit(const char *text, double *factor)
+{
+    static const char prefixes[] = "kmgt";
+    const char *prefix = strchr(prefixes, *text | ' ');
+    bool is_binary = prefix && text[1] == 'i';
+    *factor = prefix ? pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1)) : 1;
+    text += (prefix != NULL) + is_binary;
+    bool has_mark = strpbrk(text, " _/"); /* which tells "byte/s" from "bytes" */
+    struct cell rest = {""};
+    for (size_t length = 0; *text && length < CELL_BYTES - 1; text++)
+        if (!strchr(" _/", *text))
+            rest.text[length++] = *text;
+    /* In capitals throughout, "MBPS" does not say which. */
+    if (strcmp(rest.text, "BPS") == 0 || tolower((unsigned char)*rest.text) != 'b')
+        return false;
+    bool is_byte = *rest.text == 'B';
+    for (char *at = rest.text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    size_t word = strncmp(rest.text, "byte", 4) == 0  ? 4
+                  : strncmp(rest.text, "bit", 3) == 0 ? 3
+                                                      : 1;
+    *factor *= word == 4 || (word == 1 && is_byte) ? 8 : 1;
+    const char *per = rest.text + word;
+    per += word > 1 && *per == 's' && has_word(PER_SECOND, per + 1);
+    return has_word(PER_SECOND, per) && (word == 1 || strcmp(per, "s") != 0 || has_mark);
+}
 
 bool unit_parse(const char *text, struct unit *unit)
 {
@@ -21,7 +51,30 @@ bool unit_parse(const char *text, struct unit *unit)
     if (!isalpha((unsigned char)*text) || (!text[1] && *text != 's'))
         return false;
     unit->quantity = parse_time(one, &unit->factor) ? QUANTITY_TIME : QUANTITY_RATE;
-    return unit->quantity == QUANTITY_TIME || parse_rate(one, &unit->factor);
+    return unit->quantity == QUANTITY_TIME || parse_rate(one, &unit->factor) ||
+           parse_rate_unit(text, &unit->factor);
+}
+
+struct unit unit_in_name(const char *name)
+{
+    struct cell bare = {""};
+    text_copy_printable(bare.text, sizeof bare.text, name);
+    char *last = bare.text;
+    for (char *at = bare.text; *at; at++)
+        last = strchr("([_ ", *at) ? at + 1 : last;
+    last[strcspn(last, ")]")] = '\0';
+    struct unit unit = {QUANTITY_RATE, 1};
+    /* A rate's unit can be several words, of which the last alone would be a time. */
+    for (const char *at = bare.text; *at; at++)
+        if ((at == bare.text || strchr("([_ ", at[-1])) && parse_rate_unit(at, &unit.factor))
+            return unit;
+    if (last > bare.text && strcasecmp(last, "ratio") == 0)
+        return (struct unit){QUANTITY_RATIO, 1};
+    /* "rtt_min" is a minimum, and "packets_per_s" no time. */
+    bool is_per = last - bare.text >= 4 && strncasecmp(last - 4, "per", 3) == 0;
+    if (last == bare.text || is_per || strcasecmp(last, "min") == 0 || !unit_parse(last, &unit))
+        return (struct unit){QUANTITY_NUMBER, 1};
+    return unit;
 }
 
 struct digits {

@@ -10,8 +10,11 @@ struct unit {
     double factor; /* to bit/s, seconds or a ratio */
 };
 
-/* "Mbit/s", "ms", "%" and the like. */
+/* "Mbit/s", "MB/s", "ms", "%" and the like. */
 bool unit_parse(const char *text, struct unit *unit);
+
+/* From a name such as "rtt (ms)" or "throughput_bps"; unknown if it has none. */
+struct unit unit_in_name(const char *name);
 
 /* The decimal mark that this text alone proves: '.', ',', or 0. */
 char number_proves_mark(const char *text);
