@@ -5,7 +5,9 @@
 #include "support/suite.h"
 
 #include <inttypes.h>
+#include <sonde/sonde.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_SEEDS = 60 };
 static const double LEAST_IN_RANGE = 0.8; /* of the runs of any family */
@@ -179,6 +181,23 @@ START_TEST(a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_te
     ck_assert_double_eq_tol(large.got.bucket_bytes / (3 << 20), 1, 0.15);
 }
 
+static void check_debug_line(void *done, sonde_debug_level level, const char *line)
+{
+    (void)level;
+    ck_assert_msg(!strstr(line, "(null)"), "%s", line);
+    *(bool *)done |= strstr(line, "rate-limited link") && strstr(line, "next: done");
+}
+
+START_TEST(the_debug_output_names_a_policer_and_its_stages)
+{
+    bool done = false;
+    sonde_set_debug(SONDE_DEBUG_STEP, check_debug_line, &done);
+    run_path("rate=1G rate=100M rtt=20ms", ADAPTIVE);
+    run_path("rate=1G rate=20M bucket=64K queue=0 rtt=20ms", ADAPTIVE);
+    sonde_set_debug(SONDE_DEBUG_STEP, NULL, NULL);
+    ck_assert(done);
+}
+
 START_TEST(a_bucket_of_barely_one_packet_is_named)
 {
     struct run run = run_path("rate=100M bucket=1600 peak=1G rtt=20ms", ADAPTIVE);
@@ -311,6 +330,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, buckets_from_2_to_256_kb_give_the_sustained_rate, 0, 8);
     tcase_add_loop_test(
         tests, a_larger_budget_finds_a_larger_bucket_and_the_default_says_what_it_tested, 0, 2);
+    tcase_add_test(tests, the_debug_output_names_a_policer_and_its_stages);
     tcase_add_test(tests, a_bucket_of_barely_one_packet_is_named);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
     tcase_add_loop_test(tests, a_first_packet_that_is_always_late_is_no_bucket, 0, 2);

@@ -173,12 +173,14 @@ static void learn_from_round(struct train_plan *plan, const struct train_samples
 static void debug_plan(const struct train_plan *plan)
 {
     static const char *const stages[STAGE_DONE + 1] = {
-        [STAGE_RAMP] = "ramp",       [STAGE_GAPS] = "gaps", [STAGE_PAIRS] = "pairs",
-        [STAGE_LIGHT] = "light",     [STAGE_LOAD] = "load", [STAGE_BUCKET] = "bucket",
-        [STAGE_BACKLOG] = "backlog", [STAGE_DONE] = "done"};
+        [STAGE_RAMP] = "ramp",       [STAGE_GAPS] = "gaps",   [STAGE_PAIRS] = "pairs",
+        [STAGE_LIGHT] = "light",     [STAGE_LOAD] = "load",   [STAGE_BUCKET] = "bucket",
+        [STAGE_POLICER] = "policer", [STAGE_BURST] = "burst", [STAGE_BACKLOG] = "backlog",
+        [STAGE_DONE] = "done"};
     static const char *const bottlenecks[] = {[BOTTLENECK_FIXED_RATE] = "fixed-rate",
                                               [BOTTLENECK_VARIABLE] = "variable-rate",
-                                              [BOTTLENECK_SHAPER] = "shaped"};
+                                              [BOTTLENECK_SHAPER] = "shaped",
+                                              [BOTTLENECK_LIMITER] = "rate-limited"};
     const struct bandwidth *known = &plan->analysis.bandwidth;
     DEBUG_AT(plan->stage == STAGE_DONE ? SONDE_DEBUG_DECISION : SONDE_DEBUG_STEP,
              "abw: %s link of %.4g Mbit/s with %.4g to %.4g available after %.3f s; next: %s, "
