@@ -78,9 +78,11 @@ static struct passage read_passage(struct curve *curve, double mean_gap)
     }
     sort_ascending(times, count);
     double shorter = 0;
-    for (size_t i = 0; i < count; shorter += times[i++])
+    for (size_t i = 0; i < count; i++) {
         if (shorter <= passage.all.time / 2)
             passage.step = times[i];
+        shorter += times[i];
+    }
     passage.slot_share /= fmax(passage.all.time, LONGEST_COALESCING);
     return passage;
 }

@@ -298,7 +298,8 @@ static void add_small(struct train_plan *plan, const struct train_samples *sampl
 {
     const struct dispersion *seen = &plan->analysis.evidence.dispersion;
     /* A receiver that takes single packets in batches has shown that it can go faster. */
-    if (seen->limit || (seen->batched && !seen->offloaded) || packet_size(plan) <= 2 * SMALL_PACKET)
+    if (seen->limit || (seen->batched && !seen->offloaded) ||
+        packet_size(plan) <= 2 * (size_t)SMALL_PACKET)
         return;
     double in_a_step = seen->step / seen->gap * (double)packet_size(plan) / SMALL_PACKET;
     double count =
