@@ -15,6 +15,13 @@ groups:
         annotations:
           summary: "sonde-{{ $labels.probe }} to {{ $labels.target }} has stopped running"
 
+      # From the file that sonde-run's [prometheus] keeps.
+      - alert: SondeAlarm
+        expr: sonde_alarm_info == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.value }} from {{ $labels.source_alias }} to {{ $labels.target_alias }} is worse than usual"
+
       # A lower bound says that a host was slow, not the path.
       - alert: SondeThroughputDropped
         expr: >

@@ -1,5 +1,6 @@
 #include "cli/signals.h"
 #include "history/commands/command.h"
+#include "run/mesh.h"
 #include "run/round.h"
 #include "run/trial.h"
 
@@ -9,6 +10,7 @@
 
 struct run_options {
     bool check, test, all, verbose;
+    const char *as;
 };
 
 #define SWITCH(member)                                                                             \
@@ -18,6 +20,8 @@ static const struct sonde_option rows[] = {
     {SWITCH(test), .help = "try the disk and every host once, and store nothing"},
     {SWITCH(all), .help = "do all the work now, due or not"},
     {SWITCH(verbose), .letter = "V", .help = "print a line for each measurement"},
+    {"as", .type = OPTION_TEXT, .offset = offsetof(struct run_options, as), .value = "NAME",
+     .help = "in a mesh, this box is [host NAME]"},
 };
 static const struct option_table table = OPTION_TABLE(rows, struct run_options);
 
@@ -47,7 +51,8 @@ static void run(struct invocation *call)
     const struct run_options *options = call->options;
     const char *path = call->operands[0];
     struct config config;
-    if (config_read(&config, path, &call->failure) && enter_folder_of(path, &call->failure)) {
+    if (config_read(&config, path, &call->failure) &&
+        mesh_join(&config, options->as, &call->failure) && enter_folder_of(path, &call->failure)) {
         signals_catch(NULL, NULL);
         if (options->check)
             config_check(&config, &call->failure);

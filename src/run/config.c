@@ -23,11 +23,12 @@ static const struct option_table own_table = OPTION_TABLE(rows, struct own_optio
 static bool check_heading(const struct reading *reading, const struct ini_section *section)
 {
     bool is_named = list_has("host probe command", section->kind);
-    if (!is_named && !list_has("defaults alarms report prune", section->kind))
-        return FAIL_AT(reading, section->line,
-                       "there is no section [%s]; there are [host NAME], [probe NAME], "
-                       "[command NAME], [defaults], [alarms], [report] and [prune]",
-                       section->kind);
+    if (!is_named && !list_has("defaults mesh alarms prometheus report prune", section->kind))
+        return FAIL_AT(
+            reading, section->line,
+            "there is no section [%s]; there are [host NAME], [probe NAME], "
+            "[command NAME], [defaults], [mesh], [alarms], [prometheus], [report] and [prune]",
+            section->kind);
     if (is_named ? !*section->name || strpbrk(section->name, " ,") : *section->name)
         return FAIL_AT(reading, section->line, "[%s] takes %s", section->kind,
                        is_named ? "one name, without spaces" : "no name");
@@ -41,7 +42,9 @@ static bool check_heading(const struct reading *reading, const struct ini_sectio
 static bool check_list(const struct reading *reading, const struct ini_entry *entry,
                        const char *kind)
 {
-    const char *list = entry ? entry->value : NULL;
+    if (!entry)
+        return true;
+    const char *list = entry->value;
     for (size_t length; (length = list_next(&list)); list += length)
         if (!section_named(reading, kind, list, length))
             return FAIL_AT(reading, entry->line, "there is no [%s %.*s]", kind, (int)length, list);
@@ -75,6 +78,9 @@ static bool check_section(const struct reading *reading, const struct ini_sectio
         !section_is(section, "alarms") && ini_find(section, "target"))
         return FAIL_AT(reading, ini_find(section, "target")->line,
                        "target belongs under [host NAME]");
+    if (section_is(section, "mesh") && section->count > 0)
+        return FAIL_AT(reading, section->entries[0].line,
+                       "[mesh] takes no keys; each box is a [host NAME]");
     return check_heading(reading, section) &&
            check_list(reading, ini_find(section, "hosts"), "host") &&
            check_list(reading, ini_find(section, "probes"), "probe") &&
@@ -124,18 +130,23 @@ bool config_read(struct config *config, const char *path, struct failure *failur
     bool is_good = sections_index(&reading);
     for (size_t i = 1; is_good && i < ini->count; i++)
         is_good = check_section(&reading, &ini->sections[i]);
-    is_good = is_good && read_tasks(&reading) && read_maintenance(&reading);
+    is_good = is_good && read_tasks(&reading) && read_maintenance(&reading) &&
+              textfile_read(&reading, &config->textfile);
     json_decref(reading.places);
     return is_good;
 }
 
+void task_free(struct task *task)
+{
+    argv_free(&task->argv);
+    job_free(&task->job);
+    options_free(&task->other);
+}
+
 void config_free(struct config *config)
 {
-    for (size_t i = 0; i < config->task_count; i++) {
-        argv_free(&config->tasks[i].argv);
-        job_free(&config->tasks[i].job);
-        options_free(&config->tasks[i].other);
-    }
+    for (size_t i = 0; i < config->task_count; i++)
+        task_free(&config->tasks[i]);
     free(config->tasks);
     for (size_t i = 0; i < MAINTENANCE_TASKS; i++)
         argv_free(&config->maintenance[i].argv);

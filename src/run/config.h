@@ -4,6 +4,7 @@
 #include "probes/job.h"
 #include "run/argv.h"
 #include "run/ini.h"
+#include "run/textfile.h"
 
 /* What a measurement may run beside. */
 enum weight {
@@ -17,7 +18,9 @@ struct task {
     const char *host; /* "" for a command that has none */
     const char *name;
     size_t line;
-    nanos every;
+    const struct ini_section *host_section; /* or NULL */
+    nanos every, phase;                     /* its periods begin `phase` after those of the clock */
+    size_t order; /* among tasks that are otherwise alike, the least goes first */
     enum weight weight;
     bool is_for_iperf; /* its server is no sonded */
     struct argv argv;
@@ -27,6 +30,15 @@ struct task {
     struct options other; /* of ssh_table, or of exec_table for a command */
     size_t command_at;    /* where the command starts in `argv` */
 };
+
+/* Only then can its host be checked beforehand: nothing says where a command goes, and iperf's
+ * servers take any connection for a test. */
+static inline bool task_has_sonded(const struct task *task)
+{
+    return task->job.engine && !task->is_for_iperf;
+}
+
+void task_free(struct task *task);
 
 /* A run of another tool after the measurements. It has no words unless it is asked for. */
 struct maintenance_task {
@@ -46,6 +58,8 @@ struct config {
     struct task *tasks; /* host by host */
     size_t task_count;
     struct maintenance_task maintenance[MAINTENANCE_TASKS];
+    struct textfile textfile;
+    const struct ini_section *self; /* this box's [host], after mesh_join; or NULL */
 };
 
 /* Paths in it are relative to its folder. Free it after a failure too. */

@@ -33,11 +33,6 @@ static void begin_words(struct task *task, const char *tool)
     argv_add(&task->argv, "--timeout=" DEFAULT_TIMEOUT);
 }
 
-static const char *target_of(const struct ini_section *host)
-{
-    return section_text(host, "target") ? section_text(host, "target") : host->name;
-}
-
 /* What a host and the defaults say of its sonded does not keep it from having an iperf server too,
  * and what the defaults say of ssh is for the hosts that use it. */
 static bool apply_probe_keys(const struct reading *reading, const struct ini_section *host,
@@ -87,9 +82,9 @@ static bool read_probe(const struct reading *reading, const struct ini_section *
     begin_words(task, engine->name);
     if (!apply_probe_keys(reading, host, section, task))
         return false;
-    argv_add(&task->argv, "--target=%s", target_of(host));
+    argv_add(&task->argv, "--target=%s", section_target(host));
     struct failure failure = {0};
-    if (!options_set_named(task->job.sets, JOB_SETS, "target", target_of(host), &failure))
+    if (!options_set_named(task->job.sets, JOB_SETS, "target", section_target(host), &failure))
         return FAIL_AT(reading, host->line, "%s", failure.message + strspn(failure.message, "-"));
     if (!job_validate(&task->job, &failure) || !ssh_validate(task->other.values, &failure))
         return FAIL_AT(reading, section->line, "for %s: %s", host->name, failure.message);
@@ -103,9 +98,9 @@ static bool read_command(const struct reading *reading, const struct ini_section
     if (!options_init(&task->other, &exec_table))
         return failure_set_errno(reading->failure, "cannot start");
     char target[HOST_NAME_BYTES] = "";
-    if (host && !split_host_port(target_of(host), target, sizeof target, &(int){0}))
+    if (host && !split_host_port(section_target(host), target, sizeof target, &(int){0}))
         return FAIL_AT(reading, host->line, "'%s' is not a host's name or address",
-                       target_of(host));
+                       section_target(host));
     begin_words(task, "exec");
     argv_add(&task->argv, "--name=%s", section->name);
     /* Of a host's keys only the labels and the timeout mean anything to a command. */
@@ -141,10 +136,11 @@ static bool add_task(const struct reading *reading, const struct ini_section *ho
     struct task *task = ARRAY_APPEND(config->tasks, config->task_count);
     if (!task)
         return failure_set_errno(reading->failure, "cannot start");
-    *task = (struct task){host ? host->name : "", section->name, .line = section->line};
-    if (host && target_of(host)[*target_of(host) == '['] == '-')
+    *task = (struct task){host ? host->name : "", section->name, .line = section->line,
+                          .host_section = host};
+    if (host && section_target(host)[*section_target(host) == '['] == '-')
         return FAIL_AT(reading, host->line, "'%s' starts with a dash, as no host's name does",
-                       target_of(host));
+                       section_target(host));
     if (!ini_find(section, "every"))
         return FAIL_AT(reading, section->line,
                        "say how often, with a line such as `every = 10min`");

@@ -1,8 +1,10 @@
-/* One task, by its own tool in a process of its own. */
+/* One task, from the check of its host to its record. */
 #pragma once
 
+#include "run/lineup.h"
 #include "run/locks.h"
 
-/* Waits for the task's turn and returns a new record, whatever happens. A host that does not
- * answer takes no turn. */
-json_t *task_measure(const struct task *task, const struct locks *locks);
+/* Waits for its turn and returns a new record, whatever happens. A command or a test against an
+ * iperf server gives up its turn, and runs on, once it has only waited for longer than is usual.
+ * If it then succeeds, that becomes its `usual_wait`. */
+json_t *task_measure(const struct lineup *lineup, struct place *place, const struct locks *locks);

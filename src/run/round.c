@@ -5,6 +5,7 @@
 #include "net/clock.h"
 #include "net/thread.h"
 #include "run/measure.h"
+#include "run/mesh.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +17,17 @@ struct work_name {
     char text[2 * HOST_NAME_BYTES];
 };
 
-static struct work_name work_name(const char *name, const char *host)
+/* The name under which the archive keeps a fact about some work. */
+static struct work_name fact_name(const char *fact, const char *name, const char *host)
 {
     struct work_name work;
-    snprintf(work.text, sizeof work.text, "ran %s %s", name, host);
+    snprintf(work.text, sizeof work.text, "%s %s %s", fact, name, host);
     return work;
+}
+
+static struct work_name work_name(const char *name, const char *host)
+{
+    return fact_name("ran", name, host);
 }
 
 /* Passes on what the archive has to say, and leaves it ready for another try. */
@@ -32,12 +39,12 @@ static void note_archive(struct schedule_round *round)
 
 /* Work is due once in each period of the clock, so cron's jitter neither skips a round nor lets
  * the times drift. An invocation that is early by a moment counts as on time. */
-static int64_t period_of(nanos time, nanos every)
+static int64_t period_of(nanos time, nanos every, nanos phase)
 {
-    return (time + MIN(every / 20, SECOND)) / every;
+    return (time + (every - phase) + MIN(every / 20, SECOND)) / every;
 }
 
-static bool claim_if_due(struct schedule_round *round, const char *work, nanos every)
+static bool claim_if_due(struct schedule_round *round, const char *work, nanos every, nanos phase)
 {
     if (round->is_trial)
         return true;
@@ -49,20 +56,47 @@ static bool claim_if_due(struct schedule_round *round, const char *work, nanos e
     /* Later than this invocation began: one that overlapped did it. Later than now: the clock was
      * set back. */
     bool was_done = ran > round->began && ran <= clock_wall();
-    bool is_new_period = ran == 0 || period_of(ran, every) != period_of(round->began, every);
+    bool is_new_period =
+        ran == 0 || period_of(ran, every, phase) != period_of(round->began, every, phase);
     if (round->runs_all || (is_new_period && !was_done))
         return true;
     locks_release(&round->locks, work);
     return false;
 }
 
-static void store(struct schedule_round *round, const struct task *task, json_t *record)
+static void recall(struct schedule_round *round, struct place *place)
 {
+    const struct task *task = place->task;
+    if (!round->archive || task_has_sonded(task))
+        return;
+    int64_t failed = 0;
+    archive_get_state(round->archive, fact_name("failed", task->name, task->host).text, &failed);
+    archive_get_state(round->archive, fact_name("waits", task->name, task->host).text,
+                      &place->usual_wait);
+    place->failed_last = failed;
+    note_archive(round);
+}
+
+static bool remember(struct archive *archive, const struct place *place, const json_t *record)
+{
+    const struct task *task = place->task;
+    return task_has_sonded(task) ||
+           (archive_set_state(archive, fact_name("failed", task->name, task->host).text,
+                              record_text_is(record, KEY_STATUS, "error")) &&
+            archive_set_state(archive, fact_name("waits", task->name, task->host).text,
+                              place->usual_wait));
+}
+
+static void store(struct schedule_round *round, const struct place *place, json_t *record)
+{
+    const struct task *task = place->task;
+    mesh_name_ends(round->config, task, record);
     struct work_name work = work_name(task->name, task->host);
     record_set_text(record, KEY_GROUP, round->group);
     bool is_stored = archive_begin(round->archive);
     if (is_stored) {
-        if (archive_add(round->archive, record, NULL, NULL))
+        if (archive_add(round->archive, record, NULL, NULL) &&
+            remember(round->archive, place, record))
             archive_set_state(round->archive, work.text, round->began);
         is_stored = archive_commit(round->archive);
     }
@@ -90,43 +124,29 @@ static bool is_own_trouble(const json_t *record)
     return status == SONDE_USAGE || status == SONDE_FAILED;
 }
 
-static void conclude(struct schedule_round *round, const struct task *task, json_t *record)
+static void conclude(struct schedule_round *round, const struct place *place, json_t *record)
 {
     /* A shutdown says nothing about the path, and the task stays due. */
     if (signals_caught() && strcmp(record_text(record, KEY_STATUS), "error") == 0)
         return;
     pthread_mutex_lock(&round->mutex);
     if (round->is_verbose || round->is_trial || is_own_trouble(record))
-        print_result(task, record);
+        print_result(place->task, record);
     if (round->is_trial)
         round->obstacles += record_status(record) != SONDE_OK;
     else
-        store(round, task, record);
+        store(round, place, record);
     fflush(stdout);
     pthread_mutex_unlock(&round->mutex);
-}
-
-/* The lightest task that waits, so that none of those is kept behind a queue of bulk tests. */
-static const struct task *take_task(struct schedule_round *round)
-{
-    const struct config *config = round->config;
-    const struct task *next = NULL;
-    pthread_mutex_lock(&round->mutex);
-    for (size_t i = 0; i < config->task_count; i++)
-        if (round->is_waiting[i] && (!next || config->tasks[i].weight < next->weight))
-            next = &config->tasks[i];
-    if (next)
-        round->is_waiting[next - config->tasks] = false;
-    pthread_mutex_unlock(&round->mutex);
-    return next;
 }
 
 static void work(void *context)
 {
     struct schedule_round *round = context;
-    for (const struct task *task; !signals_caught() && (task = take_task(round));) {
-        json_t *record = task_measure(task, &round->locks);
-        conclude(round, task, record);
+    for (struct place *place; !signals_caught() && (place = lineup_take(&round->lineup));) {
+        const struct task *task = place->task;
+        json_t *record = task_measure(&round->lineup, place, &round->locks);
+        conclude(round, place, record);
         json_decref(record);
         locks_release(&round->locks, work_name(task->name, task->host).text);
     }
@@ -135,16 +155,19 @@ static void work(void *context)
 void round_measure(struct schedule_round *round)
 {
     const struct config *config = round->config;
-    size_t due = 0;
+    struct lineup *lineup = &round->lineup;
     for (size_t i = 0; i < config->task_count; i++) {
         const struct task *task = &config->tasks[i];
-        round->is_waiting[i] =
-            claim_if_due(round, work_name(task->name, task->host).text, task->every);
-        due += round->is_waiting[i];
+        if (!claim_if_due(round, work_name(task->name, task->host).text, task->every, task->phase))
+            continue;
+        lineup->places[lineup->count].task = task;
+        recall(round, &lineup->places[lineup->count++]);
     }
+    lineup_sort(lineup);
     pthread_t threads[MOST_PARALLEL];
     size_t count = 0;
-    while (count + 1 < MIN(due, config->parallel) && thread_start(&threads[count], work, round))
+    while (count + 1 < MIN(lineup->count, config->parallel) &&
+           thread_start(&threads[count], work, round))
         count++;
     work(round);
     while (count > 0)
@@ -155,7 +178,7 @@ static void maintain(struct schedule_round *round, const struct maintenance_task
                      bool shows_output)
 {
     struct work_name work = work_name(job->name, "(chore)");
-    if (!job->argv.count || signals_caught() || !claim_if_due(round, work.text, job->every))
+    if (!job->argv.count || signals_caught() || !claim_if_due(round, work.text, job->every, 0))
         return;
     const struct child_plan plan = {job->argv.list, .errors = CHILD_INHERIT,
                                     .output = shows_output ? CHILD_INHERIT : CHILD_NULL};
@@ -174,9 +197,14 @@ static void maintain(struct schedule_round *round, const struct maintenance_task
 
 void round_do_maintenance(struct schedule_round *round)
 {
-    for (size_t i = 0; i < MAINTENANCE_TASKS; i++)
-        maintain(round, &round->config->maintenance[i],
-                 i == MAINTENANCE_ALARMS || round->is_verbose);
+    const struct config *config = round->config;
+    maintain(round, &config->maintenance[MAINTENANCE_ALARMS], true);
+    /* With the new alarms, and before what can take minutes. */
+    if (config->textfile.path)
+        textfile_write(&config->textfile, round->archive, &round->failure);
+    note_archive(round);
+    for (size_t i = MAINTENANCE_ALARMS + 1; i < MAINTENANCE_TASKS; i++)
+        maintain(round, &config->maintenance[i], round->is_verbose);
 }
 
 bool round_open(struct schedule_round *round)
@@ -188,8 +216,8 @@ bool round_open(struct schedule_round *round)
     record_set_new_id(holder, KEY_ID);
     text_copy_printable(round->group, sizeof round->group, record_text(holder, KEY_ID));
     json_decref(holder);
-    round->is_waiting = calloc(round->config->task_count + 1, sizeof *round->is_waiting);
-    if (!round->is_waiting)
+    round->lineup.places = calloc(round->config->task_count + 1, sizeof *round->lineup.places);
+    if (!round->lineup.places)
         return failure_set_errno(&round->failure, "cannot start");
     round->archive = archive_open(round->config->archive, ARCHIVE_CREATE, &round->of_archive);
     note_archive(round);
@@ -200,6 +228,6 @@ void round_close(struct schedule_round *round)
 {
     archive_close(round->archive);
     locks_close(&round->locks);
-    free(round->is_waiting);
+    free(round->lineup.places);
     pthread_mutex_destroy(&round->mutex);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "archive/archive.h"
+#include "run/lineup.h"
 #include "run/locks.h"
 
 #include <pthread.h>
@@ -21,7 +22,7 @@ struct schedule_round {
     char group[40];
     nanos began; /* since the epoch */
     pthread_mutex_t mutex;
-    bool *is_waiting; /* for each task */
+    struct lineup lineup; /* of the tasks that are due */
 };
 
 /* Opens the archive and the locks. Close it after a failure too. */

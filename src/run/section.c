@@ -1,5 +1,6 @@
 #include "run/section.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 #include <ctype.h>
@@ -74,6 +75,19 @@ const char *section_text(const struct ini_section *section, const char *key)
 {
     const struct ini_entry *entry = ini_find(section, key);
     return !entry ? NULL : entry->value ? entry->value : "";
+}
+
+const char *section_target(const struct ini_section *host)
+{
+    return section_text(host, "target") ? section_text(host, "target") : host->name;
+}
+
+struct host_name section_host_name(const struct ini_section *host)
+{
+    struct host_name name;
+    if (!split_host_port(section_target(host), name.text, sizeof name.text, &(int){0}))
+        text_copy_printable(name.text, sizeof name.text, host->name);
+    return name;
 }
 
 bool section_period(const struct reading *reading, const struct ini_section *section,

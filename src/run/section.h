@@ -36,6 +36,12 @@ const struct ini_section *section_named(const struct reading *reading, const cha
 /* NULL if the key is absent, and "" if it stands alone. */
 const char *section_text(const struct ini_section *section, const char *key);
 
+/* A [host]'s far end as a probe takes it, and as its records name it: without a port. */
+const char *section_target(const struct ini_section *host);
+struct host_name {
+    char text[HOST_NAME_BYTES];
+} section_host_name(const struct ini_section *host);
+
 /* Each leaves its result if the key is absent. A period needs its unit. */
 bool section_period(const struct reading *reading, const struct ini_section *section,
                     const char *key, nanos *period);

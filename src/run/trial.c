@@ -27,10 +27,13 @@ static bool check_keys(const struct ini *ini, struct failure *failure)
     return !has_failed(failure);
 }
 
-static void print_work(const char *host, const char *name, nanos every, const struct argv *argv)
+static void print_work(const char *host, const char *name, nanos every, nanos phase,
+                       const struct argv *argv)
 {
-    printf("%s%s%s, every %lld s: %s", host, *host ? " " : "", name, (long long)(every / SECOND),
-           basename(argv->list[0]));
+    printf("%s%s%s, every %lld s", host, *host ? " " : "", name, (long long)(every / SECOND));
+    if (phase)
+        printf(" from %lld s", (long long)(phase / SECOND));
+    printf(": %s", basename(argv->list[0]));
     for (size_t i = 1; i < argv->count; i++)
         printf(strchr(argv->list[i], ' ') ? " '%s'" : " %s", argv->list[i]);
     printf("\n");
@@ -40,14 +43,18 @@ bool config_check(const struct config *config, struct failure *failure)
 {
     if (!check_keys(&config->ini, failure))
         return false;
+    if (config->self)
+        printf("this box is %s\n", config->self->name);
     for (size_t i = 0; i < config->task_count; i++) {
         const struct task *task = &config->tasks[i];
-        print_work(task->host, task->name, task->every, &task->argv);
+        print_work(task->host, task->name, task->every, task->phase, &task->argv);
     }
     for (const struct maintenance_task *job = config->maintenance;
          job != config->maintenance + MAINTENANCE_TASKS; job++)
         if (job->argv.count)
-            print_work("", job->name, job->every, &job->argv);
+            print_work("", job->name, job->every, 0, &job->argv);
+    if (config->textfile.path)
+        printf("prometheus, after each round: %s\n", config->textfile.path);
     return true;
 }
 
@@ -85,19 +92,28 @@ static bool test_report(const char *folder)
     return print_check("report", &failure);
 }
 
+static bool test_textfile(const struct textfile *textfile)
+{
+    struct failure failure = {0};
+    textfile_check(textfile, &failure);
+    return print_check("prometheus", &failure);
+}
+
 bool config_test(const struct config *config, struct failure *failure)
 {
     struct schedule_round round = {config, .is_trial = true};
     round.obstacles += !test_archive(&round);
     if (config->report_folder)
         round.obstacles += !test_report(config->report_folder);
+    if (config->textfile.path)
+        round.obstacles += !test_textfile(&config->textfile);
     /* Without the locks the hosts can still be tried, one at a time. */
     struct config serial = *config;
     serial.parallel = 1;
     if (round.locks.claims_fd < 0)
         round.config = &serial;
     fflush(stdout);
-    if (round.is_waiting)
+    if (round.lineup.places)
         round_measure(&round);
     round_close(&round);
     return round.obstacles == 0 ||

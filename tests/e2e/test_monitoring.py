@@ -6,13 +6,12 @@ import csv
 import json
 import random
 import re
-import subprocess
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 
 from peers import eventually, need
+from prometheus import fetch, start_exporter, start_prometheus, start_server
 
 ROOT = Path(__file__).resolve().parents[2]
 SMALL = ("-n", "100K")
@@ -23,13 +22,6 @@ PROBES = sorted(
 )
 # What keeps a probe short, if it has the option.
 BRIEF = {"--bytes": "100K", "--packets": "5"}
-
-FETCH = """
-import sys, urllib.request
-body = sys.stdin.buffer.read() or None
-direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-sys.stdout.buffer.write(direct.open(sys.argv[1], body).read() or b"{}")
-"""
 
 PLUGIN = r"""
 use Monitoring::Plugin::Performance; use JSON::PP;
@@ -49,17 +41,6 @@ def awkward_labels():
 LABELS = awkward_labels()
 LABEL_OPTIONS = [f"--label={key}={value}" for key, value in LABELS.items()]
 AWKWARD_HOST = 'a b,c="d"\\e'
-
-
-def fetch(host, port, path, body="", **query):
-    """The JSON that a server on the host answers, or None."""
-    url = f"http://127.0.0.1:{port}{path}?{urlencode(query)}"
-    done = host.run(["python3", "-c", FETCH, url], stdin=body)
-    return None if done.returncode else json.loads(done.stdout)
-
-
-def start_server(host, *command):
-    host.start(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def brief_options(tools, probe):
@@ -98,34 +79,9 @@ def test_prometheus_scrapes_the_files_through_node_exporter(tools, make_lab, tmp
         tools.run(
             tool, "--format=prometheus", "-o", tmp_path / f"{name}.prom", *options, on=lab.near
         )
-    config = {
-        "global": {"scrape_interval": "1s"},
-        "rule_files": [str(ROOT / "contrib/sonde-alerts.yml")],
-        "scrape_configs": [
-            {"job_name": "node", "static_configs": [{"targets": ["127.0.0.1:9100"]}]}
-        ],
-    }
-    (tmp_path / "config").write_text(json.dumps(config))
-    start_server(
-        lab.near,
-        "prometheus-node-exporter",
-        "--web.listen-address=127.0.0.1:9100",
-        "--collector.disable-defaults",
-        "--collector.textfile",
-        f"--collector.textfile.directory={tmp_path}",
-    )
-    start_server(
-        lab.near,
-        "prometheus",
-        "--web.listen-address=127.0.0.1:9090",
-        f"--config.file={tmp_path}/config",
-        f"--storage.tsdb.path={tmp_path}/data",
-    )
-
-    def query(expression):
-        answer = fetch(lab.near, 9090, "/api/v1/query", query=expression)
-        return answer and answer["data"]["result"]
-
+    start_exporter(lab.near, tmp_path)
+    rules = [str(ROOT / "contrib/sonde-alerts.yml")]
+    query = start_prometheus(lab.near, tmp_path, [lab.near], rule_files=rules)
     success = eventually(lambda: query("sonde_success"))
     assert sorted(each["value"][1] for each in success) == ["0", "0", "1", "1", "1"]
     assert len(query("time() - sonde_last_run_timestamp_seconds < 600")) == len(jobs)

@@ -1,6 +1,7 @@
 #include "history/commands/command.h"
 
 #include "format/format.h"
+#include "history/exposition.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,8 @@ struct export_options {
 
 static const struct sonde_option rows[] = {
     {"format", .type = OPTION_TEXT, .offset = offsetof(struct export_options, format),
-     .value = "FORMAT", .fallback = "jsonl", .choices = "jsonl csv influx",
-     .help = "jsonl, csv or influx"},
+     .value = "FORMAT", .fallback = "jsonl", .choices = "jsonl csv influx prometheus",
+     .help = "jsonl, csv, influx, or prometheus for the latest of each series"},
 };
 static const struct option_table table = OPTION_TABLE(rows, struct export_options);
 
@@ -58,12 +59,27 @@ static bool has_one_probe(struct archive *archive, struct invocation *call)
     return !has_failed(&call->failure);
 }
 
+static void print_latest(struct archive *archive, struct invocation *call)
+{
+    if (call->selection.span.until != ALL_TIME.until) {
+        failure_set(&call->failure, CAUSE_USAGE,
+                    "--format prometheus gives the latest figures, so it takes no --until");
+        return;
+    }
+    char *text = exposition_of(archive, &call->selection, &call->failure);
+    if (text)
+        fputs(text, stdout);
+    free(text);
+}
+
 static void run(struct invocation *call)
 {
     const char *format = ((const struct export_options *)call->options)->format;
     struct export export = {format_find(format), !strcmp(format, "csv"), false, &call->failure};
     struct archive *archive = archive_open(call->operands[0], ARCHIVE_EXISTING, &call->failure);
-    if (archive && (!export.is_csv || has_one_probe(archive, call)))
+    if (archive && !strcmp(format, "prometheus"))
+        print_latest(archive, call);
+    else if (archive && (!export.is_csv || has_one_probe(archive, call)))
         archive_each_record(archive, &call->selection,
                             strcmp(format, "jsonl") ? print_formatted : print_as_stored, &export);
     archive_close(archive);

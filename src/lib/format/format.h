@@ -30,3 +30,6 @@ sonde_state write_check(struct text *text, const json_t *record, const char *war
 
 /* One record or an array of them, of which the last of each series counts. */
 void write_prometheus(struct text *text, const json_t *records);
+
+/* The same, with alarms, for an array of {"record", "direction", "alarms": [metric, ...]}. */
+void write_prometheus_states(struct text *text, const json_t *states);

@@ -149,6 +149,15 @@ static void add_family(struct text *text, const char *name, const json_t *family
     }
 }
 
+/* Releases them too. */
+static void add_families(struct text *text, struct gatherer *gatherer)
+{
+    json_each_member (name, family, gatherer->families)
+        add_family(text, name, family);
+    text->failed |= gatherer->failed;
+    json_decref(gatherer->families);
+}
+
 /* {labels: the last record that has them} */
 static json_t *latest_of_each_series(const json_t *records, bool *failed)
 {
@@ -169,10 +178,40 @@ void write_prometheus(struct text *text, const json_t *records)
     json_t *latest = latest_of_each_series(records, &gatherer.failed);
     json_object_foreach (latest, gatherer.series, gatherer.record)
         gather_record(&gatherer);
-
-    json_each_member (name, family, gatherer.families)
-        add_family(text, name, family);
-    text->failed |= gatherer.failed;
-    json_decref(gatherer.families);
+    add_families(text, &gatherer);
     json_decref(latest);
+}
+
+static void gather_alarms(struct gatherer *gatherer, const json_t *state)
+{
+    const char *direction = json_text_at(state, "direction");
+    const json_t *alarms = json_at(state, "alarms");
+    gather(gatherer, &(struct sample){"sonde_alarm",
+                                      "1 while the series has an alarm",
+                                      {{"direction", direction}},
+                                      json_array_size(alarms) > 0});
+    json_each (index, metric, alarms)
+        gather(gatherer,
+               &(struct sample){"sonde_alarm_info",
+                                "The figure that an alarm is about",
+                                {{"direction", direction}, {"value", json_string_value(metric)}},
+                                1});
+}
+
+void write_prometheus_states(struct text *text, const json_t *states)
+{
+    struct gatherer gatherer = {.families = json_object()};
+    json_t *records = json_array();
+    json_each (index, state, states) {
+        json_t *record = json_at(state, "record");
+        char *series = series_labels(record);
+        gatherer.failed |= !series || json_array_append(records, record) != 0;
+        gatherer.series = series;
+        if (series)
+            gather_alarms(&gatherer, state);
+        free(series);
+    }
+    write_prometheus(text, records);
+    json_decref(records);
+    add_families(text, &gatherer);
 }

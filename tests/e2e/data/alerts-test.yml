@@ -12,6 +12,7 @@ tests:
       - {series: 'sonde_abw_available_bytes_per_second{target="full"}', values: 5x600}
       - {series: 'sonde_abw_capacity_bytes_per_second{target="full"}', values: 100x600}
       - {series: 'sonde_idle_rtt_loss_ratio{target="lossy"}', values: 0.02x600}
+      - {series: 'sonde_alarm_info{target="worse"}', values: 1x600}
     promql_expr_test:
       - expr: count by (alertname, target) (ALERTS{alertstate="firing"})
         eval_time: 10h
@@ -21,3 +22,4 @@ tests:
           - {labels: '{alertname="SondeThroughputDropped", target="slow"}', value: 1}
           - {labels: '{alertname="SondePathNearlyFull", target="full"}', value: 1}
           - {labels: '{alertname="SondePacketLoss", target="lossy"}', value: 1}
+          - {labels: '{alertname="SondeAlarm", target="worse"}', value: 1}
