@@ -29,6 +29,23 @@ def test_loss_is_told_by_direction(nobody, make_lab, far):
     assert (rtt["method"], rtt["timestamps"]) == ("sonded", "kernel")
 
 
+def test_each_packets_time_on_request(tools, make_lab):
+    lab = make_lab("rtt=10ms")
+    tools.serve(on=lab.far)
+    assert "requests" not in tools.measure("rtt", *QUICK, "far", on=lab.near)["rtt"]
+    lab.far.drop("udp dport 5210 numgen inc mod 5 == 1")
+    options = ("--per-packet", "--packets", 10, "--gap", "4ms", "--wait", 1, "far")
+    rtt = tools.measure("rtt", *options, on=lab.near)["rtt"]
+    rows = rtt["requests"]
+    assert [index for index, row in enumerate(rows) if "rtt_s" not in row] == [1, 6]
+    times = [row["rtt_s"] for row in rows if "rtt_s" in row]
+    assert (len(times), min(times), max(times)) == (8, rtt["min_s"], rtt["max_s"])
+    assert (rows[0]["ttl"], rows[0]["length_bytes"]) == (64, 40)
+    assert rows[0]["start_s"] == 0 and rows[9]["start_s"] >= 9 * 0.004
+    screen = tools.run("sonde-rtt", *options, on=lab.near).stdout
+    assert " 2: lost" in screen and " 10: " in screen
+
+
 def test_duplicates_do_not_cancel_losses(tools, make_lab):
     lab = make_lab("rtt=4ms duplicate=30% reorder=20%", "rtt=4ms")
     tools.serve(on=lab.far)

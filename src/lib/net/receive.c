@@ -31,6 +31,11 @@ void receive_ask_destination(int fd)
     socket_set_ip(fd, IP_PKTINFO, IPV6_RECVPKTINFO, 1);
 }
 
+void receive_ask_ttl(int fd)
+{
+    socket_set_ip(fd, IP_RECVTTL, IPV6_RECVHOPLIMIT, 1);
+}
+
 static void read_control(const struct cmsghdr *control, struct arrival *arrival)
 {
     if (control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_TIMESTAMPNS) {
@@ -46,6 +51,9 @@ static void read_control(const struct cmsghdr *control, struct arrival *arrival)
         arrival->tos = *CMSG_DATA(control);
     } else if (control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_TCLASS) {
         memcpy(&arrival->tos, CMSG_DATA(control), sizeof arrival->tos);
+    } else if ((control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_TTL) ||
+               (control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_HOPLIMIT)) {
+        memcpy(&arrival->ttl, CMSG_DATA(control), sizeof arrival->ttl);
     } else if (control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO) {
         struct in_pktinfo info;
         memcpy(&info, CMSG_DATA(control), sizeof info);

@@ -17,6 +17,7 @@ struct arrival {
     size_t length;  /* of the whole datagram, even if the buffer was shorter */
     size_t segment; /* of each of the datagrams that UDP_GRO put together; else 0 */
     int tos;        /* or traffic class, on a socket with IP_RECVTOS or IPV6_RECVTCLASS */
+    int ttl;        /* only after receive_ask_ttl */
     union address from;
     union address to; /* without a port, and only after receive_ask_destination */
 };
@@ -25,6 +26,7 @@ struct arrival {
  * transmit timestamps). They switch on a moment later. */
 void receive_ask_timestamps(int fd);
 void receive_ask_destination(int fd);
+void receive_ask_ttl(int fd);
 
 /* Reads one datagram without blocking, passing over errors that ICMP left on the socket. False if
  * none waits. */

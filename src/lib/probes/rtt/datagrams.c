@@ -87,6 +87,7 @@ static bool attach(struct pinger *pinger, int fd)
     struct session *session = pinger->session;
     pinger->fds[pinger->fd_count++] = (struct pollfd){.fd = fd, .events = POLLIN};
     receive_ask_timestamps(fd);
+    receive_ask_ttl(fd);
     transmit_ask_timestamps(fd);
     return connect(fd, &session->peer.any, address_length(&session->peer)) == 0 ||
            failure_set_connect(&session->failure, errno, session->peer_name, &session->peer);
@@ -144,7 +145,9 @@ static void take_answer(struct pinger *pinger, const struct answer *answer,
     pinger->user_timestamped |= stepped || !request->timestamp || arrival->source == TIMESTAMP_USER;
 
     struct round_trip reply = {.rtt = stepped ? elapsed : arrival->time - left,
-                               .reflected = answer->reflected};
+                               .reflected = answer->reflected,
+                               .length = arrival->length,
+                               .ttl = arrival->ttl};
     if (answer->reflected && answer->held >= 0 && answer->held < reply.rtt) {
         reply.rtt -= answer->held;
         reply.one_way[0] = nanos_between(left, answer->received_at);

@@ -127,6 +127,22 @@ static void add_figures(struct pinger *pinger, json_t *record)
     pinger->session->rtt = nanos_from_seconds(figures.min);
 }
 
+static void list_requests(const struct pinger *pinger, json_t *rtt)
+{
+    for (size_t i = 0; i < pinger->trips.sent; i++) {
+        json_t *row = record_append(rtt, KEY_REQUESTS);
+        nanos start = pinger->requests[i].monotonic - pinger->requests[0].monotonic;
+        record_set(row, KEY_START_S, nanos_to_seconds(start));
+        const struct round_trip *reply = &pinger->trips.replies[i];
+        if (reply->rtt)
+            record_set(row, KEY_RTT_S, nanos_to_seconds(reply->rtt));
+        if (reply->length) {
+            record_set_count(row, METRIC_LENGTH_BYTES, (int64_t)reply->length);
+            record_set_count(row, KEY_TTL, reply->ttl);
+        }
+    }
+}
+
 bool rtt_measure(struct session *session, const struct rtt_options *options,
                  const struct ping_method *method, json_t *record, int *error)
 {
@@ -146,6 +162,8 @@ bool rtt_measure(struct session *session, const struct rtt_options *options,
         forget_unsettled(&pinger, options);
     if (answered)
         add_figures(&pinger, record);
+    if (answered && options->per_packet)
+        list_requests(&pinger, record_object(record, KEY_RTT));
     *error = pinger.error;
     for (size_t i = 0; i < pinger.fd_count; i++)
         close_fd(&pinger.fds[i].fd);

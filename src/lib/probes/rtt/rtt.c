@@ -27,6 +27,8 @@ static const struct sonde_option rows[] = {
     {"tcp", .type = OPTION_COUNT, AT(tcp_port), .value = "PORT", .min = 1, .max = 65535,
      .example = "443", .traits = OPTION_RECORDED,
      .help = "time TCP handshakes with this port, open or closed"},
+    {"per-packet", .type = OPTION_SWITCH, AT(per_packet),
+     .help = "list each request's round trip in the record"},
 };
 
 static bool validate(const void *values, const struct settings *settings, struct failure *failure)

@@ -6,7 +6,7 @@
 struct rtt_options {
     int64_t packets, tcp_port;
     nanos gap, wait;
-    bool stamp, icmp;
+    bool stamp, icmp, per_packet;
 };
 
 extern const struct engine engine_rtt;

@@ -17,6 +17,12 @@ static void describe_whole(struct text *text, const json_t *record)
     const json_t *rtt = record_get(record, KEY_RTT);
     if (!rtt)
         return;
+    const json_t *requests = record_get(rtt, KEY_REQUESTS);
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        const json_t *row = json_array_get(requests, i);
+        text_add_row(text, "request", "%zu: %s", i + 1,
+                     record_get(row, KEY_RTT_S) ? time_at(row, KEY_RTT_S).text : "lost");
+    }
     text_add_row(text, "round trip", "min %s, median %s, 95%% under %s, max %s",
                  time_at(rtt, KEY_MIN_S).text, time_at(rtt, KEY_MEDIAN_S).text,
                  time_at(rtt, KEY_P95_S).text, time_at(rtt, KEY_MAX_S).text);

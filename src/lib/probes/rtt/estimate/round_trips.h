@@ -13,6 +13,8 @@ struct round_trip {
     nanos rtt;
     nanos one_way[2];   /* out and back, modulo 2^64 */
     uint64_t reflected; /* requests that the reflector had seen, this one too; 0 if it cannot say */
+    size_t length;      /* of its datagram; 0 for a handshake, like `ttl` */
+    int ttl;
     bool has_one_way;
 };
 
