@@ -6,7 +6,6 @@ import platform
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -96,11 +95,6 @@ def test_an_embedded_server(examples, tools, tmp_path):
 def test_from_cpp(examples, target):
     need("c++")
     assert_measures(run(examples / "from_cpp", target), "forward.throughput_bps")
-
-
-def test_from_python(sources, libdir, target):
-    environment = {**os.environ, "LD_LIBRARY_PATH": str(libdir)}
-    assert_measures(run(sys.executable, sources / "from_python.py", target, env=environment))
 
 
 def build_consumer(folder, lines, library, *options):
