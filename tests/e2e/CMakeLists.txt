@@ -20,4 +20,4 @@ set_tests_properties(e2e_embedding PROPERTIES PROCESSORS 3)
 set_tests_properties(e2e_diagnoses PROPERTIES PROCESSORS 4 TIMEOUT 600)
 set_tests_properties(e2e_causes PROPERTIES PROCESSORS 2 TIMEOUT 600)
 # The longest go first, so that none runs alone at the end.
-set_tests_properties(e2e_causes e2e_diagnoses e2e_iperf e2e_faults e2e_run e2e_monitoring PROPERTIES COST 60)
+set_tests_properties(e2e_causes e2e_diagnoses e2e_iperf e2e_faults e2e_run e2e_monitoring e2e_pscheduler PROPERTIES COST 60)

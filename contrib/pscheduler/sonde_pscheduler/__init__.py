@@ -1,0 +1,1 @@
+"""Sonde as plugins of pScheduler: the tool "sonde" and the test "abw"."""
