@@ -327,7 +327,8 @@ static void release_held(struct output *output)
 static void hold(struct output *output, const sonde_record *record)
 {
     sonde_record *copy = sonde_record_copy(record);
-    sonde_record **place = copy ? ARRAY_APPEND(output->held.list, output->held.count) : NULL;
+    sonde_record **place =
+        copy ? array_append((void *)&output->held.list, &output->held.count, sizeof(void *)) : NULL;
     if (place) {
         *place = copy;
     } else {

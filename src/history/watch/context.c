@@ -81,8 +81,9 @@ void scene_free(struct scene *scene)
 /* One past the last series with the ends of `place`. */
 static size_t path_end(const struct scene *scene, const struct alarm_place *place)
 {
+    const struct series *all = scene->series.items;
     size_t end = place->path;
-    while (end < scene->series.count && has_same_ends(&scene->series.items[end], place->series))
+    while (end < scene->series.count && has_same_ends(&all[end], &all[place->path]))
         end++;
     return end;
 }

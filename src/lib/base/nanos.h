@@ -31,7 +31,7 @@ static inline nanos nanos_from_timespec(struct timespec time)
 /* `time` must not be negative. */
 static inline struct timespec nanos_to_timespec(nanos time)
 {
-    return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};
+    return (struct timespec){.tv_sec = (time_t)(time / SECOND), .tv_nsec = (long)(time % SECOND)};
 }
 
 /* `to` - `from` for times that a peer chose: it wraps instead of overflowing. */

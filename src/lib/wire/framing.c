@@ -167,7 +167,7 @@ enum framing_result framing_take(struct framing *framing, json_t **message)
     }
     if (in->length < LENGTH_BYTES || (framing->hello_seen && framing->awaits_key))
         return FRAMING_INCOMPLETE;
-    size_t length = get_big_endian(in->bytes, LENGTH_BYTES);
+    size_t length = (size_t)get_big_endian(in->bytes, LENGTH_BYTES);
     if (framing_is_overlong(framing))
         return FRAMING_GARBLED;
     if (in->length - LENGTH_BYTES < length)

@@ -96,7 +96,8 @@ static nanos collect_tcp(struct tracer *tracer)
     while (epoll_wait(tracer->fd, &event, 1, 0) == 1) {
         int fd = tracer->syns[event.data.u64].fd;
         int outcome = socket_get(fd, SOL_SOCKET, SO_ERROR);
-        conclude(tracer, event.data.u64, outcome || event.events & EPOLLOUT ? outcome : EAGAIN);
+        conclude(tracer, (size_t)event.data.u64,
+                 outcome || event.events & EPOLLOUT ? outcome : EAGAIN);
     }
     return close_overdue(tracer);
 }

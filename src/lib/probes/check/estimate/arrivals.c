@@ -20,7 +20,7 @@ static uint64_t scramble(uint64_t sequence)
 
 size_t survey_flow(uint64_t sequence, size_t flows)
 {
-    return (scramble(sequence) >> 1) % flows;
+    return (size_t)((scramble(sequence) >> 1) % flows);
 }
 
 bool survey_is_small(uint64_t sequence)

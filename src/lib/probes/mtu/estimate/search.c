@@ -147,7 +147,7 @@ void mtu_search_answer(struct mtu_search *search, uint64_t number, nanos now)
     search->passes = MAX(search->passes, probes[number].size);
     if (search->reported < search->passes)
         search->reported = 0;
-    for (size_t i = number; i > 0 && probes[i - 1].round == probes[number].round; i--)
+    for (size_t i = (size_t)number; i > 0 && probes[i - 1].round == probes[number].round; i--)
         probes[i - 1].lost = probes[i - 1].size > search->passes;
     search->unanswered = 0;
     if (number >= search->first_witness) {
