@@ -169,8 +169,9 @@ static bool read_figures(const json_t *result, json_t *record, struct failure *f
     json_t *figures = record_make_figures(record, is_reverse ? REVERSE : FORWARD);
     (is_udp ? read_udp : read_tcp)(end, "", figures);
     if (json_object_size(figures) == 0)
-        return failure_set(failure, CAUSE_INPUT,
-                           "iperf3's result is cut off: it has no totals under \"end\"");
+        return failure_set(
+            failure, CAUSE_INPUT,
+            "iperf3's result is cut off or damaged: it has no totals as numbers under \"end\"");
     if (is_bidir && !is_server)
         (is_udp ? read_udp : read_tcp)(end, "_bidir_reverse", record_object(record, KEY_REVERSE));
     if (is_bidir)
