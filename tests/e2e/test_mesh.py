@@ -191,6 +191,15 @@ def test_what_hangs_gives_up_its_turn(tools, tmp_path, target):
         running.wait()
 
 
+def test_a_slow_transfer_keeps_its_turn(tools, tmp_path, target):
+    copy = f"sh -c '{tools.bin_dir}/sonde-tcp --time=3 --rate=10M {target}; true'"
+    config = configure(tmp_path, f"[command copy]\n{RARELY}\nrun = {copy}\n")
+    assert tools.run("sonde-run", config).status == 0
+    (one,) = exported(tools, tmp_path / "sonde.db")
+    assert one["elapsed_s"] >= 3
+    assert not one.get("findings")
+
+
 def test_a_command_that_failed_goes_last(tools, tmp_path):
     text = "".join(
         f"[command {name}]\n{RARELY}\nrun = sh -c 'echo {name} >>order; {name}'\n"
