@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,11 +41,46 @@ static bool has_points(const struct plot *plot)
     return false;
 }
 
+/* "Throughput against streams", and then the panel's own title, which says of what. */
+static char *full_title(const struct plot *plot)
+{
+    struct text text = {0};
+    if (plot->z.label)
+        text_add(&text, "%s over %s and %s", plot->z.label, plot->x.label, plot->y.label);
+    else if (plot->x.name_count)
+        text_add(&text, "%s side by side", plot->y.label);
+    else
+        text_add(&text, "%s against %s", plot->y.label, plot->x.label);
+    if (plot->title && *plot->title)
+        text_add(&text, ": %s", plot->title);
+    if (text.length)
+        text.data[0] = (char)toupper((unsigned char)text.data[0]);
+    return text_finish(&text);
+}
+
+static void draw(struct gallery *gallery, const char *name, struct plot *panels, size_t count)
+{
+    const char *own[GALLERY_MOST_PANELS];
+    char *full[GALLERY_MOST_PANELS];
+    count = MIN(count, GALLERY_MOST_PANELS);
+    for (size_t i = 0; i < count; i++) {
+        own[i] = panels[i].title;
+        full[i] = full_title(&panels[i]);
+        panels[i].title = full[i];
+        panels[i].failed |= !full[i];
+    }
+    plotter_add(&gallery->plotter, name, panels, count);
+    for (size_t i = 0; i < count; i++) {
+        panels[i].title = own[i];
+        free(full[i]);
+    }
+}
+
 void gallery_add(struct gallery *gallery, const char *name, const char *caption,
                  struct plot *panels, size_t count)
 {
     if (has_points(panels)) {
-        plotter_add(&gallery->plotter, name, panels, count);
+        draw(gallery, name, panels, count);
         html_figure(&gallery->page, name, plotter_extension(&gallery->plotter), caption);
     }
     for (size_t i = 0; i < count; i++)

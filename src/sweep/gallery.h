@@ -13,7 +13,10 @@ struct gallery {
 void gallery_open(struct gallery *gallery, const char *folder, bool is_svg, const char *title,
                   const char *words);
 
-/* Frees the panels. Leaves them out if they have no points. */
+enum { GALLERY_MOST_PANELS = 2 };
+
+/* Titles each panel by the labels of its axes, before its own title. Frees the panels. Leaves them
+ * out if they have no points. */
 void gallery_add(struct gallery *gallery, const char *name, const char *caption,
                  struct plot *panels, size_t count);
 

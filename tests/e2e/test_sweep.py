@@ -317,3 +317,16 @@ def test_a_cell_that_sent_less_than_its_rate_is_marked(tools, out):
     records[0]["forward"].update(offered_bps=50e6, sent_bps=32e6, lower_bound=False)
     (out / "cells.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
     assert tools.run("sonde-sweep", "--report", out, "--svg").stdout.count("sent-less") == 1
+
+
+def test_each_plot_is_titled_by_what_it_shows(tools, out):
+    assert tools.run("sonde-sweep", "--report", FIXTURE, "--out", out, "--svg").status == 0
+    titles = [
+        line.removeprefix("set title ").strip("'\"")
+        for script in out.glob("*.gp")
+        for line in script.read_text().splitlines()
+        if line.startswith("set title ")
+    ]
+    assert len(titles) == len(set(titles)) > 4
+    assert "Receiver" in " ".join(titles)
+    assert any(title.startswith("Smoothed RTT against throughput: tcp to ") for title in titles)
