@@ -107,8 +107,13 @@ static inline bool archive_load(struct archive *archive, const struct series *se
     return archive_load_several(archive, series, &key, 1, span, samples);
 }
 
-/* A new reference to the newest record of the series; NULL if there is none. */
-json_t *archive_last_record(struct archive *archive, const struct series *series);
+/* A new reference to the series' newest record before `time`; NULL if there is none. */
+json_t *archive_record_before(struct archive *archive, const struct series *series, nanos time);
+
+static inline json_t *archive_last_record(struct archive *archive, const struct series *series)
+{
+    return archive_record_before(archive, series, INT64_MAX);
+}
 
 /* ---- Routes ---- */
 
@@ -124,7 +129,8 @@ struct route_history {
     size_t count;
 };
 
-/* Oldest first. Empty unless series_has "route". */
+/* Oldest first. Empty unless series_has "route". Addresses that take turns at a hop, as under
+ * per-packet load balancing, are one route. */
 bool archive_route_history(struct archive *archive, const struct series *series, struct span span,
                            struct route_history *history);
 void route_history_free(struct route_history *history);

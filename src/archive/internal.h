@@ -32,6 +32,7 @@ bool schema_prepare(struct archive *archive, enum archive_access access);
 
 /* Takes the cause from SQLite, and returns false. */
 bool archive_fail(struct archive *archive);
+bool archive_out_of_memory(struct archive *archive);
 
 bool archive_execute(struct archive *archive, const char *sql);
 

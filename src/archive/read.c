@@ -1,7 +1,6 @@
 /* Series, their samples and routes, and the records themselves. */
 #include "archive/internal.h"
 
-#include "archive/route.h"
 #include "base/array.h"
 #include "format/fields.h"
 
@@ -21,7 +20,7 @@ static sqlite3_stmt *select_query(struct archive *archive, const char *sql,
                          selection->span.until);
 }
 
-static bool out_of_memory(struct archive *archive)
+bool archive_out_of_memory(struct archive *archive)
 {
     return failure_set(archive->failure, CAUSE_LOCAL, "cannot read the archive %s: out of memory",
                        archive->path);
@@ -77,7 +76,7 @@ bool archive_list_series(struct archive *archive, const struct selection *select
         struct series *series = ARRAY_APPEND(list->items, list->count);
         fits = series && read_series(query, series);
     }
-    return query_end(archive, query) && (fits || out_of_memory(archive));
+    return query_end(archive, query) && (fits || archive_out_of_memory(archive));
 }
 
 void series_list_free(struct series_list *list)
@@ -170,7 +169,7 @@ bool archive_load_several(struct archive *archive, const struct series *series,
                                       ambiguous, columns.data);
     free(columns.data);
     if (!sql)
-        return out_of_memory(archive);
+        return archive_out_of_memory(archive);
     struct load load = {series, keys, samples};
     bool is_read =
         sqlite3_create_function(archive->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &load,
@@ -181,82 +180,15 @@ bool archive_load_several(struct archive *archive, const struct series *series,
     return is_read;
 }
 
-json_t *archive_last_record(struct archive *archive, const struct series *series)
+json_t *archive_record_before(struct archive *archive, const struct series *series, nanos time)
 {
     sqlite3_stmt *query =
         archive_query(archive,
                       "SELECT json FROM records WHERE id = (SELECT record FROM samples"
-                      " WHERE series = ? ORDER BY time DESC, record DESC LIMIT 1)",
-                      "i", series->id);
+                      " WHERE series = ? AND time < ? ORDER BY time DESC, record DESC LIMIT 1)",
+                      "it", series->id, time);
     const char *text = query_next(query) ? query_text(query, 0) : "";
     json_t *record = json_from_text(text, strlen(text), NULL);
     query_end(archive, query);
     return record;
-}
-
-/* A trace whose usual port was taken sends from another, which a load balancer may route otherwise.
- * It shows as a single trace between traces from other ports. */
-static void drop_stray_traces(struct route_history *history, int64_t source_port)
-{
-    while (history->count > 0) {
-        struct route_period *period = &history->items[history->count - 1];
-        if (period->source_port == source_port || period->is_change ||
-            period->first != period->last)
-            return;
-        free(period->hops);
-        history->count--;
-    }
-}
-
-/* A trace that differs from the present period only in what was silent belongs to that period. */
-static bool add_trace(struct archive *archive, struct route_history *history, nanos time,
-                      const char *hops, int64_t source_port)
-{
-    drop_stray_traces(history, source_port);
-    struct route_period *period = history->count ? &history->items[history->count - 1] : NULL;
-    bool is_comparable = period && period->source_port == source_port;
-    if (is_comparable && !routes_differ(period->hops, hops)) {
-        char *merged = routes_merge(period->hops, hops);
-        free(period->hops);
-        period->hops = merged;
-        return merged;
-    }
-    period = ARRAY_APPEND(history->items, history->count);
-    if (!period)
-        return out_of_memory(archive);
-    *period = (struct route_period){time, time, strdup(hops), source_port, is_comparable};
-    return period->hops;
-}
-
-bool archive_route_history(struct archive *archive, const struct series *series, struct span span,
-                           struct route_history *history)
-{
-    *history = (struct route_history){0};
-    if (!series_has(series, "route"))
-        return true;
-    sqlite3_stmt *query =
-        archive_query(archive,
-                      "SELECT time, route, hops, source_port FROM samples"
-                      " CROSS JOIN routes ON id = route"
-                      " WHERE series = ? AND time >= ? AND time < ? ORDER BY time, record",
-                      "itt", series->id, span.since, span.until);
-    bool fits = true;
-    for (int64_t previous = 0; fits && query_next(query);) {
-        int64_t route = sqlite3_column_int64(query, 1);
-        if (route != previous || history->count == 0)
-            fits = add_trace(archive, history, query_time(query, 0), query_text(query, 2),
-                             sqlite3_column_int64(query, 3));
-        if (fits)
-            history->items[history->count - 1].last = query_time(query, 0);
-        previous = route;
-    }
-    return query_end(archive, query) && (fits || out_of_memory(archive));
-}
-
-void route_history_free(struct route_history *history)
-{
-    for (size_t i = 0; i < history->count; i++)
-        free(history->items[i].hops);
-    free(history->items);
-    *history = (struct route_history){0};
 }

@@ -61,43 +61,6 @@ struct plot_series *plot_add_histogram(struct plot *plot, const char *name, cons
     return series;
 }
 
-/* Moves the extremes and the first break of points `from` to `end` down to `kept`. */
-static size_t keep_extremes(struct plot_point *points, size_t from, size_t end, size_t kept)
-{
-    size_t lowest = end;
-    size_t highest = end;
-    size_t gap = end;
-    for (size_t i = from; i < end; i++) {
-        if (isnan(points[i].y)) {
-            gap = MIN(gap, i);
-            continue;
-        }
-        if (lowest == end || points[i].y < points[lowest].y)
-            lowest = i;
-        if (highest == end || points[i].y >= points[highest].y)
-            highest = i;
-    }
-    for (size_t i = from; i < end; i++)
-        if (i == lowest || i == highest || i == gap)
-            points[kept++] = points[i];
-    return kept;
-}
-
-void plot_thin(struct plot_series *series, size_t columns)
-{
-    if (columns == 0 || series->count <= 2 * columns)
-        return;
-    struct plot_point *points = series->points;
-    double width = (points[series->count - 1].x - points[0].x) / (double)columns;
-    size_t kept = 0;
-    for (size_t from = 0, end = 1; from < series->count; from = end++) {
-        while (end < series->count && points[end].x < points[from].x + width)
-            end++;
-        kept = keep_extremes(points, from, end, kept);
-    }
-    series->count = kept;
-}
-
 bool plot_has_failed(const struct plot *plot)
 {
     bool failed = plot->failed;

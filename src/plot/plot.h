@@ -94,9 +94,5 @@ void plot_add_mark(struct plot *plot, double x, unsigned colour, const char *nam
 struct plot_series *plot_add_histogram(struct plot *plot, const char *name, const double *values,
                                        size_t count, double low, double high, size_t bins);
 
-/* Keeps the lowest and the highest point of each of `columns` stretches of x, and a break between
- * them, so that a long series in order of x draws fast and still shows every spike. */
-void plot_thin(struct plot_series *series, size_t columns);
-
 bool plot_has_failed(const struct plot *plot);
 void plot_free(struct plot *plot);

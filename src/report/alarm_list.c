@@ -13,59 +13,20 @@ struct listed {
 
 static bool is_lasting(struct listed one)
 {
-    return !one.alarm->cleared && !one.view->is_retired;
+    return !one.alarm->cleared && !one.view->is_stale;
 }
 
-static void copy_member(json_t *to, const json_t *from, const char *key)
-{
-    if (json_at(from, key))
-        json_put(to, key, json_deep_copy(json_at(from, key)));
-}
-
-static void copy_name(json_t *to, const json_t *from, const char *key, const struct names *names,
-                      const char *kind)
-{
-    if (json_text_at(from, key))
-        json_put_text(to, key, names_show(names, kind, json_text_at(from, key)));
-}
-
-static void copy_context(json_t *to, const json_t *detail, const struct names *names)
-{
-    copy_member(to, detail, "route.state");
-    copy_member(to, detail, "route.time");
-    json_each (index, item, json_at(detail, "route.hops")) {
-        json_t *hop = json_append_at(to, "route.hops");
-        copy_member(hop, item, "hop");
-        copy_name(hop, item, "before", names, NAME_OF_HOP);
-        copy_name(hop, item, "after", names, NAME_OF_HOP);
-    }
-    copy_member(to, detail, "more_paths");
-    json_each (index, item, json_at(detail, "paths")) {
-        json_t *path = json_append_at(to, "paths");
-        copy_name(path, item, "target", names, NAME_OF_HOST);
-        json_t *shared = json_array();
-        json_each (place, hop, json_at(item, "shared_hops"))
-            if (json_is_string(hop))
-                json_array_append_new(
-                    shared, json_string(names_show(names, NAME_OF_HOP, json_string_value(hop))));
-        json_put(path, "shared_hops", shared);
-    }
-}
-
-/* The stored message has the real names. This one is worded anew from chosen members alone, so
- * that no member which is added later can give one away. */
+/* The stored message has the real names, so it is worded anew. */
 static void add_message(struct text *page, const struct names *names,
                         const struct stored_alarm *alarm, bool has_context)
 {
-    json_t *shown = json_object();
-    copy_member(shown, alarm->detail, "expected");
-    copy_member(shown, alarm->detail, "observed");
-    copy_member(shown, alarm->detail, "began");
+    struct text text = {0};
+    text_add_trouble(&text, alarm->detail, alarm->metric, key_quantity(alarm->metric));
     if (has_context)
-        copy_context(shown, alarm->detail, names);
-    event_describe(shown, NULL, metric_label(alarm->metric), key_quantity(alarm->metric));
-    text_add_html(page, record_text(shown, KEY_MESSAGE));
-    json_decref(shown);
+        text_add_context(&text, names, alarm->detail);
+    page->failed |= text.failed;
+    text_add_html(page, text.data);
+    free(text.data);
 }
 
 static void open_entry(struct text *page, const struct names *names, struct listed one,

@@ -45,8 +45,8 @@ static void add_last_words(struct text *page, const struct report *report, const
 {
     const char *code = record_text(record, KEY_ERROR_CODE);
     if (report->names.redacts) {
-        if (cause_from_code(code) != CAUSE_NONE)
-            text_add(page, "<p class=\"worse\">The last test failed: %s</p>\n", code);
+        if (cause_label(code))
+            text_add(page, "<p class=\"worse\">The last test failed: %s</p>\n", cause_label(code));
         return;
     }
     if (code) {
@@ -85,9 +85,10 @@ static bool add_view(struct report *report, struct drawing_board *board, const s
         failed += samples->flags[i] & SAMPLE_FAILED;
     struct file_name download = view_file(board->path, view, ".csv");
     text_add(page, "<h2 id=\"series-%lld\">", (long long)view->series->id);
-    text_add_html(page, view->name);
+    text_add_html(page, view->name.text);
     struct text settings = {0};
-    text_add_settings(&settings, &report->names, view->series->family, view->last_record);
+    text_add_settings(&settings, &report->names, view->series->family,
+                      record_get(view->last_record, KEY_OPTIONS));
     page->failed |= settings.failed;
     text_add(page, "</h2>\n<p class=\"note\">");
     text_add_html(page, settings.data);
@@ -95,8 +96,10 @@ static bool add_view(struct report *report, struct drawing_board *board, const s
              settings.length ? "<br>" : "", samples->count, samples->count == 1 ? "" : "s", failed,
              download.text);
     free(settings.data);
-    if (view->series->last < report->span.until)
-        add_last_words(page, report, view->last_record);
+    if (view->is_stale && samples->count)
+        text_add(page, "<p class=\"old\">Stale: the last sample is from %s.</p>\n",
+                 minute_phrase(last_time(samples)).text);
+    add_last_words(page, report, view->last_record);
     draw_timeline(board, view);
     draw_studies(board, view, find_partner(board->path, view));
     add_routes(page, report, view);
@@ -114,6 +117,8 @@ bool write_path_page(struct report *report, const struct path *path)
     }
     text_add(&board.page, "</p>\n");
     add_alarm_list(&board.page, report, path);
+    add_verdict(&board.page, report, path);
+    add_period_chooser(&board.page);
     for (size_t i = 0; i < path->count && add_view(report, &board, &path->views[i]); i++)
         continue;
     struct failure failure = {0};

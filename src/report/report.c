@@ -13,18 +13,11 @@ struct report_options {
     bool redact;
 };
 
-static bool is_alias(const char *text)
-{
-    const char *sign = strchr(text, '=');
-    return sign && sign != text && sign[1] && text_is_printable(text) && strlen(sign) < 200;
-}
-
 #define AT(member) .offset = offsetof(struct report_options, member)
 static const struct sonde_option rows[] = {
     {"title", .type = OPTION_TEXT, AT(title), .fallback = "Network paths",
      .help = "the overview's heading"},
-    {"alias", .type = OPTION_LIST, AT(aliases), .value = "HOST=TEXT", .accepts = is_alias,
-     .example = "far.example.org=Geneva", .help = "alias of a host or a hop; may be repeated"},
+    {ALIAS_ROW(struct report_options)},
     {"redact", .type = OPTION_SWITCH, AT(redact),
      .help = "keep real names and addresses out of the site"},
 };
@@ -53,14 +46,14 @@ static bool write_pages(struct report *report, const struct series_list *list)
         is_good =
             path_load(report, &list->items[first], count, &path) && write_path_page(report, &path);
         if (is_good) {
-            summaries[paths] = path_summarise(report, &path);
+            path_summarise(report, &path, &summaries[paths]);
             summaries[paths++].place = first;
         }
         path_free(&path);
     }
     is_good = is_good && write_overview(report, summaries, paths);
     while (paths > 0)
-        free(summaries[--paths].html);
+        summary_free(&summaries[--paths]);
     free(summaries);
     return is_good;
 }
@@ -68,6 +61,7 @@ static bool write_pages(struct report *report, const struct series_list *list)
 static void write_site(struct report *report, const struct series_list *list, const char *folder)
 {
     struct site site;
+    report->names.recorded = names_recorded(report->archive, list);
     report->folder = site.draft;
     if (site_open(&site, folder, report->failure) && write_pages(report, list))
         site_publish(&site, report->failure);
@@ -85,16 +79,18 @@ static void run(struct invocation *call)
     struct report report = {.archive =
                                 archive_open(call->operands[0], ARCHIVE_EXISTING, &call->failure),
                             .span = call->selection.span,
-                            .names = {&options->aliases, options->redact, json_object()},
+                            .names = {&options->aliases, options->redact, .given = json_object()},
                             .title = options->title,
                             .now = clock_wall(),
                             .failure = &call->failure};
+    report.present = MIN(report.now, report.span.until);
     struct series_list list = {0};
     if (report.archive && archive_hold_still(report.archive) &&
         archive_list_series(report.archive, &call->selection, &list))
         write_site(&report, &list, call->operands[1]);
     series_list_free(&list);
     json_decref(report.names.given);
+    json_decref(report.names.recorded);
     archive_close(report.archive);
 }
 

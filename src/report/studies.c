@@ -3,6 +3,7 @@
 
 #include "history/analysis/forecast.h"
 #include "history/analysis/pairs.h"
+#include "report/columns.h"
 #include "stats/quantile.h"
 
 #include <stdio.h>
@@ -45,10 +46,15 @@ static void draw_forecast(struct drawing_board *board, const struct view *view)
     struct plot_series *band = plot_add_series(&plot, PLOT_BAND, NULL);
     struct plot_series *ahead = plot_add_series(&plot, PLOT_LINE, "forecast");
     ahead->colour = band->colour;
-    for (size_t i = 0; i < samples->count; i++)
-        if (samples->times[i] > samples->times[samples->count - 1] - 3 * DAY)
-            plot_add_point(past, nanos_to_seconds(samples->times[i]), samples->values[i]);
-    plot_thin(past, 400);
+    struct columns columns;
+    struct span recent = {last_time(samples) - 3 * DAY, last_time(samples) + 1};
+    plot.failed |= !columns_make((struct readings){.values = samples}, recent, 200, &columns);
+    for (const struct column *at = columns.items; at != columns.items + columns.count; at++) {
+        if (at->follows_gap)
+            plot_add_point(past, at->time_s, NAN);
+        plot_add_point(past, at->time_s, at->median > columns.ceiling ? NAN : at->median);
+    }
+    free(columns.items);
     for (size_t i = 0; i < forecast.count; i++) {
         struct plot_point point = {nanos_to_seconds(forecast.hours[i].time + HOUR / 2),
                                    forecast.hours[i].value, forecast.hours[i].low,
@@ -97,12 +103,16 @@ static void draw_histogram(struct drawing_board *board, const struct view *view)
             values[count++] = samples->values[i];
     double low = count ? quantile(values, count, count < 200 ? 0 : 0.005) : NAN;
     double high = count ? quantile(values, count, count < 200 ? 1 : 0.995) : NAN;
+    double ceiling = outlier_ceiling(values, count);
+    high = MIN(high, ceiling);
     if (count >= FEWEST_SAMPLES && low < high) {
         struct plot plot = {"histogram", .x = axis_of(shown), .y = {.label = "samples"}};
         plot_add_histogram(&plot, NULL, values, count, low, high, MIN(count / 2, MOST_BINS));
         char caption[CAPTION_BYTES];
         snprintf(caption, sizeof caption, "%sThe median is %s.",
-                 count < 200 ? "" : "The middle 99% of the samples. ",
+                 high == ceiling ? "Without outliers. "
+                 : count < 200   ? ""
+                                 : "The middle 99% of the samples. ",
                  quantity_phrase(shown_quantity(shown), quantile(values, count, 0.5)).text);
         show(board, view, "-histogram", &plot, caption);
     }
@@ -123,12 +133,17 @@ static void draw_scatter(struct drawing_board *board, const struct view *view,
                             .y = axis_of(view->shown[0])};
         struct plot_series *dots = plot_add_series(&plot, PLOT_POINTS, NULL);
         size_t count = MIN(pairs.count, MOST_DOTS);
-        for (size_t i = 0; i < count; i++)
-            plot_add_point(dots, pairs.items[i * pairs.count / count].x,
-                           pairs.items[i * pairs.count / count].y);
+        double most_x =
+            outlier_ceiling(other->samples[metric].values, other->samples[metric].count);
+        double most_y = outlier_ceiling(view->samples[0].values, view->samples[0].count);
+        for (size_t i = 0; i < count; i++) {
+            const struct sample_pair *pair = &pairs.items[i * pairs.count / count];
+            if (pair->x <= most_x && pair->y <= most_y)
+                plot_add_point(dots, pair->x, pair->y);
+        }
         char caption[CAPTION_BYTES];
         snprintf(caption, sizeof caption, "Against the %s of %s: correlation %.2f over %zu pairs.",
-                 other->shown[metric]->title, other->name, pairs.correlation, pairs.count);
+                 other->shown[metric]->title, other->name.text, pairs.correlation, pairs.count);
         show(board, view, "-scatter", &plot, caption);
     }
     free(pairs.items);
@@ -140,10 +155,11 @@ void draw_studies(struct drawing_board *board, const struct view *view, const st
                     strcmp(view->shown[0]->key, "value") != 0;
     if (view->count == 0 || is_count || view->samples[0].count < FEWEST_SAMPLES)
         return;
-    text_add(&board->page, "<div class=\"studies\">\n");
+    text_add(&board->page,
+             "<details><summary>Distribution and patterns</summary><div class=\"studies\">\n");
     draw_forecast(board, view);
     draw_daily(board, view);
     draw_histogram(board, view);
     draw_scatter(board, view, partner);
-    text_add(&board->page, "</div>\n");
+    text_add(&board->page, "</div></details>\n");
 }

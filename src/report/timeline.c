@@ -1,180 +1,213 @@
-/* A series over time, with its changes, alarms and route changes marked. */
+/* A series over its path's last day, week and month, and over its whole history. */
 #include "report/pages.h"
 
-#include "history/analysis/changes.h"
-#include "history/analysis/daily.h"
-#include "stats/quantile.h"
+#include "report/columns.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { COLUMNS = 700, MOST_MARKS = 60, FEW_SAMPLES = 100 };
-/* Changes are sought at about the resolution of the picture. */
-enum { CHANGE_POINTS = 2000 };
-/* Below this share of the variation, a daily profile is mostly noise. */
-#define NOTABLE_CYCLE 0.1
-#define NOTABLE_CHANGE 0.05
+enum { COLUMNS = 200, FEW_COLUMNS = 60 };
 
-/* The usual level at that time of day, between the two nearest hours' medians. */
-static double usual_level(const struct daily *daily, nanos time)
+static const struct period {
+    const char *name, *suffix, *words;
+    nanos length;
+} periods[] = {{"day", "day", "last day", DAY},
+               {"week", "week", "last week", WEEK},
+               {"month", "month", "last month", 31 * DAY},
+               {"all", "time", "whole history", INT64_MAX}};
+
+/* Radio buttons and CSS, since the pages have no scripts. */
+void add_period_chooser(struct text *page)
 {
-    nanos of_day = (time + DAY - HOUR / 2) % DAY;
-    double share = (double)(of_day % HOUR) / HOUR;
-    return (1 - share) * daily->hours[of_day / HOUR].median +
-           share * daily->hours[(of_day / HOUR + 1) % DAY_HOURS].median;
+    for (size_t i = 0; i < COUNT_OF(periods); i++)
+        text_add(page, "<input type=\"radio\" name=\"period\" id=\"%s\"%s>\n", periods[i].name,
+                 periods[i].length == WEEK ? " checked" : "");
+    text_add(page, "<nav>");
+    for (size_t i = 0; i < COUNT_OF(periods); i++)
+        text_add(page, "<label for=\"%s\">%s</label>", periods[i].name,
+                 i + 1 < COUNT_OF(periods) ? periods[i].name : periods[i].words);
+    text_add(page, "</nav>\n");
 }
 
-static bool has_cycle(const struct daily *daily, const struct samples *samples)
+static struct plot_series *add_series(struct plot *plot, enum plot_style style, const char *name,
+                                      unsigned colour)
 {
-    for (size_t i = 0; i < DAY_HOURS; i++)
-        if (!(daily->hours[i].median > 0))
-            return false;
-    return daily->profile_share > NOTABLE_CYCLE &&
-           samples->times[samples->count - 1] - samples->times[0] > 4 * DAY;
+    struct plot_series *series = plot_add_series(plot, style, name);
+    series->colour = colour;
+    return series;
 }
 
-/* Without the daily cycle, whose every morning would be a change. Lower bounds are left out. */
-static bool coarsen(const struct view *view, struct samples *coarse)
+static double capped(const struct columns *columns, double value)
 {
-    const struct samples *samples = &view->samples[0];
-    bool is_cyclic = has_cycle(&view->daily, samples);
-    size_t step = samples->count / CHANGE_POINTS + 1;
-    double *values = calloc(step, sizeof *values);
-    bool fits = values;
-    for (size_t first = 0; fits && first < samples->count; first += step) {
-        size_t count = 0;
-        for (size_t i = first; i < MIN(first + step, samples->count); i++)
-            if (!isnan(samples->values[i]) && !(samples->flags[i] & SAMPLE_LOWER_BOUND))
-                values[count++] = samples->values[i] /
-                                  (is_cyclic ? usual_level(&view->daily, samples->times[i]) : 1);
-        if (count)
-            fits = samples_append(coarse, samples->times[first], quantile(values, count, 0.5), 0);
-    }
-    free(values);
-    return fits;
+    return value > columns->ceiling ? columns->ceiling : value;
 }
 
-static double size_of(const struct change *change)
+/* A line cannot show a point with no neighbour. */
+static bool is_alone(const struct columns *columns, size_t index)
 {
-    return fabs(change->after - change->before);
+    const struct column *at = &columns->items[index];
+    return (index == 0 || at->follows_gap || isnan(at[-1].median)) &&
+           (index + 1 == columns->count || at[1].follows_gap || isnan(at[1].median));
 }
 
-static int largest_first(const void *one, const void *other)
+static void add_level(struct plot *plot, const struct columns *columns, bool has_spread)
 {
-    return (size_of(one) < size_of(other)) - (size_of(one) > size_of(other));
-}
-
-/* Those of the spread alone, or too small to see, would only clutter the picture. */
-static void drop_slight(struct changes *changes)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < changes->count; i++)
-        if (size_of(&changes->items[i]) > NOTABLE_CHANGE * fabs(changes->items[i].before))
-            changes->items[kept++] = changes->items[i];
-    changes->count = kept;
-}
-
-/* Only the largest, where they would fill the picture. */
-static void mark_changes(struct plot *plot, const struct view *view)
-{
-    enum { MOST_CHANGES = 12 };
-    struct samples coarse = {0};
-    struct changes changes = {0};
-    if (!coarsen(view, &coarse) || !changes_find(&coarse, CHANGE_PRICE, &changes))
-        plot->failed = true;
-    drop_slight(&changes);
-    if (changes.count > MOST_CHANGES)
-        qsort(changes.items, changes.count, sizeof *changes.items, largest_first);
-    for (size_t i = 0; coarse.times && i < MIN(changes.count, MOST_CHANGES); i++)
-        plot_add_mark(plot, nanos_to_seconds(coarse.times[changes.items[i].index]), PLOT_GREEN,
-                      changes.count > MOST_CHANGES ? "big change" : "change");
-    free(changes.items);
-    samples_release(&coarse);
-}
-
-static void mark_within(struct plot *plot, nanos time, unsigned colour, const char *name)
-{
-    double time_s = nanos_to_seconds(time);
-    if (time_s >= plot->x.min && time_s <= plot->x.max)
-        plot_add_mark(plot, time_s, colour, name);
-}
-
-static void mark_events(struct plot *plot, const struct path *path, const struct view *view,
-                        size_t metric)
-{
-    for (const struct view *other = path->views; other != path->views + path->count; other++)
-        for (size_t i = other->routes.count; i-- > 1 && other->routes.count - i <= MOST_MARKS;)
-            if (other->routes.items[i].is_change)
-                mark_within(plot, other->routes.items[i].first, PLOT_PURPLE, "route change");
-    for (size_t i = 0; i < view->alarms.count; i++) {
-        const struct stored_alarm *alarm = &view->alarms.items[i];
-        if (strcmp(alarm->metric, view->shown[metric]->key) == 0 ||
-            (metric == 0 && strcmp(alarm->metric, "reachability") == 0))
-            mark_within(plot, alarm->raised, PLOT_RED, "alarm");
-    }
-}
-
-/* A lower bound is no measurement of the path, so it stands apart from the line. */
-static void add_values(struct plot *plot, const struct samples *samples)
-{
+    const char *range_name = has_spread ? "minimum to 95%" : "range";
+    struct plot_series *range = add_series(plot, PLOT_BAND, range_name, 0);
+    struct plot_series *middle = add_series(plot, PLOT_BAND, NULL, 0);
     struct plot_series *line =
-        plot_add_series(plot, samples->count < FEW_SAMPLES ? PLOT_LINE_POINTS : PLOT_LINE, NULL);
-    struct plot_series *bounds = NULL;
-    for (size_t i = 0; i < samples->count; i++) {
-        double time_s = nanos_to_seconds(samples->times[i]);
-        bool is_apart = (samples->flags[i] & SAMPLE_LOWER_BOUND);
-        plot_add_point(line, time_s, is_apart ? NAN : samples->values[i]);
-        if (is_apart && !bounds) {
-            bounds = plot_add_series(plot, PLOT_POINTS, "lower bound");
-            bounds->colour = PLOT_PALE_BLUE;
-        }
-        if (is_apart)
-            plot_add_point(bounds, time_s, samples->values[i]);
+        add_series(plot, PLOT_LINE, has_spread || columns->are_merged ? "median" : NULL, 0);
+    struct plot_series *dots = add_series(plot, PLOT_POINTS, NULL, 0);
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *at = &columns->items[i];
+        struct plot_series *const joined[] = {range, middle, line};
+        for (size_t j = 0; at->follows_gap && j < COUNT_OF(joined); j++)
+            plot_add_point(joined[j], at->time_s, NAN);
+        double median = capped(columns, at->median);
+        plot_add(range, (struct plot_point){at->time_s, median, capped(columns, at->low),
+                                            .high = capped(columns, at->high)});
+        plot_add(middle, (struct plot_point){at->time_s, median, capped(columns, at->quartiles[0]),
+                                             .high = capped(columns, at->quartiles[1])});
+        plot_add_point(line, at->time_s, median);
+        if (columns->count < FEW_COLUMNS || is_alone(columns, i))
+            plot_add_point(dots, at->time_s, median);
     }
-    plot_thin(line, COLUMNS);
-    if (bounds)
-        plot_thin(bounds, COLUMNS);
+}
+
+/* Loss colours the median, as in Smokeping. Where nothing came back, it lies on the axis. */
+static void add_losses(struct plot *plot, const struct columns *columns)
+{
+    static const struct {
+        double most;
+        const char *name;
+        unsigned colour;
+    } grades[] = {{0.01, "loss up to 1%", PLOT_GREEN},
+                  {0.1, "loss up to 10%", PLOT_AMBER},
+                  {INFINITY, "loss over 10%", PLOT_RED}};
+    for (size_t i = 0; i < COUNT_OF(grades); i++) {
+        struct plot_series *dots = add_series(plot, PLOT_POINTS, grades[i].name, grades[i].colour);
+        for (const struct column *at = columns->items; at != columns->items + columns->count; at++)
+            if (at->loss > (i ? grades[i - 1].most : 0) && at->loss <= grades[i].most)
+                plot_add_point(dots, at->time_s, fmax(capped(columns, at->median), 0));
+    }
+}
+
+/* What is no measurement of the path, or is beyond the axis, stands apart from the line. */
+static void add_exceptions(struct plot *plot, const struct columns *columns)
+{
+    double highest = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        highest = fmax(highest, fmax(columns->items[i].high, columns->items[i].lower_bound));
+    char name[PLOT_TEXT_SIZE];
+    snprintf(name, sizeof name, "up to %s", quantity_phrase(plot->y.unit, highest).text);
+    struct plot_series *bounds = add_series(plot, PLOT_POINTS, "lower bound", PLOT_PALE_BLUE);
+    struct plot_series *failures = add_series(plot, PLOT_POINTS, "failed", PLOT_BLACK);
+    struct plot_series *outliers = add_series(plot, PLOT_POINTS, name, PLOT_PURPLE);
+    for (const struct column *at = columns->items; at != columns->items + columns->count; at++) {
+        plot_add_point(bounds, at->time_s, capped(columns, at->lower_bound));
+        if (at->has_failure)
+            plot_add_point(failures, at->time_s, 0);
+        if (fmax(at->high, at->lower_bound) > columns->ceiling)
+            plot_add_point(outliers, at->time_s, columns->ceiling);
+    }
 }
 
 /* A phone gets a narrower picture: the wide one would be too small to read. */
 static void show(struct drawing_board *board, const struct view *view, size_t metric,
-                 const struct plot *plot)
+                 const struct period *period, const struct plot *plot)
 {
     char suffix[32];
-    snprintf(suffix, sizeof suffix, "-%zu-time", metric);
+    snprintf(suffix, sizeof suffix, "-%zu-%s", metric, period->suffix);
     struct file_name wide = view_file(board->path, view, suffix);
     board->plotter.width = 900;
     board->plotter.panel_height = metric ? 290 : 370;
     plotter_add(&board->plotter, wide.text, plot, 1);
-    snprintf(suffix, sizeof suffix, "-%zu-narrow", metric);
+    snprintf(suffix, sizeof suffix, "-%zu-%s-narrow", metric, period->suffix);
     struct file_name narrow = view_file(board->path, view, suffix);
     board->plotter.width = NARROW_PICTURE;
+    board->plotter.panel_height += 50; /* for the key, which takes more lines */
     plotter_add(&board->plotter, narrow.text, plot, 1);
     text_add(&board->page,
-             "<figure><picture><source media=\"(max-width:600px)\" srcset=\"./%s.svg\">"
-             "<img src=\"./%s.svg\" alt=\"%s over time\"></picture></figure>\n",
-             narrow.text, wide.text, view->shown[metric]->title);
+             "<picture><source media=\"(max-width:600px)\" srcset=\"./%s.svg\">"
+             "<img src=\"./%s.svg\" alt=\"%s\" loading=\"lazy\"></picture>",
+             narrow.text, wide.text, plot->title);
+}
+
+static struct readings readings_of(const struct view *view, size_t metric)
+{
+    struct readings readings = {.values = &view->samples[metric]};
+    if (view->shown[metric] != &metric_table[METRIC_IDLE_RTT_MEDIAN_S])
+        return readings;
+    readings.lows = &view->trip[TRIP_LEAST];
+    readings.highs = &view->trip[TRIP_HIGH];
+    readings.losses = &view->trip[TRIP_LOSS];
+    return readings;
+}
+
+/* Every series of a path gets the same axis of time. */
+static void draw_period(struct drawing_board *board, const struct view *view, size_t metric,
+                        const struct period *period, const struct plot *events)
+{
+    const struct path *path = board->path;
+    const struct metric *shown = view->shown[metric];
+    struct span span = {path->last - MIN(period->length, path->last - path->first), path->last + 1};
+    double margin_s = fmax(nanos_to_seconds(span.until - span.since) / 100, 1);
+    char title[PLOT_TEXT_SIZE];
+    snprintf(title, sizeof title, "%s, %s", shown->title, period->words);
+    struct plot plot = {title,
+                        .x = {"", QUANTITY_DATE, .min = nanos_to_seconds(span.since) - margin_s,
+                              .max = nanos_to_seconds(span.until) + margin_s},
+                        .y = {.unit = shown_quantity(shown)}};
+    struct readings readings = readings_of(view, metric);
+    struct columns columns;
+    plot.failed |= !columns_make(readings, span, COLUMNS, &columns);
+    if (plot.y.unit == QUANTITY_RATIO) /* a burst of loss is the news, not an outlier */
+        columns.ceiling = INFINITY;
+    add_level(&plot, &columns, readings.highs && samples_have_value(readings.highs));
+    add_losses(&plot, &columns);
+    add_exceptions(&plot, &columns);
+    plot.failed |= events->failed;
+    for (const struct plot_mark *at = events->marks; at != events->marks + events->mark_count; at++)
+        if (at->x >= plot.x.min && at->x <= plot.x.max)
+            plot_add_mark(&plot, at->x, at->colour, at->name);
+    if (columns.count || plot.failed)
+        show(board, view, metric, period, &plot);
+    else
+        text_add(&board->page, "<span class=\"note\">%s: no samples</span>", title);
+    free(columns.items);
+    plot_free(&plot);
+}
+
+/* The round trip's picture shows its loss, and a line at zero would add nothing. */
+static bool is_worth_drawing(const struct view *view, size_t metric)
+{
+    const struct samples *samples = &view->samples[metric];
+    if (view->shown[metric] != &metric_table[METRIC_IDLE_RTT_LOSS_RATIO] || !view->trip[0].count)
+        return samples_have_value(samples);
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->values[i] > 0)
+            return true;
+    return false;
 }
 
 void draw_timeline(struct drawing_board *board, const struct view *view)
 {
+    const struct period *whole = &periods[COUNT_OF(periods) - 1];
+    nanos history = board->path->last - board->path->first;
     for (size_t i = 0; i < view->count; i++) {
-        const struct samples *samples = &view->samples[i];
-        if (!samples_have_value(samples))
+        if (!is_worth_drawing(view, i))
             continue;
-        double first_s = nanos_to_seconds(samples->times[0]);
-        double last_s = nanos_to_seconds(samples->times[samples->count - 1]);
-        double margin_s = fmax((last_s - first_s) / 100, 1);
-        struct plot plot = {
-            view->shown[i]->title,
-            .x = {"", QUANTITY_DATE, .min = first_s - margin_s, .max = last_s + margin_s},
-            .y = {.unit = shown_quantity(view->shown[i])}};
-        add_values(&plot, samples);
-        if (i == 0 && view->routes.count == 0)
-            mark_changes(&plot, view);
-        mark_events(&plot, board->path, view, i);
-        show(board, view, i, &plot);
-        plot_free(&plot);
+        struct plot events = {0};
+        mark_events(&events, board->path, view, i);
+        for (const struct period *period = periods; period <= whole; period++) {
+            text_add(&board->page, "<figure class=\"period %s", period->name);
+            /* One picture serves all the periods that hold the whole history. */
+            while (period < whole && period->length >= history)
+                text_add(&board->page, " %s", (++period)->name);
+            text_add(&board->page, "\">");
+            draw_period(board, view, i, period, &events);
+            text_add(&board->page, "</figure>\n");
+        }
+        plot_free(&events);
     }
 }

@@ -31,6 +31,20 @@ static void add_archive(const struct reading *reading, struct argv *argv)
     argv_add(argv, "%s", reading->config->archive);
 }
 
+static void add_aliases(const struct config *config, struct argv *argv)
+{
+    for (size_t i = 0; i < config->ini.count; i++) {
+        const struct ini_section *host = &config->ini.sections[i];
+        const char *target =
+            section_text(host, "target") ? section_text(host, "target") : host->name;
+        const char *alias = section_text(host, "alias");
+        char name[HOST_NAME_BYTES];
+        if (section_is(host, "host") && alias && *alias &&
+            split_host_port(target, name, sizeof name, &(int){0}))
+            argv_add(argv, "--alias=%s=%s", name, alias);
+    }
+}
+
 static bool read_alarms(const struct reading *reading, const struct ini_section *section,
                         struct argv *argv)
 {
@@ -43,6 +57,7 @@ static bool read_alarms(const struct reading *reading, const struct ini_section 
     }
     argv_add_tool(argv, "history");
     argv_add(argv, "alarms");
+    add_aliases(reading->config, argv);
     if (!pass_options(reading, section, &command_alarms, "every command", argv))
         return false;
     add_archive(reading, argv);
@@ -82,16 +97,7 @@ static bool read_report(const struct reading *reading, const struct ini_section 
     config->report_folder = section_text(section, "folder");
     if (!config->report_folder || !*config->report_folder)
         return FAIL_AT(reading, section->line, "[report] needs a line such as `folder = site`");
-    for (size_t i = 0; i < config->ini.count; i++) {
-        const struct ini_section *host = &config->ini.sections[i];
-        const char *target =
-            section_text(host, "target") ? section_text(host, "target") : host->name;
-        const char *alias = section_text(host, "alias");
-        char name[HOST_NAME_BYTES];
-        if (section_is(host, "host") && alias && *alias &&
-            split_host_port(target, name, sizeof name, &(int){0}))
-            argv_add(argv, "--alias=%s=%s", name, alias);
-    }
+    add_aliases(config, argv);
     add_archive(reading, argv);
     argv_add(argv, "%s", config->report_folder);
     return true;

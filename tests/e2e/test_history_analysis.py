@@ -5,6 +5,7 @@ import math
 import random
 import shutil
 import subprocess
+import time
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -193,6 +194,7 @@ ROUTES = {
     "a new port": (traces(range(200, 210), AFTER, port=62000), "unknown"),
     "across a stray": (traces([200], BEFORE, port=40000) + traces([201], AFTER), "changed"),
     "no more traces": ([], "unknown"),
+    "there and back": (traces(range(200, 203), AFTER) + traces(range(203, 210), BEFORE), "changed"),
 }
 
 
@@ -201,6 +203,72 @@ def test_only_traces_from_one_port_are_compared(dropped, name):
     later, state = ROUTES[name]
     dropped.add(traces(range(200), BEFORE), later)
     assert [event["route"]["state"] for event in dropped.lines("alarms")] == [state]
+
+
+def balanced(rows, addresses, probes, names_branches):
+    """Traces whose probes each meet any of `addresses` at the second hop."""
+    chance = random.Random(rows[0])
+    made = []
+    for row in rows:
+        heard = [*dict.fromkeys(chance.choices(addresses, k=probes))]
+        [one] = traces([row], [BEFORE[0], heard[0], BEFORE[2]])
+        if len(heard) > 1:
+            branches = {"branches": [{"address": each} for each in heard]} if names_branches else {}
+            one["forward"]["hops"][1].update(varies=True, **branches)
+        made.append(one)
+    return made
+
+
+@pytest.mark.parametrize(("probes", "names_branches"), [(1, True), (3, True), (3, False)])
+@pytest.mark.parametrize(("later", "state"), [((5, 6), "same"), ((7, 8), "changed")])
+def test_per_packet_load_balancing_is_no_route_change(
+    dropped, probes, names_branches, later, state
+):
+    dropped.add(
+        balanced(range(200), ["192.0.2.5", "192.0.2.6"], probes, names_branches),
+        balanced(range(200, 230), [f"192.0.2.{n}" for n in later], probes, names_branches),
+    )
+    assert [event["route"]["state"] for event in dropped.lines("alarms")] == [state]
+
+
+def test_an_outage_is_told_in_plain_words_with_its_cause_first(archive):
+    options = {"gap_s": 0.005, "packets": 20}
+    refused = {"status": "error", "error": {"code": "connection-refused", "message": "no"}}
+    archive.add(
+        [record("rtt", row, options=options, rtt={"median_s": 0.02}) for row in range(200)],
+        [record("rtt", row, options=options, **refused) for row in range(200, 210)],
+        traces(range(200), BEFORE),
+        traces(range(200, 210), AFTER),
+    )
+    [event] = archive.lines("alarms", "--alias=far=Geneva", f"--alias={AFTER[1]}=backup")
+    assert (event["target"], event["cause"]) == ("far", "connection-refused")
+    assert event["message"] == (
+        "near -> Geneva, ping: reachability was lost at 2024-03-13 20:00 UTC: connection refused."
+        " The route had changed by 2024-03-13 20:00: hop 2 from 192.0.2.5 to backup."
+    )
+
+
+def test_imported_history_is_no_news_beside_live_samples(archive):
+    now = (int(time.time()) - START) // STEP
+    for target, later in (("mended", 100e6), ("stopped", 60e6), ("lasting", 60e6)):
+        for rows, level in ((range(200), 100e6), (range(200, 210), 60e6), (range(210, 240), later)):
+            archive.add(rates(rows, level, target=target))
+    archive.add(rates(range(now - 5, now), 60e6, target="lasting"))
+    assert [event["target"] for event in archive.lines("alarms")] == ["lasting"]
+    assert archive.events() == []
+    assert sorted(archive.events("--all")) == [CLEARED, RAISED, RAISED, RAISED]
+
+
+def test_a_command_gets_no_event_that_was_long_over(dropped):
+    dropped.add(rates(range(210, 1000), 100e6))
+    assert dropped.run("alarms", "--", "false").status == 0
+    assert dropped.events() == [RAISED, CLEARED]
+
+
+def test_an_alarm_that_was_told_gets_its_end_however_late(dropped):
+    assert dropped.events() == [RAISED]
+    dropped.add(rates(range(210, 230), 100e6), rates([(int(time.time()) - START) // STEP], 100e6))
+    assert dropped.events() == [CLEARED]
 
 
 @pytest.mark.parametrize("order", [("tcp", "abw"), ("abw", "tcp")])

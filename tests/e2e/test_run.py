@@ -316,6 +316,7 @@ def test_a_slower_route_yields_one_alarm_that_names_the_hop(tools, make_lab, tmp
     first.ip(f"route add {lab.far.ipv4} via 198.51.100.2")
     lab.path.set_path("rtt=100ms")
     [alarm] = alarms_of(10)
+    assert "-> Geneva, ping: round trip rose" in alarm["message"]
     assert second.ipv4 in alarm["message"]
     assert "198.51.100.2" in alarm["message"]
 

@@ -97,21 +97,6 @@ START_TEST(without_gnuplot_the_data_is_still_written)
     ck_assert(file_has("<all.dat", "1800090000 10000000"));
 }
 
-START_TEST(thinning_keeps_spikes_and_breaks)
-{
-    struct plot plot = {0};
-    struct plot_series *series = plot_add_series(&plot, PLOT_LINE, NULL);
-    for (int i = 0; i < 10000; i++)
-        plot_add_point(series, i, i == 4321 ? 9 : i == 777 ? NAN : 1);
-    plot_thin(series, 100);
-    ck_assert_uint_le(series->count, 203);
-    size_t found = 0;
-    for (size_t i = 0; i < series->count; i++)
-        found += series->points[i].y == 9 || isnan(series->points[i].y);
-    ck_assert_uint_eq(found, 2);
-    plot_free(&plot);
-}
-
 START_TEST(a_histogram_counts_its_range_with_both_ends)
 {
     static const double values[] = {0, 0.9, 1, 2, 2.1, NAN};
@@ -137,7 +122,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, draws_every_style_and_text_stays_text, 0, 2);
     tcase_add_test(tests, any_values_can_be_drawn);
     tcase_add_test(tests, without_gnuplot_the_data_is_still_written);
-    tcase_add_test(tests, thinning_keeps_spikes_and_breaks);
     tcase_add_test(tests, a_histogram_counts_its_range_with_both_ends);
     tcase_add_test(tests, html_text_stays_text);
 }

@@ -10,6 +10,7 @@
 struct alarms_options {
     struct csv_options csv;
     const char *format, *rule, *watch;
+    struct option_list aliases;
     bool all, accept;
 };
 
@@ -33,6 +34,7 @@ static const struct sonde_option rows[] = {
      .help = "include past notifications; mark none as sent"},
     {"accept", .type = OPTION_SWITCH, .offset = offsetof(struct alarms_options, accept),
      .help = "end the open alarms: their level is the new normal"},
+    {ALIAS_ROW(struct alarms_options)},
     {"watch", .type = OPTION_TEXT, .offset = offsetof(struct alarms_options, watch),
      .value = "KIND", .choices = "rate delay loss", .example = "rate",
      .help = "CSV: rate, delay or loss, if the column does not say"},
@@ -44,7 +46,8 @@ static struct notifier notifier_of(const struct invocation *call)
 {
     const struct alarms_options *options = call->options;
     return (struct notifier){call->operand_count > 1 ? call->operands + 1 : NULL,
-                             is_jsonl(options->format)};
+                             is_jsonl(options->format),
+                             {.aliases = &options->aliases}};
 }
 
 static enum watched watched_in_column(const struct study *study)
@@ -110,7 +113,7 @@ static void find_events(struct invocation *call, const struct study *study,
         json_t *detail = study_identity(study);
         json_put_text(detail, "metric", metric);
         event_set_alarm(detail, &alarms.items[i], query);
-        event_describe(detail, NULL, metric, study->quantity);
+        event_describe(detail, &(struct names){0}, study->quantity);
         add_event(events, alarm_event_new(detail, false));
         if (alarms.items[i].cleared)
             add_event(events, alarm_event_new(detail, true));

@@ -277,6 +277,17 @@ static void add_quiet_probes(const struct subject *subject)
     }
 }
 
+static void add_cause(const struct subject *subject)
+{
+    const struct stored_alarm *alarm = subject->alarm;
+    if (strcmp(alarm->metric, REACHABILITY) != 0)
+        return;
+    json_t *record = archive_record_before(subject->scene->archive, subject->series,
+                                           alarm->raised + MILLISECOND);
+    json_put_text(alarm->detail, "cause", record_text(record, KEY_ERROR_CODE));
+    json_decref(record);
+}
+
 bool context_add(struct scene *scene, size_t index)
 {
     struct stored_alarm *all = scene->alarms.items;
@@ -298,8 +309,14 @@ bool context_add(struct scene *scene, size_t index)
         json_put(subject.alarm->detail, "more_paths",
                  json_integer((json_int_t)(subject.paths - MOST_PATHS)));
     add_quiet_probes(&subject);
-    event_describe(subject.alarm->detail, subject.series, subject.alarm->metric,
-                   key_quantity(subject.alarm->metric));
+    add_cause(&subject);
+    const struct names plain = {0};
+    json_put_text(subject.alarm->detail, "series",
+                  names_show_series(&plain, scene->archive, subject.series,
+                                    &scene->series.items[place->path],
+                                    path_end(scene, place) - place->path)
+                      .text);
+    event_describe(subject.alarm->detail, &plain, key_quantity(subject.alarm->metric));
     route_history_free(&subject.routes);
     return is_good;
 }

@@ -63,76 +63,105 @@ static struct phrase moment_at(const json_t *object, const char *path)
     return minute_phrase(time);
 }
 
-static void add_hop_change(struct text *text, const json_t *hop)
+static const char *address_at(const struct names *names, const json_t *hop, const char *key)
+{
+    return json_text_at(hop, key) ? names_show(names, NAME_OF_HOP, json_text_at(hop, key)) : "none";
+}
+
+static void add_hop_change(struct text *text, const struct names *names, const json_t *hop)
 {
     text_add(text, "hop %.0f from %s to %s", record_number(hop, KEY_HOP),
-             json_text_or(hop, "before", "none"), json_text_or(hop, "after", "none"));
+             address_at(names, hop, "before"), address_at(names, hop, "after"));
 }
 
-static void add_probe(struct text *text, const json_t *probe)
+static void add_probe_name(struct text *text, const struct names *names, const json_t *probe)
 {
-    text_add(text, "%s %s %s", record_text_or(probe, KEY_PROBE, ""),
-             record_text_or(probe, KEY_DIRECTION, ""), json_text_or(probe, "metric", ""));
+    text_add(text, "%s%s", names_show_probe(names, record_text_or(probe, KEY_PROBE, "")),
+             record_text_is(probe, KEY_DIRECTION, "reverse") ? " (reverse)" : "");
 }
 
-static void add_path(struct text *text, const json_t *path)
+static void add_probe(struct text *text, const struct names *names, const json_t *probe)
 {
-    text_add(text, "%s", record_text_or(path, KEY_TARGET, ""));
+    text_add(text, "%s by ", metric_label(json_text_or(probe, "metric", "")));
+    add_probe_name(text, names, probe);
+}
+
+static void add_path(struct text *text, const struct names *names, const json_t *path)
+{
+    text_add_ends(text, names, record_text_or(path, KEY_SOURCE, ""), "->",
+                  record_text_or(path, KEY_TARGET, ""));
     const json_t *hops = json_at(path, "shared_hops");
     json_each (i, hop, hops)
-        text_add(text, "%s%s%s", i ? " " : " (sharing ", json_string_value(hop),
+        text_add(text, "%s%s%s", i ? ", " : " (sharing ",
+                 names_show(names, NAME_OF_HOP, json_is_string(hop) ? json_string_value(hop) : ""),
                  i + 1 == json_array_size(hops) ? ")" : "");
 }
 
-static void add_list(struct text *text, const char *lead, const json_t *list, size_t unlisted,
-                     void (*add_item)(struct text *, const json_t *))
+static void add_list(struct text *text, const struct names *names, const char *lead,
+                     const json_t *list, size_t unlisted,
+                     void (*add_item)(struct text *, const struct names *, const json_t *))
 {
     size_t count = json_array_size(list);
     for (size_t i = 0; i < MIN(count, LISTED); i++) {
         text_add(text, "%s", i ? ", " : lead);
-        add_item(text, json_array_get(list, i));
+        add_item(text, names, json_array_get(list, i));
     }
     if (count > LISTED)
         text_add(text, " and %zu more", count - LISTED + unlisted);
     text_add(text, "%s", count ? "." : "");
 }
 
-static void add_context(struct text *text, const json_t *detail)
+void text_add_context(struct text *text, const struct names *names, const json_t *detail)
 {
     const char *route = json_text_or(detail, "route.state", "");
     if (strcmp(route, "changed") == 0) {
         text_add(text, " The route had changed by %s", moment_at(detail, "route.time").text);
-        add_list(text, ": ", json_at(detail, "route.hops"), 0, add_hop_change);
+        add_list(text, names, ": ", json_at(detail, "route.hops"), 0, add_hop_change);
     } else if (*route) {
         text_add(text, strcmp(route, "same") == 0 ? " The route is the same."
                                                   : " The route was not traced before and after.");
     }
-    add_list(text, " Also worse: ", json_at(detail, "agreeing"), 0, add_probe);
-    add_list(text, " No alarm from: ", json_at(detail, "quiet"), 0, add_probe);
-    add_list(text, " Paths that alarmed with it: ", json_at(detail, "paths"),
+    add_list(text, names, " Also worse: ", json_at(detail, "agreeing"), 0, add_probe);
+    add_list(text, names, " No alarm from: ", json_at(detail, "quiet"), 0, add_probe);
+    add_list(text, names, " Paths that alarmed with it: ", json_at(detail, "paths"),
              (size_t)json_integer_value(json_at(detail, "more_paths")), add_path);
 }
 
-void event_describe(json_t *detail, const struct series *series, const char *metric,
-                    enum quantity quantity)
+void text_add_trouble(struct text *text, const json_t *detail, const char *metric,
+                      enum quantity quantity)
 {
-    struct text text = {0};
-    if (series) {
-        text_add_series(&text, series);
-        text_add(&text, ": ");
-    }
-    text_add(&text, "%s", metric);
-    json_put_text(detail, "subject", text.failed ? metric : text.data);
     double expected = json_number_at(detail, "expected");
     double observed = json_number_at(detail, "observed");
+    const char *cause = cause_label(json_text_at(detail, "cause"));
+    text_add(text, "%s", metric_label(metric));
     if (strcmp(metric, REACHABILITY) == 0)
-        text_add(&text, " was lost");
+        text_add(text, " was lost");
     else
-        text_add(&text, " %s from %s to %s", observed < expected ? "fell" : "rose",
+        text_add(text, " %s from %s to %s", observed < expected ? "fell" : "rose",
                  quantity_phrase(quantity, expected).text,
                  quantity_phrase(quantity, observed).text);
-    text_add(&text, " at %s UTC.", moment_at(detail, "began").text);
-    add_context(&text, detail);
+    text_add(text, " at %s UTC%s%s.", moment_at(detail, "began").text, cause ? ": " : "",
+             cause ? cause : "");
+}
+
+void event_describe(json_t *detail, const struct names *names, enum quantity quantity)
+{
+    const char *metric = json_text_or(detail, "metric", "");
+    struct text text = {0};
+    if (record_get(detail, KEY_PROBE)) {
+        text_add_ends(&text, names, record_text_or(detail, KEY_SOURCE, ""), "->",
+                      record_text_or(detail, KEY_TARGET, ""));
+        text_add(&text, "%s", text.length ? ", " : "");
+        if (json_text_at(detail, "series"))
+            text_add(&text, "%s", json_text_at(detail, "series"));
+        else
+            add_probe_name(&text, names, detail);
+        text_add(&text, ": ");
+    }
+    json_put(detail, "subject",
+             json_sprintf("%s%s", text.data ? text.data : "", metric_label(metric)));
+    text_add_trouble(&text, detail, metric, quantity);
+    text_add_context(&text, names, detail);
     char *message = text_finish(&text);
     record_set_text(detail, KEY_MESSAGE, message);
     free(message);

@@ -4,6 +4,7 @@
 #include "archive/archive.h"
 #include "base/units.h"
 #include "history/analysis/alarms.h"
+#include "history/names.h"
 
 #define REACHABILITY "reachability"
 
@@ -20,9 +21,15 @@ void event_keep_recovery(json_t *detail, const struct alarm *alarm);
 /* Reads back what those two wrote. */
 void event_get_alarm(const json_t *detail, struct alarm *alarm);
 
-/* Sets "message" from the rest. `series` is NULL for a file. */
-void event_describe(json_t *detail, const struct series *series, const char *metric,
-                    enum quantity quantity);
+/* "throughput fell from 90 Mbit/s to 60 Mbit/s at 2026-12-25 09:00 UTC." */
+void text_add_trouble(struct text *text, const json_t *detail, const char *metric,
+                      enum quantity quantity);
+
+/* Sentences on the route, the other probes and the other paths, each after a space. */
+void text_add_context(struct text *text, const struct names *names, const json_t *detail);
+
+/* Sets "subject" and "message" from the rest. */
+void event_describe(json_t *detail, const struct names *names, enum quantity quantity);
 
 /* A new object: the notification for when the alarm is raised, or when it clears. */
 json_t *alarm_event_new(const json_t *detail, bool is_clearing);

@@ -15,11 +15,21 @@
 #define COMMAND_TIME (60 * SECOND)
 #define LEASE_TIME (5 * COMMAND_TIME)
 
+/* An event that ended this long before the newest sample came with an import. */
+#define NEWS_AGE WEEK
+
 struct news {
     const struct stored_alarm *alarm;
     nanos time;
     bool is_clearing, is_accepted;
+    nanos last_seen; /* of an end: when any of its alarms was last known to last */
 };
+
+static nanos last_seen(const struct scene *scene, size_t index)
+{
+    nanos cleared = scene->alarms.items[index].cleared;
+    return cleared || !scene->places[index].series ? cleared : scene->places[index].series->last;
+}
 
 /* An event ends with the last of its alarms. The time is 0 while any lasts. */
 static struct news event_end(const struct scene *scene, size_t index)
@@ -27,7 +37,8 @@ static struct news event_end(const struct scene *scene, size_t index)
     const struct stored_alarms *alarms = &scene->alarms;
     const struct stored_alarm *leader = &alarms->items[index];
     const char *id = record_text(leader->detail, KEY_ID);
-    struct news end = {leader, leader->cleared, true, json_flag_at(leader->detail, "accepted")};
+    struct news end = {leader, leader->cleared, true, json_flag_at(leader->detail, "accepted"),
+                       last_seen(scene, index)};
     for (size_t i = index + 1;
          id && end.time && i < alarms->count && alarms->items[i].raised <= leader->cleared; i++) {
         if (scene->places[i].series && scene->places[i].path != scene->places[index].path)
@@ -36,6 +47,7 @@ static struct news event_end(const struct scene *scene, size_t index)
         if (!part_of || strcmp(part_of, id) != 0)
             continue;
         end.time = alarms->items[i].cleared ? MAX(end.time, alarms->items[i].cleared) : 0;
+        end.last_seen = MAX(end.last_seen, last_seen(scene, i));
         end.is_accepted |= json_flag_at(alarms->items[i].detail, "accepted");
     }
     return end;
@@ -50,8 +62,23 @@ static int by_time(const void *first, const void *second)
     return (one->alarm > other->alarm) - (one->alarm < other->alarm);
 }
 
+/* Before when events are too old to be news. Whoever prints the alarms of an archive that is all
+ * history, or names a time, is studying it and wants them all. */
+static nanos horizon_of(const struct scene *scene, const struct notifier *notifier,
+                        struct span span)
+{
+    nanos now = clock_wall();
+    nanos newest = 0;
+    for (size_t i = 0; i < scene->series.count; i++)
+        newest = MAX(newest, MIN(scene->series.items[i].last, now));
+    bool is_study =
+        span.since > 0 || span.until < INT64_MAX || (!notifier->command && newest < now - NEWS_AGE);
+    return is_study ? 0 : newest - NEWS_AGE;
+}
+
 /* `news` has room for two an alarm. */
-static size_t gather(const struct scene *scene, struct span span, bool is_all, struct news *news)
+static size_t gather(const struct scene *scene, struct span span, nanos horizon, bool is_all,
+                     struct news *news)
 {
     size_t count = 0;
     for (size_t i = 0; i < scene->alarms.count; i++) {
@@ -62,8 +89,10 @@ static size_t gather(const struct scene *scene, struct span span, bool is_all, s
         struct news end = event_end(scene, i);
         if (alarm->raised >= span.until || (end.time && end.time < span.since))
             continue;
+        if (!is_all && !alarm->notified && end.last_seen < horizon)
+            continue;
         if (is_all || !alarm->notified)
-            news[count++] = (struct news){alarm, alarm->raised, false, false};
+            news[count++] = (struct news){alarm, .time = alarm->raised};
         if (end.time && end.time < span.until && (is_all || alarm->notified < alarm->cleared))
             news[count++] = end;
     }
@@ -122,20 +151,26 @@ static bool notify_news(struct archive *archive, const struct selection *selecti
     struct scene scene;
     bool is_good = scene_load(&scene, archive, &all_time, failure);
     struct news *news = calloc(2 * scene.alarms.count + 1, sizeof *news);
-    size_t count =
-        is_good && news ? gather(&scene, selection ? selection->span : ALL_TIME, is_all, news) : 0;
+    struct span span = selection ? selection->span : ALL_TIME;
+    size_t count = is_good && news
+                       ? gather(&scene, span, horizon_of(&scene, notifier, span), is_all, news)
+                       : 0;
     is_good = is_good && (news || failure_set_errno(failure, "cannot notify alarms"));
+    struct names names = notifier->names;
+    names.recorded = count ? names_recorded(archive, &scene.series) : NULL;
     for (size_t i = 0; is_good && i < count; i++) {
         json_t *detail = news[i].alarm->detail;
         if (news[i].is_clearing)
             json_put_time(detail, "cleared", news[i].time);
         if (news[i].is_accepted)
             json_put_flag(detail, "accepted", true);
+        event_describe(detail, &names, key_quantity(news[i].alarm->metric));
         json_t *event = alarm_event_new(detail, news[i].is_clearing);
         is_good =
             notifier_send(notifier, event, failure) && (is_all || mark_notified(archive, &news[i]));
         json_decref(event);
     }
+    json_decref(names.recorded);
     free(news);
     scene_free(&scene);
     return is_good;

@@ -7,6 +7,7 @@
 
 #include "archive/archive.h"
 #include "history/analysis/alarms.h"
+#include "history/names.h"
 
 /* Judges the samples that came since the last pass. `selection` may be NULL; its span is not used.
  * `failure` is the archive's. */
@@ -19,9 +20,11 @@ bool watch_accept(struct archive *archive, const struct selection *selection);
 struct notifier {
     char *const *command; /* run for each event, which is its stdin; NULL prints to stdout */
     bool is_jsonl;        /* for stdout */
+    struct names names;
 };
 
 /* Notifies each raising or clearing that is still due. One whose notification fails stays due.
+ * Events that were over long before the newest sample are passed over; sonde-history(1) says when.
  * With `is_all`, it sends every event and marks none. */
 bool watch_notify(struct archive *archive, const struct selection *selection,
                   const struct notifier *notifier, bool is_all, struct failure *failure);
