@@ -70,8 +70,10 @@ static bool refuse(const struct sonde_option *row, const char *text, struct fail
 
     const char *example = row->example ? row->example : row->fallback;
     example = example ? example : types[row->type].example;
-    return failure_set(failure, CAUSE_USAGE, "--%s takes %s%s%s, not '%.100s'", row->name, wanted,
-                       example ? ", such as " : "", example ? example : "", text);
+    return failure_set(failure, CAUSE_USAGE, "--%s takes %s%s%s%s%s, not '%.100s'", row->name,
+                       wanted, example ? ", such as " : "", example ? example : "",
+                       row->words ? ", or a name such as " : "", row->words ? row->words->word : "",
+                       text);
 }
 
 static bool is_valid(const struct sonde_option *row, const char *text, double *value)
@@ -171,6 +173,9 @@ bool options_set(struct options *options, const struct sonde_option *row, const 
 {
     if (!text)
         text = row->type == OPTION_SWITCH ? "true" : "";
+    for (const struct option_word *each = row->words; each && each->word; each++)
+        if (strcasecmp(text, each->word) == 0)
+            text = each->text;
     double value = 0;
     if (!is_valid(row, text, &value))
         return refuse(row, text, failure);

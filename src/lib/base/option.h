@@ -29,6 +29,11 @@ struct option_list {
     size_t count;
 };
 
+/* A name that stands for a value. */
+struct option_word {
+    const char *word, *text;
+};
+
 struct sonde_option {
     const char *name, *alias;
     const char *letter;
@@ -38,6 +43,9 @@ struct sonde_option {
     const char *help;
     bool (*accepts)(const char *text); /* optional, for texts and lists */
     const char *choices;               /* optional: the only texts, with spaces between */
+    /* Optional, and ended by a row of NULLs. A word, in any case, is replaced as it is set, so a
+     * far end need not know it. The first is the example in messages. */
+    const struct option_word *words;
     size_t offset;
     double min, max; /* inclusive, in bytes, bit/s or seconds; every numeric row needs a max */
     enum option_type type;

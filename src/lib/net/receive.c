@@ -96,13 +96,13 @@ bool receive_datagram(int fd, void *buffer, size_t size, struct arrival *arrival
 static void write_control(struct msghdr *message, int level, int type, const void *data,
                           size_t size)
 {
-    struct cmsghdr *control = CMSG_FIRSTHDR(message);
+    struct cmsghdr *control = (void *)((char *)message->msg_control + message->msg_controllen);
     *control = (struct cmsghdr){.cmsg_level = level, .cmsg_type = type, .cmsg_len = CMSG_LEN(size)};
     memcpy(CMSG_DATA(control), data, size);
-    message->msg_controllen = CMSG_SPACE(size);
+    message->msg_controllen += CMSG_SPACE(size);
 }
 
-bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *arrival)
+bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *arrival, int tos)
 {
     union control_space space = {{0}};
     struct iovec part = {(void *)bytes, length};
@@ -110,14 +110,15 @@ bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *
                              .msg_namelen = address_length(&arrival->from),
                              .msg_iov = &part,
                              .msg_iovlen = 1,
-                             .msg_control = &space,
-                             .msg_controllen = sizeof space};
+                             .msg_control = &space};
     if (address_is_ipv4(&arrival->from)) {
         struct in_pktinfo info = {.ipi_spec_dst = arrival->to.v4.sin_addr};
         write_control(&message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
+        write_control(&message, IPPROTO_IP, IP_TOS, &tos, sizeof tos);
     } else {
         struct in6_pktinfo info = {arrival->to.v6.sin6_addr, arrival->to.v6.sin6_scope_id};
         write_control(&message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
+        write_control(&message, IPPROTO_IPV6, IPV6_TCLASS, &tos, sizeof tos);
     }
     return sendmsg(fd, &message, MSG_DONTWAIT) >= 0;
 }

@@ -33,4 +33,4 @@ void receive_ask_ttl(int fd);
 bool receive_datagram(int fd, void *buffer, size_t size, struct arrival *arrival);
 
 /* Answers on an unconnected socket, from the address that was contacted. */
-bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *arrival);
+bool send_reply(int fd, const void *bytes, size_t length, const struct arrival *arrival, int tos);

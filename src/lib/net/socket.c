@@ -37,7 +37,7 @@ bool socket_set_ip(int fd, int ipv4_name, int ipv6_name, int value)
 
 bool socket_set_tos(int fd, int tos)
 {
-    return tos == 0 || socket_set_ip(fd, IP_TOS, IPV6_TCLASS, tos);
+    return socket_set_ip(fd, IP_TOS, IPV6_TCLASS, tos);
 }
 
 bool socket_local_address(int fd, union address *address)

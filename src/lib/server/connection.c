@@ -97,6 +97,8 @@ void connection_submit(struct connection *connection, struct test *test)
         connection_refuse(connection, &failure);
         return;
     }
+    socket_set_tos(connection->control.fd, test_tos(test));
+    port_reflect_class(connection->port, connection->control.fd, test_tos(test));
     if (!queues) {
         start_test(connection);
         return;
@@ -184,7 +186,7 @@ void connection_open(struct port *port, int fd, const union address *peer)
         return;
     }
     *connection = (struct connection){
-        .server = server, .dialect = port->dialect, .peer = *peer, .control.fd = fd};
+        .server = server, .port = port, .dialect = port->dialect, .peer = *peer, .control.fd = fd};
     TAILQ_INSERT_TAIL(&server->connections, connection, entry);
     enter_stage(connection, STAGE_PREAMBLE, server_config(server)->max_handshake);
     connection->readable =

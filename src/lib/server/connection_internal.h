@@ -19,6 +19,7 @@ enum stage {
 struct connection {
     TAILQ_ENTRY(connection) entry;
     struct server *server;
+    struct port *port;
     const struct dialect *dialect;
     enum stage stage;
     union address peer;

@@ -151,7 +151,7 @@ static void take_hello(struct port *port, int fd, const uint8_t *bytes,
     int link = test && arrival->length == IPERF3_HELLO_BYTES ? port_open_link(port, arrival) : -1;
     if (link < 0)
         return;
-    send_reply(fd, iperf3_hello_answer, sizeof iperf3_hello_answer, arrival);
+    send_reply(fd, iperf3_hello_answer, sizeof iperf3_hello_answer, arrival, test_tos(test));
     mailbox_put(&test->mailbox, LINK_UDP, test->streams_seen++, link);
 }
 

@@ -1,6 +1,7 @@
 /* A port of the server: a TCP and a UDP socket for each address family. */
 #pragma once
 
+#include "net/class_steering.h"
 #include "server/dialect.h"
 #include "server/shortage.h"
 
@@ -9,8 +10,13 @@ enum { LISTENERS = 2 };
 struct server;
 
 struct listener {
-    int tcp, udp;
-    struct event *accepting, *receiving;
+    int udp;
+    struct event *receiving;
+
+    /* A TCP socket for each class that tests have used; the first is unmarked. */
+    size_t classes;
+    uint8_t dscps[DSCP_VALUES];
+    struct event *accepting[DSCP_VALUES]; /* each owns its socket */
 };
 
 struct port {
@@ -26,6 +32,10 @@ void port_init(struct port *port, struct server *server, const struct dialect *d
 /* 0 takes a free one. A family that this host lacks is left out, unless it was asked for. */
 bool port_open(struct port *port, int number, struct failure *failure);
 void port_close(struct port *port);
+
+/* From now on a SYN in this class is answered in it, in the family of the socket `like`. Where the
+ * kernel cannot, the answer stays unmarked. */
+void port_reflect_class(struct port *port, int like, int tos);
 
 /* Accepts again after descriptors ran out. */
 void port_resume(struct port *port);

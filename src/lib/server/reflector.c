@@ -35,7 +35,7 @@ static void answer_echo(int fd, struct test *test, struct datagram datagram,
     datagram.tag = held >= 0 && held <= UINT32_MAX ? (uint32_t)held : 0;
     datagram_encode(bytes, &datagram);
     put_big_endian(bytes + DATAGRAM_HEADER_BYTES, 8, ++test->echoes);
-    send_reply(fd, bytes, sizeof bytes, arrival);
+    send_reply(fd, bytes, sizeof bytes, arrival, test_tos(test));
 }
 
 /* Known only to someone who receives at `from`. */
@@ -70,7 +70,7 @@ static void answer_hello(struct port *port, int fd, struct test *test, struct da
     datagram.kind = DATAGRAM_CHALLENGE;
     datagram.sequence = cookie;
     datagram_encode(bytes, &datagram);
-    send_reply(fd, bytes, sizeof bytes, arrival);
+    send_reply(fd, bytes, sizeof bytes, arrival, test_tos(test));
 }
 
 void reflector_take(struct port *port, int fd, const uint8_t *bytes, const struct arrival *arrival)

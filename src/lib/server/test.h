@@ -34,6 +34,11 @@ struct test {
     atomic_bool finished;
 };
 
+static inline int test_tos(const struct test *test)
+{
+    return settings_tos(job_settings(&test->job));
+}
+
 /* Reads the request and holds it against the limits. NULL after a failure. */
 struct test *test_admit(struct server *server, const json_t *request, const union address *client,
                         struct failure *failure);

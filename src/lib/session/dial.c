@@ -81,11 +81,8 @@ static int await_connection(struct session *session, int fd, nanos deadline)
 static int try_peer(struct session *session, const struct dialing *dialing, nanos deadline,
                     struct failure *failure)
 {
-    /* Unmarked: a scavenger class must not starve the control messages. */
-    struct origin origin = session->origin;
-    origin.tos = dialing ? origin.tos : 0;
-    int fd =
-        socket_open(&session->peer, dialing ? dialing->type : SOCK_STREAM, 0, &origin, failure);
+    int fd = socket_open(&session->peer, dialing ? dialing->type : SOCK_STREAM, 0, &session->origin,
+                         failure);
     if (fd < 0)
         return -1;
     if (!dialing) {

@@ -14,7 +14,7 @@ bool session_resolve(struct session *session, int default_port, struct addresses
  * or NULL. Its segments are small, so that it survives an MTU black hole. */
 struct control *session_dial(struct session *session, int default_port, json_t *record);
 
-/* A socket that is marked with the TOS, and given to `prepare` before it connects. */
+/* A socket that is given to `prepare` before it connects. */
 struct dialing {
     int type;
     link_preparer *prepare;

@@ -27,6 +27,15 @@ static bool is_device(const char *text)
     return strlen(text) < IF_NAMESIZE;
 }
 
+/* IANA's registry of code points, with the usual short forms. */
+static const struct option_word classes[] = {
+    {"af41", "34"}, {"af11", "10"},        {"af12", "12"}, {"af13", "14"}, {"af21", "18"},
+    {"af22", "20"}, {"af23", "22"},        {"af31", "26"}, {"af32", "28"}, {"af33", "30"},
+    {"af42", "36"}, {"af43", "38"},        {"cs0", "0"},   {"cs1", "8"},   {"cs2", "16"},
+    {"cs3", "24"},  {"cs4", "32"},         {"cs5", "40"},  {"cs6", "48"},  {"cs7", "56"},
+    {"be", "0"},    {"df", "0"},           {"ef", "46"},   {"le", "1"},    {"nqb", "45"},
+    {"va", "44"},   {"voice-admit", "44"}, {NULL, NULL}};
+
 static const struct sonde_option rows[] = {
     {"target", .letter = "c", .type = OPTION_TEXT, AT(target), .value = "HOST",
      .accepts = is_target, .example = "far.example.org, 192.0.2.1:5210 or [2001:db8::1]:5210",
@@ -42,9 +51,10 @@ static const struct sonde_option rows[] = {
     {"bind-dev", .type = OPTION_TEXT, AT(bind_device), .value = "INTERFACE", .accepts = is_device,
      .example = "eth0", .help = "send through this interface"},
     {"tos", .letter = "S", .type = OPTION_COUNT, AT(tos), .max = 255, .example = "0x20",
-     .traits = OPTION_MEASUREMENT, .help = "mark probe packets with this TOS byte"},
-    {"dscp", .type = OPTION_COUNT, AT(dscp), .max = 63, .example = "46",
-     .traits = OPTION_MEASUREMENT, .help = "mark probe packets with this DSCP"},
+     .traits = OPTION_MEASUREMENT, .help = "mark the test's packets with this TOS byte"},
+    {"dscp", .type = OPTION_COUNT, AT(dscp), .max = 63, .example = "46", .words = classes,
+     .traits = OPTION_MEASUREMENT,
+     .help = "mark them with this DSCP: a number, or a name such as ef or af41"},
     {"reverse", .letter = "R", .type = OPTION_SWITCH, AT(reverse), .traits = OPTION_MEASUREMENT,
      .help = "the far end sends"},
     {"bidir", .type = OPTION_SWITCH, AT(bidir), .traits = OPTION_MEASUREMENT,
