@@ -177,7 +177,7 @@ def test_filtered_udp_names_the_port(tools, make_lab):
 def test_a_cut_path_stops_both_senders_and_keeps_what_was_measured(tools, make_lab):
     lab = make_lab("rtt=4ms")
     server = tools.serve(on=lab.far)
-    probe = tools.start_probe("udp", "--bidir", "--silence", 60, "-t", 60, "far", on=lab.near)
+    probe = tools.start_probe("udp", "--bidir", "--silence", 3, "-t", 60, "far", on=lab.near)
     lab.path.wait_until(lambda seen: seen.delivered_packets > 120, "reverse")
     lab.path.cut()
     outcome = probe.wait(timeout=20)
@@ -185,9 +185,50 @@ def test_a_cut_path_stops_both_senders_and_keeps_what_was_measured(tools, make_l
     for way in FLAGS:
         assert counts(outcome.record[way])[1] > 0 and outcome.record[way]["lost"] == 0
     deadline = time.monotonic() + 20
-    while "sending stopped" not in server.log:
+    while "nothing heard" not in server.log:
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@either_way
+@pytest.mark.parametrize("fault", ["silent", "no route"])
+def test_an_outage_is_counted_and_not_sent_into(tools, make_lab, way, fault):
+    lab = make_lab("rtt=4ms")
+    tools.serve(on=lab.far)
+    sender, receiver = (lab.near, lab.far) if way == "forward" else (lab.far, lab.near)
+    probe = start_flowing(tools, lab, way, *amount(3000, rate="4M"), "--silence", 30)
+    if fault == "silent":
+        lab.path.cut()
+    else:
+        sender.ip(f"route add unreachable {receiver.ipv4}")
+    time.sleep(3)
+    if fault == "silent":
+        lab.path.set_path("rtt=4ms")
+    else:
+        sender.ip(f"route del unreachable {receiver.ipv4}")
+    outcome = probe.wait()
+    figures = outcome.record[way]
+    assert outcome.status == 0 and "outage" in codes(outcome.record)
+    assert counts(figures)[0] == 3000
+    # 500 fall due each second, of which those of the first two at most may leave.
+    assert figures["lost"] >= 1400 and figures["withheld"] >= 450
+    assert figures["lost"] - figures["withheld"] <= lab.path.settle(way).lost
+
+
+@pytest.mark.parametrize("protocol", [[], ["--iperf3"]])
+def test_a_receiving_client_keeps_each_streams_mapping_alive(tools, make_lab, protocol):
+    """The router lets in only what answers a datagram of the last 3 s."""
+    lab = make_lab(routers=1)
+    tools.serve("--iperf3", on=lab.far)
+    router = lab.routers[0]
+    mappings = "add set inet lab open { type inet_service; flags dynamic; timeout 3s; }"
+    router.check(["nft", f"add table inet lab; {mappings}"])
+    router.rewrite(
+        'iifname "to-near" update @open { udp sport }', 'iifname "to-far" udp dport != @open drop'
+    )
+    options = ("-R", "-P", 3, *amount(300, 100, "16k"), "far4")
+    figures = tools.measure("udp", *protocol, *options, on=lab.near)["reverse"]
+    assert figures["received"] >= 300 and figures["lost"] == 0
 
 
 def test_text_has_rows_and_a_summary(tools, target):

@@ -33,16 +33,18 @@ START_TEST(a_host_is_blamed_only_for_what_it_did)
     json_decref(record);
 }
 
-START_TEST(a_sender_that_paused_is_not_told_to_find_a_faster_processor)
+START_TEST(a_sender_that_paused_reports_an_outage)
 {
-    json_t *record = json_pack("{s:{s:i, s:i}}", "forward", "offered_bps", 1000, "sent_bps", 500);
-    diagnose_udp(record, FORWARD, &(struct udp_facts){.sender_held = true});
-    ck_assert_ptr_nonnull(strstr(json_text_at(record, "findings.0.remedy"), "Lower --rate"));
+    json_t *record = json_pack("{s:{s:i, s:i}}", "forward", "lost", 900, "withheld", 500);
+    diagnose_udp(record, FORWARD, &(struct udp_facts){.held_s = 2});
+    ck_assert_pstr_eq(json_text_at(record, "findings.0.code"), "outage");
+    ck_assert_ptr_nonnull(strstr(json_text_at(record, "findings.0.message"), "500 datagrams"));
+    ck_assert_ptr_null(json_at(record, "findings.1"));
     json_decref(record);
 }
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, a_sender_that_paused_is_not_told_to_find_a_faster_processor);
+    tcase_add_test(tests, a_sender_that_paused_reports_an_outage);
     tcase_add_loop_test(tests, a_host_is_blamed_only_for_what_it_did, 0, COUNT_OF(cases));
 }

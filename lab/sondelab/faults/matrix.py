@@ -54,8 +54,6 @@ _LOST_SERVER = {**_LOST, "results": [OK, BROKE_OFF], "host set-up": [OK, BROKE_O
 # connection closes before a part has started.
 _CHECK_GOES_ON = {"check connect": [BROKE_OFF]}
 _CLOSED, _SILENCE = ("closed", "not-sonded"), ("silence", "not-sonded")
-# A UDP sender stops within 2 s of silence, so that it never floods a host that has gone.
-_PAUSED = {**_always(OK), "udp data": [OK, BROKE_OFF]}
 
 
 def _datagram_fault(action: str) -> Fault:
@@ -84,7 +82,7 @@ def _clock_fault(end: str, seconds: float) -> Fault:
 def _pause_fault(end: str) -> Fault:
     return Fault(
         f"pause {end}",
-        _PAUSED,
+        _always(OK),
         strike=lambda scene: scene.stop(end),
         follow=lambda scene: scene.resume(end, after=PAUSE_S),
         delay_s=PAUSE_S,

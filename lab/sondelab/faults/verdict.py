@@ -88,7 +88,7 @@ def _check_rates(figures: Any, late_s: float, timed: bool) -> Problems:
 
 def _check_figures(figures: Any, path: Counters) -> Problems:
     dropped = path.lost + path.overflowed + path.snared
-    if figures.get("lost", 0) > dropped:
+    if figures.get("lost", 0) - figures.get("withheld", 0) > dropped:
         yield f"{figures['lost']} lost, but the path dropped at most {dropped}"
     if figures.get("mtu_bytes", _MTU_BYTES) != _MTU_BYTES:
         yield f"an MTU of {figures['mtu_bytes']}"

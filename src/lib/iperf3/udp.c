@@ -138,7 +138,7 @@ static void conclude(struct iperf3_streams *streams, enum direction direction,
                                     .mtu_bytes = transmit_path_mtu(plan->fds[0]),
                                     .asked_buffer_bytes = (size_t)options->window,
                                     .sender_blocked = outcome->sent.blocked,
-                                    .sender_held = outcome->sent.held};
+                                    .held_s = nanos_to_seconds(outcome->sent.held)};
     diagnose_udp(record, direction, &facts);
     if (outcome->is_complete && outcome->figures.received == 0)
         failure_set(&session->failure, CAUSE_NO_DATA,

@@ -31,6 +31,7 @@ static void lay_out(struct iperf3_streams *streams, enum direction direction,
     struct udp_plan *plan = &streams->plans[direction];
     *plan = *outline;
     plan->length = (size_t)test->parameters.length;
+    plan->keeps_mappings = direction == REVERSE;
     plan->codec = (struct udp_codec){IPERF3_HEADER_BYTES, write_header, read_header,
                                      .context = &test->parameters.long_counters};
     for (size_t i = 0; i < plan->streams; i++)

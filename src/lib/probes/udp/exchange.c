@@ -160,10 +160,11 @@ static void finish_sending(struct exchange *exchange)
 static void watch_peer(struct exchange *exchange, nanos now)
 {
     struct session *session = exchange->session;
-    nanos patience = MIN(UDP_PEER_PATIENCE, session->settings->silence);
+    nanos patience = session->settings->silence;
     allow_time(exchange, 0);
     /* Heartbeats that our own stream displaces would back TCP off, and delay the final count. */
     session_postpone_heartbeat(session);
+    udp_sender_hold(exchange->sender, now - exchange->heard_at >= UDP_PEER_PATIENCE);
     if (now - exchange->heard_at >= patience)
         failure_set(
             &session->failure, CAUSE_SILENCE,
@@ -283,7 +284,8 @@ static void conclude(struct exchange *exchange, enum direction direction,
                                                      (size_t)address_udp_overhead(&session->peer),
                                      .mtu_bytes = mtu_is_black_hole(mtu) ? 0 : mtu->bytes,
                                      .asked_buffer_bytes = (size_t)options->window,
-                                     .sender_blocked = outcome->sent.blocked});
+                                     .sender_blocked = outcome->sent.blocked,
+                                     .held_s = nanos_to_seconds(outcome->sent.held)});
     if (outcome->is_complete && outcome->figures.received == 0)
         failure_set(&session->failure, CAUSE_NO_DATA,
                     "none of the %s datagrams of %zu bytes arrived, although small ones pass",

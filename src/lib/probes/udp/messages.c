@@ -30,9 +30,10 @@ json_t *udp_sent_to_message(const struct udp_sent *sent, size_t streams)
     json_t *array = json_array();
     for (size_t i = 0; i < streams; i++)
         json_array_append_new(array, json_integer((json_int_t)sent->counts[i]));
-    return json_pack("{s:o, s:I, s:I, s:b}", "counts", array, "duration",
+    return json_pack("{s:o, s:I, s:I, s:b, s:I, s:I}", "counts", array, "duration",
                      (json_int_t)sent->duration, "burst", (json_int_t)sent->burst, "blocked",
-                     sent->blocked);
+                     sent->blocked, "withheld", (json_int_t)sent->withheld, "held",
+                     (json_int_t)sent->held);
 }
 
 void udp_sent_from_message(struct fields *fields, size_t streams, struct udp_sent *sent)
@@ -45,6 +46,8 @@ void udp_sent_from_message(struct fields *fields, size_t streams, struct udp_sen
     sent->duration = field_integer(fields, "duration", 0, NEVER);
     sent->burst = (uint64_t)field_integer(fields, "burst", 0, INT32_MAX);
     sent->blocked = field_flag(fields, "blocked");
+    sent->withheld = (uint64_t)field_integer_or(fields, "withheld", 0, MOST_COUNT, 0);
+    sent->held = field_integer_or(fields, "held", 0, NEVER, 0);
 }
 
 json_t *udp_interval_to_message(const struct udp_interval *interval)

@@ -71,6 +71,8 @@ void udp_outcome_record(const struct udp_outcome *outcome, const struct udp_plan
     record_set(to, METRIC_DELAY_P99_S, figures->delay_p99_s);
     record_set(to, METRIC_DELAY_MAX_S, figures->delay_max_s);
     record_set_count(to, METRIC_LENGTH_BYTES, (int64_t)plan->length);
+    if (outcome->is_complete && outcome->sent.withheld)
+        record_set_count(to, KEY_WITHHELD, (int64_t)MIN(outcome->sent.withheld, figures->lost));
     if (outcome->sent.burst)
         record_set_count(to, KEY_SEND_BURST, (int64_t)outcome->sent.burst);
     if (figures->buffer_bytes)

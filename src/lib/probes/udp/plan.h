@@ -26,7 +26,8 @@ struct udp_plan {
     uint64_t bytes;  /* over all streams, rounded up to the same whole datagrams in each */
     nanos interval;  /* 0 for none */
     bool poisson;
-    bool offload; /* may use UDP_SEGMENT and UDP_GRO */
+    bool keeps_mappings; /* the receiver may be behind NAT, which only its own datagrams refresh */
+    bool offload;        /* may use UDP_SEGMENT and UDP_GRO */
 };
 
 /* Datagrams in each stream; for a timed test without a rate, more than can be sent. */

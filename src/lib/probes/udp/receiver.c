@@ -1,6 +1,7 @@
 #include "probes/udp/receiver.h"
 
 #include "net/clock.h"
+#include "net/icmp_errors.h"
 #include "net/receive.h"
 #include "net/socket.h"
 #include "net/thread.h"
@@ -16,6 +17,9 @@
  * time. Trimmed buffers can wait instead, since they have the kernel's timestamps and take no room.
  * Longer pauses gain no more. */
 #define READING_PAUSE (100 * MICROSECOND)
+/* Well below any NAT's timeout. RFC 4787 has outbound packets refresh a mapping; inbound need not.
+ */
+#define KEEPALIVE_PERIOD SECOND
 
 struct udp_receiver {
     struct udp_plan plan;
@@ -24,6 +28,7 @@ struct udp_receiver {
     int stop_bell;
     struct udp_trim trim;
     bool running, coalesces, trims;
+    nanos kept_alive_at;
     nanos whole_at; /* when the latest buffer that was not trimmed arrived */
 
     pthread_mutex_t lock; /* for the next three */
@@ -69,6 +74,15 @@ static nanos read_stream(struct udp_receiver *receiver, size_t stream)
     return has_more ? buffers[count - 1].arrival : NEVER;
 }
 
+static void keep_mappings(struct udp_receiver *receiver, nanos now)
+{
+    if (!receiver->plan.keeps_mappings || now - receiver->kept_alive_at < KEEPALIVE_PERIOD)
+        return;
+    receiver->kept_alive_at = now;
+    for (size_t i = 0; i < receiver->plan.streams; i++)
+        send_despite_icmp(receiver->plan.fds[i], "", 1);
+}
+
 static void run(void *argument)
 {
     struct udp_receiver *receiver = argument;
@@ -82,6 +96,7 @@ static void run(void *argument)
     for (nanos stopped_at = NEVER, until = 0; until < stopped_at;) {
         nanos began = clock_monotonic();
         until = began;
+        keep_mappings(receiver, began);
         poll_until(fds, streams + 1, until + IDLE_TURN);
         if (fds[streams].revents)
             stopped_at = MIN(stopped_at, until);
@@ -114,7 +129,7 @@ struct udp_receiver *udp_receiver_start(const struct udp_plan *plan, struct fail
         return NULL;
     }
     receiver->plan = *plan;
-    receiver->read_until = clock_monotonic();
+    receiver->read_until = receiver->kept_alive_at = clock_monotonic();
     pthread_mutex_init(&receiver->lock, NULL);
     bool is_fast = plan->offload && udp_plan_frequency(plan) >= COALESCING_FREQUENCY;
     receiver->trim = (struct udp_trim){plan->length, plan->codec.header_bytes,

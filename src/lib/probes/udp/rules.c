@@ -29,12 +29,7 @@ static bool find_slow_sender(json_t *record, enum direction direction, const jso
                                rate_phrase(sent).text, sender);
     else
         return false;
-    if (facts->sender_held)
-        finding_set_remedy(finding,
-                           "Lower --rate: %s paused whenever the far end could not be heard, as "
-                           "happens on a path that is far overloaded.",
-                           sender);
-    else if (facts->sender_blocked)
+    if (facts->sender_blocked)
         finding_set_remedy(finding,
                            "The outgoing queue of %s was full: look at its link's speed, its "
                            "shaper and its txqueuelen.",
@@ -43,6 +38,22 @@ static bool find_slow_sender(json_t *record, enum direction direction, const jso
         finding_set_remedy(
             finding, "Use a larger --length, or give %s an idle or faster processor.", sender);
     return true;
+}
+
+static void find_outage(json_t *record, enum direction direction, const json_t *figures,
+                        double held_s)
+{
+    if (!(held_s > 0))
+        return;
+    json_t *finding =
+        record_add_finding(record, FINDING_OUTAGE, direction,
+                           "%s lost contact with %s, and paused for %s. The %.0f datagrams that "
+                           "fell due meanwhile count as lost.",
+                           record_sender(record, direction), record_receiver(record, direction),
+                           time_phrase(held_s).text, fmax(record_number(figures, KEY_WITHHELD), 0));
+    finding_set_remedy(finding,
+                       "Look for a link, route or host that was down, in either direction. A "
+                       "--rate far above the path's can do the same.");
 }
 
 static void find_drops(json_t *record, enum direction direction, const json_t *figures)
@@ -100,6 +111,7 @@ void diagnose_udp(json_t *record, enum direction direction, const struct udp_fac
     json_t *figures = record_figures(record, direction);
     if (!figures)
         return;
+    find_outage(record, direction, figures, facts->held_s);
     bool is_slow = find_slow_sender(record, direction, figures, facts);
     find_drops(record, direction, figures);
     if (!record_finding(record, FINDING_HOST_DROPS, direction))

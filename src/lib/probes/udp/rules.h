@@ -1,4 +1,4 @@
-/* Whether a host, and not the path, shaped a UDP test's figures. */
+/* Whether a host or an outage shaped a UDP test's figures. */
 #pragma once
 
 #include "record/record.h"
@@ -8,7 +8,7 @@ struct udp_facts {
     size_t packet_bytes, mtu_bytes; /* of IP packets */
     size_t asked_buffer_bytes;
     bool sender_blocked; /* the sending host's own queue was full at times */
-    bool sender_held;    /* it paused at times, because its peer was silent */
+    double held_s; /* the sender paused this long, because its peer was silent or had no route */
 };
 
 /* Reads the direction's figures from the record, and adds its findings and "lower_bound". */

@@ -32,7 +32,7 @@ struct udp_sender {
     size_t burst, stream;
     nanos spin, backoff;
     unsigned errors;
-    bool segments;
+    bool segments, has_no_route;
     _Alignas(CACHE_LINE) uint8_t payloads[]; /* the kernel copies faster from there */
 };
 
@@ -51,21 +51,53 @@ static void handle_refusal(struct udp_sender *sender, int fd, int error)
         return;
     }
     icmp_errors_discard(fd);
-    if (++sender->errors == ERRORS_IN_A_ROW)
-        sender->sent.error = error;
+    if (++sender->errors < ERRORS_IN_A_ROW)
+        return;
+    /* A route that has worked may come back. */
+    sender->has_no_route = sender->sent.burst > 0 && error != EMSGSIZE;
+    sender->sent.error = sender->has_no_route ? 0 : error;
 }
 
-/* From the next stream that has any left. Returns how many. */
+/* Turns to the next stream that has any left, and returns the size of its burst. */
+static size_t next_burst(struct udp_sender *sender)
+{
+    while (sender->sent.counts[sender->stream] == sender->count)
+        sender->stream = (sender->stream + 1) % sender->plan.streams;
+    return (size_t)MIN(sender->burst, sender->count - sender->sent.counts[sender->stream]);
+}
+
+static void use_numbers(struct udp_sender *sender, size_t count)
+{
+    sender->sent.counts[sender->stream] += count;
+    sender->stream = (sender->stream + 1) % sender->plan.streams;
+}
+
+/* Waits a moment, and passes over what has fallen due. Without a rate nothing ever does. */
+static void withhold(struct udp_sender *sender, struct schedule *schedule, nanos start)
+{
+    nanos began = clock_monotonic();
+    sleep_until(sender, began + HELD_TURN);
+    nanos now = clock_monotonic();
+    sender->sent.held += now - began;
+    sender->has_no_route = false;
+    while (schedule->duration && schedule->taken < schedule->total &&
+           schedule_due(schedule) <= now - start) {
+        size_t count = next_burst(sender);
+        use_numbers(sender, count);
+        sender->sent.withheld += count;
+        schedule_advance(schedule, count, schedule_due(schedule));
+    }
+}
+
+/* Returns how many left. */
 static size_t send_burst(struct udp_sender *sender, nanos now)
 {
     const struct udp_plan *plan = &sender->plan;
-    while (sender->sent.counts[sender->stream] == sender->count)
-        sender->stream = (sender->stream + 1) % plan->streams;
-    uint64_t *sent = &sender->sent.counts[sender->stream];
-    size_t count = (size_t)MIN(sender->burst, sender->count - *sent);
+    size_t count = next_burst(sender);
+    uint64_t first = sender->sent.counts[sender->stream];
     for (size_t i = 0; i < count; i++)
         plan->codec.write(plan->codec.context, sender->payloads + i * plan->length,
-                          &(struct udp_mark){sender->stream, *sent + i, now});
+                          &(struct udp_mark){sender->stream, first + i, now});
 
     int fd = plan->fds[sender->stream];
     size_t wanted = count;
@@ -76,10 +108,9 @@ static size_t send_burst(struct udp_sender *sender, nanos now)
         handle_refusal(sender, fd, errno);
         return 0;
     }
-    *sent += count;
+    use_numbers(sender, count);
     atomic_fetch_add(&sender->untaken_bytes, count * plan->length);
     sender->sent.burst = MAX(sender->sent.burst, count);
-    sender->stream = (sender->stream + 1) % plan->streams;
     sender->errors = 0;
     sender->backoff = 0;
     return count;
@@ -113,9 +144,8 @@ static void run(void *argument)
         nanos now = pace_spin_until(due);
         if (now - start >= limit)
             break;
-        if (atomic_load(&sender->held)) {
-            sender->sent.held = true;
-            sleep_until(sender, now + HELD_TURN);
+        if (atomic_load(&sender->held) || sender->has_no_route) {
+            withhold(sender, &schedule, start);
             continue;
         }
         lateness = now - start - (nanos)schedule.planned;

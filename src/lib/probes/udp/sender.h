@@ -1,5 +1,5 @@
 /* Sends a plan's datagrams on time, from a thread of its own. It does not watch the peer: its owner
- * stops it when the peer has been silent for UDP_PEER_PATIENCE. */
+ * holds it while the peer has been silent for UDP_PEER_PATIENCE. */
 #pragma once
 
 #include "base/failure.h"
@@ -8,12 +8,13 @@
 #define UDP_PEER_PATIENCE (1800 * MILLISECOND)
 
 struct udp_sent {
-    uint64_t counts[UDP_STREAMS_MAX]; /* that this host took; one that it refused is sent again */
+    uint64_t counts[UDP_STREAMS_MAX]; /* numbers used: taken by this host, or withheld */
+    uint64_t withheld;                /* fell due while it was held or had no route */
+    nanos held;                       /* how long that went on */
     nanos duration;                   /* that they took, the gap after the last one included */
     uint64_t burst;                   /* the most that left together */
     uint64_t refused;                 /* at most this many met a full qdisc, and were sent again */
     bool blocked;                     /* this host's own queue was full at times */
-    bool held;                        /* by udp_sender_hold, at times */
     int error;                        /* the errno that ended it early, or 0 */
 };
 
@@ -28,7 +29,8 @@ int udp_sender_fd(const struct udp_sender *sender);
 /* The payload that has left since the last call. */
 uint64_t udp_sender_take_bytes(struct udp_sender *sender);
 
-/* While it is held it sends nothing, and its time runs on. */
+/* While it is held it sends nothing. Its time and its numbers run on, so the receiver counts the
+ * whole outage as loss. */
 void udp_sender_hold(struct udp_sender *sender, bool held);
 
 /* Stops it at once if it still runs, and frees it. */

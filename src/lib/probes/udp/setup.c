@@ -52,6 +52,7 @@ bool udp_set_up(struct session *session, const struct udp_options *options, stru
             continue;
         struct udp_plan *plan = &setup->plans[direction];
         *plan = udp_plan_from(options, default_length(session, &setup->mtus[direction]));
+        plan->keeps_mappings = direction == REVERSE;
         plan->codec = (struct udp_codec){DATAGRAM_HEADER_BYTES,
                                          write_header,
                                          read_header,
