@@ -14,7 +14,8 @@ void transmit_forbid_fragments(int fd);
 size_t transmit_path_mtu(int fd);
 
 /* Asks the kernel to timestamp each datagram as it enters the device's queue, which is before any
- * shaper of this host. Their numbers start again from 0. */
+ * shaper of this host. Their numbers start again from 0. A VLAN, bond or bridge is a device too, so
+ * a number comes once for each layer, the topmost first. */
 void transmit_ask_timestamps(int fd);
 
 /* Takes one timestamp, on the wall clock, without blocking. A timestamp can come late or never, and

@@ -27,6 +27,7 @@ struct departure {
     nanos before, after; /* the call, which checks the kernel's timestamp */
     nanos time;
     size_t first, count;
+    bool is_timestamped;
 };
 
 /* Too large for the stack. */

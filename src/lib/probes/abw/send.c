@@ -96,9 +96,13 @@ static bool make_call(struct sending *sending, struct call *call, size_t first)
         nanos after = clock_monotonic();
         /* Until the kernel says otherwise, the sends of one call are taken to have left evenly. */
         for (int i = 0; i < sent; i++, done++)
-            endpoint->departures[sending->sends++] = (struct departure){
-                before, after, before + (after - before) * i / sent, first + done * burst,
-                call->parts[done].iov_len / payload_bytes(sending)};
+            endpoint->departures[sending->sends++] =
+                (struct departure){before,
+                                   after,
+                                   before + (after - before) * i / sent,
+                                   first + done * burst,
+                                   call->parts[done].iov_len / payload_bytes(sending),
+                                   false};
         moved_at = sent > 0 ? after : moved_at;
         if (error == EAGAIN && !await_room(endpoint, after - moved_at))
             return false;
@@ -117,15 +121,16 @@ static void read_timestamps(struct sending *sending, nanos until)
 {
     struct endpoint *endpoint = sending->endpoint;
     size_t i = 0;
-    for (nanos timestamp = 0, time = 0; sending->timestamped < sending->sends &&
+    for (nanos timestamp = 0, time = 0; (until == NEVER || sending->timestamped < sending->sends) &&
                                         clock_monotonic() < until &&
                                         transmit_next_timestamp(endpoint->fd, &i, &timestamp);) {
         timestamp_clock_follow(&endpoint->clock);
         struct departure *departure = &endpoint->departures[MIN(i, TRAIN_MAX_PACKETS - 1)];
-        if (i < sending->sends &&
+        if (i < sending->sends && !departure->is_timestamped &&
             timestamp_clock_convert(&endpoint->clock, timestamp, departure->before,
                                     departure->after, &time)) {
             departure->time = time;
+            departure->is_timestamped = true;
             sending->timestamped++;
         }
     }
