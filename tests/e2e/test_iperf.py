@@ -1,14 +1,18 @@
 """Sonde with iperf3 and iperf 2 at the other end: behaviour and counts, never a rate or a time."""
 
+import contextlib
 import json
 import re
 import shutil
 import signal
 import socket
 import struct
+import threading
 import time
 
 import pytest
+
+from mock_peers import Peer
 
 MB = 1 << 20
 DIRECTIONS = pytest.mark.parametrize(
@@ -204,6 +208,54 @@ def test_an_interrupted_client_frees_the_server(tools, stock):
     tools.measure("tcp", "--iperf3", "-n", "1M", "--max-wait", 10, stock.target)
 
 
+def test_a_quick_test_asks_for_no_more_than_the_server_allows(tools, serve):
+    server = serve("--max-time", 2)
+    record = tools.measure("tcp", "--iperf3", "-b", "10M", server.target)
+    assert record["forward"]["bytes"] > 0
+    for flags in (["-t", 3], ["--patience", 3]):
+        outcome = tools.probe("tcp", "--iperf3", *flags, server.target)
+        assert (outcome.status, outcome.record["error"]["code"]) == (4, "limit")
+
+
+def serve_one_way(listener, datagrams):
+    """As iperf3 did before 3.7: it starts on the forward streams, and turns the others away."""
+    with listener.accept()[0] as connection, contextlib.ExitStack() as streams:
+        control = Peer(connection)
+        control.read(37)
+        control.write(b"\x09")
+        parameters = json.loads(control.read_frame())
+        control.write(b"\x0a")
+        for _ in range(parameters["parallel"]):
+            if "udp" in parameters:
+                datagrams.sendto(b"6789", datagrams.recvfrom(4)[1])
+            else:
+                streams.enter_context(listener.accept()[0])
+        control.write(b"\x01\x02")
+        for _ in range(0 if "udp" in parameters else parameters["parallel"]):
+            with listener.accept()[0] as extra:
+                Peer(extra).read(37)
+                extra.sendall(b"\xff")
+        control.read(1)
+
+
+@pytest.mark.parametrize("probe", ["tcp", "udp"])
+@pytest.mark.parametrize("streams", [1, 2])
+def test_bidir_names_a_server_that_is_too_old(tools, probe, streams):
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        datagrams = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        datagrams.bind(listener.getsockname())
+        listener.settimeout(20)
+        datagrams.settimeout(20)
+        thread = threading.Thread(target=serve_one_way, args=(listener, datagrams))
+        thread.start()
+        target = f"127.0.0.1:{listener.getsockname()[1]}"
+        outcome = tools.probe(probe, "--iperf3", "--bidir", "-P", streams, target)
+        thread.join()
+    assert (outcome.status, outcome.record["error"]["code"]) == (4, "version")
+    assert "3.7" in outcome.stderr
+
+
 def test_other_ports_are_told_apart(tools, target):
     refused = tools.probe("tcp", "--iperf3", f"127.0.0.1:{free_port()}")
     assert (refused.status, refused.record["error"]["code"]) == (3, "connection-refused")
@@ -279,6 +331,17 @@ def test_stock_clients_meet_the_same_limits(tools, serve, limit, flags, shown):
     server = serve(*limit)
     assert shown in report_of(start_client(tools, server, *flags))["error"]
     await_log(server, limit[0])
+
+
+def test_a_slow_stream_comes_in_whole_blocks(serve):
+    """An even stream at this rate would take two minutes over its first block."""
+    request = {"tcp": True, "reverse": True, "bandwidth": 8000, "time": 30}
+    client = Client(serve().iperf3_port).ask(request)
+    assert client.read() == b"\x0a"
+    with client.connect() as stream:
+        assert len(Peer(stream).read(128 << 10)) == 128 << 10
+        client.control.sendall(b"\x04")
+        assert stream.recv(1) == b""
 
 
 def test_both_protocols_share_the_queue(tools, serve):
@@ -368,6 +431,19 @@ def test_udp_behind_a_deep_queue_never_reads_above_the_link(tools, make_lab):
     Stock(lab.far, loopback=False)
     record = tools.measure("udp", "--iperf3", "-t", 1, "-b", "4M", "far4", on=lab.near)
     assert 0 < record["forward"]["throughput_bps"] < 2.1e6
+
+
+@needs("iperf3")
+@pytest.mark.parametrize("peer", ["stock", "sonded"])
+def test_udp_behind_a_short_queue_never_reads_above_the_link(tools, make_lab, peer):
+    """Unseen, the queue would add 9%."""
+    lab = make_lab("rate=10M rtt=5ms queue=45ms")
+    if peer == "stock":
+        Stock(lab.far, loopback=False)
+    else:
+        tools.serve("--iperf3", on=lab.far)
+    record = tools.measure("udp", "--iperf3", "-t", 0.5, "-b", "20M", "far4", on=lab.near)
+    assert 0 < record["forward"]["throughput_bps"] < 10e6
 
 
 @needs("iperf3")

@@ -1,6 +1,7 @@
 /* From a name to a running test on an iperf3 server. */
 #include "iperf3/internal.h"
 
+#include "base/debug.h"
 #include "base/units.h"
 #include "net/clock.h"
 #include "net/transmit.h"
@@ -16,6 +17,7 @@ enum outcome {
     STARTED,
     FAILED,
     BUSY,
+    TOO_LONG,  /* for the server, and the time has been cut */
     ABSENT,    /* refused, or closed without a word; the failure is set */
     HELLO_LOST /* a second hello would corrupt a stock server's count, so the test starts anew */
 };
@@ -58,6 +60,19 @@ static enum outcome greet(struct iperf3_test *test, json_t *record)
     return state == IPERF3_HUNG_UP ? ABSENT : FAILED;
 }
 
+/* A server does not say what its limit is. */
+static bool cut_time(struct iperf3_test *test)
+{
+    uint64_t error = iperf3_peek_error(test);
+    int64_t *time_s = &test->parameters.time_s;
+    if (!test->time_for_rtt || *time_s <= 1 ||
+        (error != IPERF3_TOO_LONG && error != IPERF3_PAST_TIME_LIMIT))
+        return false;
+    *time_s = *time_s * 5 / 6;
+    DEBUG_DECISION("iperf3: too long for the server; asking for %d s", (int)*time_s);
+    return true;
+}
+
 /* A stock server answers at once; sonded does when the test's turn has come. */
 static enum outcome ask(struct iperf3_test *test, nanos give_up, nanos *queued_until)
 {
@@ -66,6 +81,8 @@ static enum outcome ask(struct iperf3_test *test, nanos give_up, nanos *queued_u
         size_t packet = MIN(MAX(transmit_path_mtu(test->control->fd), SAFE_MTU), ETHERNET_MTU);
         test->parameters.length = (int64_t)packet - address_udp_overhead(&session->peer);
     }
+    if (test->time_for_rtt && !test->parameters.time_s)
+        test->parameters.time_s = (test->time_for_rtt(session->rtt) + SECOND - 1) / SECOND;
     if (!iperf3_send_object(test, iperf3_parameters_encode(&test->parameters)))
         return FAILED;
     int state = iperf3_next_state(test, clock_monotonic() + SECOND + 4 * session->rtt);
@@ -76,9 +93,34 @@ static enum outcome ask(struct iperf3_test *test, nanos give_up, nanos *queued_u
     }
     if (state == IPERF3_OPEN_STREAMS)
         return STARTED;
+    if (state == IPERF3_SERVER_ERROR && cut_time(test))
+        return TOO_LONG;
     if (state != IPERF3_BUSY && state != IPERF3_NO_WORD)
         iperf3_fail_state(test, state);
     return has_failed(&session->failure) ? FAILED : BUSY;
+}
+
+/* Before 3.7 a server passes over the parameter, and starts once it has the forward streams. */
+static enum outcome fail_one_way(struct session *session)
+{
+    failure_set(&session->failure, CAUSE_VERSION,
+                "the iperf3 server on %s took only the forward streams; --bidir needs iperf3 3.7 "
+                "or later, so measure the other direction with -R",
+                session->peer_name);
+    return FAILED;
+}
+
+/* Such a server tells the next connection that it is busy, and closes it; any other sends data. */
+static bool is_turned_away(struct session *session, int fd)
+{
+    const nanos deadline = clock_monotonic() + SECOND + 4 * session->rtt;
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    uint8_t bytes[2];
+    if (session_poll(session, &watched, 1, deadline) != WAKE_READY ||
+        recv(fd, bytes, sizeof bytes, MSG_PEEK) != 1 || bytes[0] != IPERF3_BUSY)
+        return false;
+    watched.events = POLLRDHUP;
+    return session_poll(session, &watched, 1, deadline) == WAKE_READY;
 }
 
 static enum outcome open_udp_stream(struct iperf3_test *test, int fd)
@@ -99,6 +141,9 @@ static enum outcome open_udp_stream(struct iperf3_test *test, int fd)
             return STARTED;
     }
     int state = iperf3_next_state(test, 0);
+    if (state == IPERF3_TEST_START && test->parameters.bidirectional &&
+        test->open == (size_t)test->parameters.streams + 1)
+        return fail_one_way(session);
     if (state != IPERF3_NO_WORD && state != IPERF3_TEST_START)
         iperf3_fail_state(test, state);
     return has_failed(&session->failure) ? FAILED : HELLO_LOST;
@@ -124,10 +169,12 @@ static enum outcome open_streams(struct iperf3_test *test, link_preparer *prepar
     }
     if (outcome != STARTED)
         return outcome;
-    return iperf3_expect_state(test, IPERF3_TEST_START) &&
-                   iperf3_expect_state(test, IPERF3_TEST_RUNNING)
-               ? STARTED
-               : FAILED;
+    if (!iperf3_expect_state(test, IPERF3_TEST_START) ||
+        !iperf3_expect_state(test, IPERF3_TEST_RUNNING))
+        return FAILED;
+    bool is_one_way = !udp && test->parameters.bidirectional &&
+                      is_turned_away(session, test->fds[test->parameters.streams]);
+    return is_one_way ? fail_one_way(session) : STARTED;
 }
 
 struct retries {
@@ -141,6 +188,8 @@ static bool retry(struct session *session, enum outcome outcome, struct retries 
     nanos until = clock_monotonic() + REOPENING_PAUSE;
     if (outcome == ABSENT && ++retries->absences < REOPENING_TRIES)
         session->failure = (struct failure){0};
+    if (outcome == TOO_LONG)
+        retries->absences = 0;
     if (outcome == HELLO_LOST && ++retries->lost_hellos == HELLO_TRIES)
         session_fail_udp_blocked(session);
     if (outcome == BUSY && clock_monotonic() >= retries->give_up) {

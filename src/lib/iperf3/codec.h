@@ -14,7 +14,8 @@ enum {
     IPERF3_RESULTS_BYTES = 256 << 10,
     IPERF3_NAME_BYTES = 32,
     IPERF3_HELLO_BYTES = 4,
-    IPERF3_HEADER_BYTES = 16, /* the longer form, and the least size of a datagram */
+    IPERF3_QUEUE_PROBE_BYTES = 2, /* Sonde's own; see queue_probe.h */
+    IPERF3_HEADER_BYTES = 16,     /* the longer form, and the least size of a datagram */
 };
 
 /* One byte on the control connection. */
@@ -54,6 +55,7 @@ struct iperf3_parameters {
     double rate_bps;    /* of each stream */
     char congestion[IPERF3_NAME_BYTES];
     bool udp, reverse, bidirectional, no_delay, long_counters;
+    bool paces_segments;  /* the rate is for the kernel to keep, and not block by block */
     bool other_transport; /* SCTP or Multipath TCP */
 };
 

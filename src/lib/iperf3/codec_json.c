@@ -100,6 +100,7 @@ const char *iperf3_parameters_decode(const json_t *object, struct iperf3_paramet
     double by_kernel = (double)whole_or(&fields, "fqrate", 0, MOST_EXACT, 0);
     parameters->rate_bps =
         by_timer > 0 && by_kernel > 0 ? fmin(by_timer, by_kernel) : fmax(by_timer, by_kernel);
+    parameters->paces_segments = by_kernel > 0;
     field_text(&fields, "congestion", parameters->congestion, sizeof parameters->congestion);
     if (parameters->reverse && parameters->bidirectional)
         blame(&fields, "reverse");

@@ -72,12 +72,16 @@ static nanos patience(const struct iperf3_test *test)
     return clock_monotonic() + test->session->settings->silence;
 }
 
+uint64_t iperf3_peek_error(struct iperf3_test *test)
+{
+    return await_bytes(test, 4, patience(test)) ? 0 : get_big_endian(incoming(test)->bytes, 4);
+}
+
 /* The errno that may follow is in the server's own numbering, and often stale. */
 static bool fail_server_error(struct iperf3_test *test)
 {
     struct session *session = test->session;
-    uint64_t number =
-        await_bytes(test, 4, patience(test)) ? 0 : get_big_endian(incoming(test)->bytes, 4);
+    uint64_t number = iperf3_peek_error(test);
     const char *text = iperf3_error_text(number);
     enum cause refusal = number == IPERF3_NOT_AUTHORIZED ? CAUSE_NOT_ALLOWED : CAUSE_DECLINED;
     enum cause other = test->running ? CAUSE_FAR_END : refusal;

@@ -17,6 +17,9 @@ struct iperf3_test {
     struct mailbox *mailbox; /* in the server */
     int fds[LINKS_MAX];      /* with both directions, the client sends on the first half */
     size_t open;
+    /* For a client that stops when it has seen enough: sets the parameters' time, once the round
+     * trip is known. A server that finds it too long is asked for less. */
+    nanos (*time_for_rtt)(nanos rtt);
     nanos next_keepalive;
     bool running;
     bool ended; /* the client has said that the data stops */

@@ -14,6 +14,9 @@ bool iperf3_send_object(struct iperf3_test *test, json_t *object);
  * on a failure. */
 int iperf3_next_state(struct iperf3_test *test, nanos deadline);
 
+/* After IPERF3_SERVER_ERROR: its number, which stays to be read again; 0 if none comes. */
+uint64_t iperf3_peek_error(struct iperf3_test *test);
+
 /* Fails the session with what `state` means where another was due. Returns false. */
 bool iperf3_fail_state(struct iperf3_test *test, int state);
 

@@ -11,9 +11,8 @@
 
 enum { IPERF2_PORT = 5001, BLOCKS_A_SECOND = 200, LEAST_BLOCK_BYTES = 1024 };
 
-/* A server ends a test that outlasts its word by a few seconds, and the round trip that sets a
- * quick test's patience is not known yet. */
-#define LONGEST_EXPECTED_RTT SECOND
+/* Blocks that follow faster than this are as good as an even stream. */
+#define BLOCK_TIME_S 0.01
 
 bool tcp_iperf_validate(const struct tcp_options *options, const struct settings *settings,
                         struct failure *failure)
@@ -106,10 +105,9 @@ static int64_t block_bytes(const struct tcp_options *options)
 static struct iperf3_parameters parameters_for(const struct transfer *transfer)
 {
     const struct tcp_options *options = transfer->options;
-    nanos duration = options->bytes ? 0
-                     : options->time
-                         ? options->omit + options->time
-                         : MAX(options->patience, plateau_patience(LONGEST_EXPECTED_RTT));
+    nanos duration = options->bytes  ? 0
+                     : options->time ? options->omit + options->time
+                                     : options->patience;
     struct iperf3_parameters parameters =
         iperf3_parameters_from(transfer->session->settings, duration);
     parameters.bytes = options->bytes;
@@ -168,14 +166,19 @@ static struct tallies *tallies_new(struct session *session)
 
 void tcp_measure_iperf3(struct session *session, const struct tcp_options *options, json_t *record)
 {
+    struct tcp_options agreed = *options;
     struct transfer transfer;
     struct tallies *tallies =
-        transfer_init(&transfer, session, options) ? tallies_new(session) : NULL;
+        transfer_init(&transfer, session, &agreed) ? tallies_new(session) : NULL;
     if (!tallies)
         return;
     struct iperf3_test test = {.session = session, .parameters = parameters_for(&transfer)};
-    if (iperf3_begin(&test, transfer_tune_link, &transfer, record) &&
-        transfer_start(&transfer, test.fds))
+    if (tcp_is_quick(options) && !options->patience)
+        test.time_for_rtt = plateau_patience;
+    bool has_begun = iperf3_begin(&test, transfer_tune_link, &transfer, record);
+    if (test.time_for_rtt)
+        agreed.patience = MIN(plateau_patience(session->rtt), test.parameters.time_s * SECOND);
+    if (has_begun && transfer_start(&transfer, test.fds))
         while (!is_complete(&transfer) &&
                iperf3_wait(&test, NULL, 0, transfer_due(&transfer)) != WAKE_OVER)
             sample(&transfer);
@@ -238,12 +241,22 @@ static void follow_client(struct iperf3_test *test, struct transfer *transfer,
     sample_now(transfer);
 }
 
-void tcp_serve_iperf3(struct iperf3_test *test, const void *options)
+/* A stock client counts a block only when it has all of it, so at a low rate an even stream would
+ * leave its last one, which may be its only one, uncounted. */
+static int64_t burst_bytes(const struct iperf3_parameters *parameters)
+{
+    bool is_slow = 8 * (double)parameters->length > BLOCK_TIME_S * parameters->rate_bps;
+    return is_slow && !parameters->paces_segments ? parameters->length : 0;
+}
+
+void tcp_serve_iperf3(struct iperf3_test *test, const void *values)
 {
     struct session *session = test->session;
+    struct tcp_options options = *(const struct tcp_options *)values;
+    options.tuning.burst_bytes = burst_bytes(&test->parameters);
     struct transfer transfer;
     struct tallies *tallies =
-        transfer_init(&transfer, session, options) ? tallies_new(session) : NULL;
+        transfer_init(&transfer, session, &options) ? tallies_new(session) : NULL;
     if (!tallies)
         return;
     if (iperf3_begin(test, transfer_tune_link, &transfer, NULL) &&

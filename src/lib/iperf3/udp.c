@@ -1,5 +1,6 @@
 #include "iperf3/udp.h"
 
+#include "iperf3/queue_probe.h"
 #include "iperf3/udp_streams.h"
 #include "net/clock.h"
 #include "net/transmit.h"
@@ -59,6 +60,7 @@ static bool is_complete(struct iperf3_streams *streams)
  * not tell the two apart, since a long queue causes that too. */
 struct last_word {
     nanos said_at, answered_at;
+    nanos probe_answered_at; /* shows a queue that had emptied before the word */
 };
 
 static bool say_last_word(struct iperf3_test *test, struct last_word *word)
@@ -77,7 +79,15 @@ static double forward_span_s(const struct iperf3_streams *streams, const struct 
     double by_server = streams->theirs.streams[0].seconds - said_s;
     double by_answer = nanos_to_seconds(word->answered_at - word->said_at);
     double queue_s = fmin(by_server, by_answer) - nanos_to_seconds(streams->test->session->rtt);
-    return queue_s > nanos_to_seconds(STRAGGLER_WAIT) / 5 ? said_s + queue_s : NAN;
+    double least_seen_s = nanos_to_seconds(STRAGGLER_WAIT) / 5;
+    if (queue_s > least_seen_s)
+        return said_s + queue_s;
+    /* With a stream the other way too, only loss tells that the queue was on this one. */
+    if (streams->receiver && streams->outcomes[FORWARD].figures.lost == 0)
+        return NAN;
+    double probed_s = nanos_to_seconds(word->probe_answered_at - streams->started_at -
+                                       streams->test->session->rtt);
+    return probed_s <= said_s + least_seen_s ? probed_s : NAN;
 }
 
 /* The server's own count of losses misses those at the end, so its bytes are used. */
@@ -152,11 +162,17 @@ static void measure(struct iperf3_streams *streams, const struct udp_options *op
 {
     struct iperf3_test *test = streams->test;
     struct session *session = test->session;
-    while (!is_complete(streams) && iperf3_streams_turn(streams))
+    int probe = -1;
+    for (bool was_sending = streams->sender; !is_complete(streams) && iperf3_streams_turn(streams);
+         was_sending = streams->sender) {
+        if (was_sending && !streams->sender)
+            probe = queue_probe_send(session);
         keep_intervals(streams);
+    }
     struct last_word word = {0};
     if (!has_failed(&session->failure) && say_last_word(test, &word) && streams->receiver)
         session_poll(session, NULL, 0, clock_monotonic() + straggler_wait(session));
+    word.probe_answered_at = queue_probe_finish(session, &probe);
     iperf3_streams_stop(streams);
     keep_intervals(streams);
     if (!has_failed(&session->failure) &&

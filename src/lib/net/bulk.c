@@ -139,17 +139,19 @@ static void receive(struct worker *worker, struct pollfd *fds)
     }
 }
 
-/* The kernel does not pace a stream's first ten segments, and on loopback those are 640 KB. */
+/* Even where the kernel paces, it leaves out a stream's first ten segments, and on loopback those
+ * are 640 KB. */
 static void send_rations(struct worker *worker, struct pollfd *fds)
 {
     const struct bulk *bulk = worker->bulk;
+    const uint64_t unit = bulk->plan.burst_bytes ? bulk->plan.burst_bytes : USUAL_SEGMENT_BYTES;
     while (!fds[worker->count].revents) {
         nanos now = clock_monotonic();
-        double due =
-            bulk->plan.rate_bps / 8 * nanos_to_seconds(now - bulk->started_at + RATION_TIME);
-        if (due >= UNPACED_BYTES)
+        nanos lead = bulk->plan.burst_bytes ? 1 : RATION_TIME;
+        double due = bulk->plan.rate_bps / 8 * nanos_to_seconds(now - bulk->started_at + lead);
+        if (due >= UNPACED_BYTES && !bulk->plan.burst_bytes)
             break;
-        worker->ration = (uint64_t)ceil(due / USUAL_SEGMENT_BYTES) * USUAL_SEGMENT_BYTES;
+        worker->ration = (uint64_t)ceil(due / (double)unit) * unit;
         for (size_t i = 0; i < worker->count; i++)
             fds[i].events = bulk->streams[worker->first + i].moved < worker->ration ? POLLOUT : 0;
         move_ready(worker, fds, now + RATION_TIME);

@@ -14,7 +14,8 @@ struct bulk_plan {
     size_t count;
     uint64_t total_bytes; /* to send, divided among the streams; 0 for no end */
     size_t call_bytes;    /* the most for one system call; 0 for as much as fits */
-    double rate_bps;      /* at which the kernel paces each stream; 0 for no limit */
+    double rate_bps;      /* of each stream; 0 for no limit */
+    uint64_t burst_bytes; /* keep the rate in bursts, the first at once; 0 if the kernel paces */
     int cpu;              /* run one thread, on this processor; -1 for one per processor */
     struct disk *disk; /* where the data comes from or goes, if not memory; the caller closes it */
     bool sends;

@@ -39,7 +39,7 @@ static bool tune_sender(int fd, const struct tcp_tuning *tuning)
 {
     return (!tuning->window || socket_set(fd, SOL_SOCKET, SO_SNDBUF, (int)tuning->window)) &&
            (!tuning->no_delay || socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1)) &&
-           (tuning->rate_bps <= 0 || set_rate(fd, tuning->rate_bps));
+           (tuning->rate_bps <= 0 || tuning->burst_bytes || set_rate(fd, tuning->rate_bps));
 }
 
 bool tcp_tune(int fd, const struct tcp_tuning *tuning, bool sends, const char *host,

@@ -13,6 +13,7 @@ struct tcp_tuning {
     int64_t window; /* bytes of socket buffer; setting it turns autotuning off */
     int64_t mss;
     double rate_bps;
+    int64_t burst_bytes; /* the writer keeps the rate, in bursts of this size */
     bool no_delay;
 };
 

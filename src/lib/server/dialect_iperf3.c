@@ -11,6 +11,8 @@
 
 _Static_assert((int)IPERF3_COOKIE_BYTES <= (int)PREAMBLE_BYTES_MAX, "a cookie is the preamble");
 
+enum { QUEUE_PROBES_ANSWERED = 16 };
+
 static void set_number(json_t *options, const char *name, int64_t value)
 {
     char text[24];
@@ -143,16 +145,35 @@ static void send_refusal(struct connection *connection, const struct failure *fa
 
 /* A hello has no cookie. It counts only from the address of a control connection, which TCP has
  * shown to be the client's own, so no test can be aimed at a third party. */
-static void take_hello(struct port *port, int fd, const uint8_t *bytes,
-                       const struct arrival *arrival)
+static void take_hello(struct port *port, int fd, const struct arrival *arrival)
 {
-    (void)bytes;
     struct test *test = test_awaiting_hello(port->server, &arrival->from);
-    int link = test && arrival->length == IPERF3_HELLO_BYTES ? port_open_link(port, arrival) : -1;
+    int link = test ? port_open_link(port, arrival) : -1;
     if (link < 0)
         return;
     send_reply(fd, iperf3_hello_answer, sizeof iperf3_hello_answer, arrival, test_tos(test));
     mailbox_put(&test->mailbox, LINK_UDP, test->streams_seen++, link);
+}
+
+/* Only to a client with a UDP test running, and in as many bytes. */
+static void answer_queue_probe(struct port *port, int fd, const uint8_t *bytes,
+                               const struct arrival *arrival)
+{
+    struct test *test = NULL;
+    TAILQ_FOREACH (test, &port->server->tests, entry)
+        if (test->iperf3.parameters.udp && address_same_host(&test->client, &arrival->from))
+            break;
+    if (test && test->echoes++ < QUEUE_PROBES_ANSWERED)
+        send_reply(fd, bytes, arrival->length, arrival, test_tos(test));
+}
+
+static void take_datagram(struct port *port, int fd, const uint8_t *bytes,
+                          const struct arrival *arrival)
+{
+    if (arrival->length == IPERF3_HELLO_BYTES)
+        take_hello(port, fd, arrival);
+    else if (arrival->length == IPERF3_QUEUE_PROBE_BYTES)
+        answer_queue_probe(port, fd, bytes, arrival);
 }
 
 static void serve(struct test *test)
@@ -172,6 +193,6 @@ const struct dialect dialect_iperf3 = {
     .take_preamble = take_cookie,
     .take_messages = take_messages,
     .send_refusal = send_refusal,
-    .take_datagram = take_hello,
+    .take_datagram = take_datagram,
     .serve = serve,
 };

@@ -13,6 +13,7 @@ bool flow_start(struct flow *flow, const struct flow_setup *setup, struct failur
         .total_bytes = (uint64_t)options->bytes,
         .call_bytes = (size_t)options->length,
         .rate_bps = options->tuning.rate_bps,
+        .burst_bytes = (uint64_t)options->tuning.burst_bytes,
         .disk = setup->disk,
         .cpu = setup->cpu,
         .sends = setup->sends,
