@@ -51,7 +51,7 @@ def test_a_new_class_is_on_the_streams_handshakes_and_on_no_other_test(nobody, m
         # The first handshake is the control connection's.
         lab.near.drop(
             *(
-                f"{ip} dscp != {dscp} tcp flags syn / syn numgen inc mod 1000 > 0"
+                f"{ip} dscp != {dscp} tcp flags & syn != 0 numgen inc mod 1000 > 0"
                 for ip in ("ip", "ip6")
             ),
             *(f"{ip} dscp != {dscp} meta l4proto udp" for ip in ("ip", "ip6")),
