@@ -157,6 +157,23 @@ def test_a_small_socket_buffer_loses_nothing_unaccounted(tools, make_lab, bin_di
     assert findings(record)["host-limited"]["host"] in HOSTS
 
 
+@pytest.mark.usefixtures("plain_build")
+def test_stacked_devices_leave_the_kernels_timestamps(tools, make_lab, bin_dir):
+    """Each of the three layers timestamps each packet."""
+    lab = make_lab()
+    tools.serve(on=lab.far)
+    lab.near.ip(
+        "address flush dev to-far",
+        "link add bridge0 up type bridge",
+        "link set to-far master bridge0",
+        "link add top up link bridge0 type macvlan",
+        f"address add {lab.near.ipv4}/29 dev top",
+    )
+    preload = f"LD_PRELOAD={bin_dir.parent / 'tests' / 'libstock_buffers.so'}"
+    record = json.loads(lab.near.check(["env", preload, bin_dir / "sonde-abw", "-J", "far4"]))
+    assert record["forward"]["timestamps"] == "kernel"
+
+
 def peak_resident_kb(process):
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
 
