@@ -17,9 +17,7 @@ PROBES = [
 
 def pass_only(lab, dscp):
     """Counts and drops the rest."""
-    matches = [
-        f"meta l4proto {{ tcp, udp }} {ip} dscp != {dscp} counter" for ip in ("ip", "ip6")
-    ]
+    matches = [f"meta l4proto {{ tcp, udp }} {ip} dscp != {dscp} counter" for ip in ("ip", "ip6")]
     for host in (lab.near, lab.far):
         host.clear_rules()
         host.drop(*matches)

@@ -1,6 +1,8 @@
 """sonde-mtu through routers that report a narrow link, and through paths that hide one."""
 
 import os
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -93,6 +95,16 @@ def test_without_ping_sockets_a_closed_port_answers(nobody, make_lab, far):
     record = nobody.measure("mtu", "--icmp", far, on=lab.near)
     assert (record["forward"]["mtu_bytes"], findings(record)) == (1400, [])
     assert "mtu_round_trip" not in record["forward"]
+
+
+@pytest.mark.parametrize(("limit", "found"), [(1500, []), (1433, [("mtu-black-hole", "forward")])])
+def test_a_host_that_quotes_only_8_bytes(nobody, make_lab, limit, found):
+    lab = make_lab(f"rtt=2ms mtu={limit}")
+    lab.far.drop("icmp type destination-unreachable ip length > 56", hook="output")
+    host = lab.far.start([sys.executable, Path(__file__).with_name("terse_host.py")])
+    assert host.stdout.readline() == "ready\n"
+    record = nobody.measure("mtu", "--icmp", "far4", on=lab.near)
+    assert (record["forward"]["mtu_bytes"], findings(record)) == (limit, found)
 
 
 def test_a_silent_host_gives_no_figure(tools, make_lab):

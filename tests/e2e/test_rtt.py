@@ -105,6 +105,60 @@ def test_a_repeated_syn_is_a_loss_and_not_a_long_round_trip(nobody, make_lab):
     assert counts(record["rtt"]) == (3, 2, 1)
 
 
+@pytest.mark.parametrize("how", [["--icmp"], ["--tcp", 5210], ["--tcp", 81]], ids=str)
+def test_a_late_reply_is_not_a_loss(tools, make_lab, how):
+    lab = make_lab("rtt=2500ms")
+    tools.serve(on=lab.far)
+    record = tools.measure("rtt", *how, "--packets", 3, "far4", on=lab.near)
+    assert counts(record["rtt"]) == (3, 3, 0) and record["rtt"]["min_s"] >= 2.49
+
+
+@pytest.mark.parametrize("far", ["far4", "far6"])
+def test_root_needs_no_ping_sockets(tools, make_lab, far):
+    """Raw sockets see each other's replies."""
+    lab = make_lab("rtt=10ms")
+    probes = [tools.start_probe("rtt", "--icmp", *QUICK, far, on=lab.near) for _ in range(2)]
+    for probe in probes:
+        rtt = probe.wait().record["rtt"]
+        assert counts(rtt) == (10, 10, 0) and (rtt["duplicated"], rtt["timestamps"]) == (
+            0,
+            "kernel",
+        )
+
+
+@pytest.mark.parametrize("version", ["4", "6"])
+@pytest.mark.parametrize("said", ["unreachable", "prohibited", "time exceeded"])
+def test_a_routers_answer_is_passed_on(tools, make_lab, version, said):
+    lab = make_lab(routers=1)
+    router = lab.routers[0]
+    router.sysctl({"net.ipv4.icmp_ratelimit": 0, "net.ipv6.icmp.ratelimit": 0})
+    if said == "time exceeded":
+        lab.near.sysctl({"net.ipv4.ip_default_ttl": 1, "net.ipv6.conf.to-far.hop_limit": 1})
+    else:
+        code = "host-unreachable" if said == "unreachable" else "admin-prohibited"
+        router.rewrite(f"reject with icmpx type {code}")
+    for how in ([], ["--tcp", 81], ["--stamp"], ["--icmp"], ["--icmp"]):
+        outcome = tools.probe("rtt", *how, "--packets", 2, f"far{version}", on=lab.near)
+        assert (outcome.status, outcome.record["error"]["code"]) == (3, "no-route"), how
+        assert f'{getattr(router, "ipv" + version)} says "' in outcome.stderr, how
+        assert said in outcome.stderr, how
+        if "--icmp" in how:
+            lab.near.sysctl(ALLOW_PING)
+
+
+def test_a_link_local_address_needs_a_zone(tools, make_lab):
+    lab = make_lab()
+    lab.far.ip("address add fe80::2/64 dev to-near nodad")
+    for words in (["rtt"], ["rtt", "--icmp"], ["tcp", "--iperf3"], ["mtu"], ["trace"]):
+        outcome = tools.probe(*words, "fe80::2", on=lab.near)
+        assert outcome.status == 3 and "needs a zone" in outcome.stderr, words
+    assert "needs a zone" in tools.probe("rtt", "-B", "fe80::2", "near6", on=lab.far).stderr
+    assert "needs a zone" in tools.run("sonded", "--bind", "fe80::2", on=lab.far).stderr
+    for target in (["fe80::2%to-far"], ["--bind-dev", "to-far", "fe80::2"]):
+        record = tools.measure("rtt", "--icmp", *QUICK, *target, on=lab.near)
+        assert counts(record["rtt"]) == (10, 10, 0)
+
+
 def test_without_ping_sockets_it_suggests_tcp(nobody, make_lab):
     outcome = nobody.probe("rtt", "--icmp", "far", on=make_lab().near)
     assert outcome.status == 1

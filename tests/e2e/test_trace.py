@@ -139,11 +139,13 @@ def test_syns_reach_a_host_that_drops_udp(nobody, make_lab, version, is_open):
 
 
 @both_families
-def test_echoes_keep_one_checksum(tools, make_lab, version):
+@pytest.mark.parametrize("ping_groups", ["0 0", None], ids=["ping socket", "raw socket"])
+def test_echoes_keep_one_checksum(tools, nobody, make_lab, version, ping_groups):
     lab = make_lab(routers=2)
-    refused = tools.probe("trace", "--icmp", f"far{version}", on=lab.near)
+    refused = nobody.probe("trace", "--icmp", f"far{version}", on=lab.near)
     assert "ping_group_range" in refused.record["error"]["message"]
-    lab.near.sysctl({"net.ipv4.ping_group_range": "0 0"})
+    if ping_groups:
+        lab.near.sysctl({"net.ipv4.ping_group_range": ping_groups})
     icmp = "icmp" if version == "4" else "icmpv6"
     script = f"""add table inet seen
         add set inet seen sums {{ typeof {icmp} checksum; flags dynamic; }}

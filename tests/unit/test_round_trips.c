@@ -25,6 +25,23 @@ static struct round_trip_figures end(bool surely_counts)
     return figures;
 }
 
+START_TEST(a_handshake_is_late_or_repeated_by_the_quickest)
+{
+    static const struct {
+        nanos ms[3];
+        size_t received;
+        nanos longest_ms;
+    } cases[] = {{{2000, 2100, 2900}, 3, 2900},
+                 {{2000, 3000, 2000}, 2, 2000},
+                 {{1020, 20, 30}, 2, 30},
+                 {{900, 1100, 1000}, 3, 1100}};
+    begin(3);
+    for (size_t i = 0; i < 3; i++)
+        round_trips_add_handshake(&trips, i, cases[_i].ms[i] * MILLISECOND);
+    ck_assert_uint_eq(trips.received, cases[_i].received);
+    ck_assert_double_eq(end(false).max, nanos_to_seconds(cases[_i].longest_ms * MILLISECOND));
+}
+
 START_TEST(loss_is_split_as_it_happened)
 {
     struct random random = {(uint64_t)_i};
@@ -117,6 +134,7 @@ START_TEST(an_icmp_reply_carries_the_whole_sequence_number)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_handshake_is_late_or_repeated_by_the_quickest, 0, 4);
     tcase_add_loop_test(tests, loss_is_split_as_it_happened, 0, 50);
     tcase_add_loop_test(tests, loss_is_not_split_by_a_count_that_cannot_be_trusted, 0, 4);
     tcase_add_test(tests, jitter_is_by_direction_and_ignores_clock_offsets_and_steps);

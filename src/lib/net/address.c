@@ -20,6 +20,13 @@ bool address_is_ipv4(const union address *address)
     return address->any.sa_family == AF_INET;
 }
 
+bool address_lacks_zone(const union address *address)
+{
+    return address->any.sa_family == AF_INET6 && !address->v6.sin6_scope_id &&
+           (IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) ||
+            IN6_IS_ADDR_MC_LINKLOCAL(&address->v6.sin6_addr));
+}
+
 int address_port(const union address *address)
 {
     return ntohs(address_is_ipv4(address) ? address->v4.sin_port : address->v6.sin6_port);

@@ -18,6 +18,11 @@ struct address_text {
 
 socklen_t address_length(const union address *address);
 bool address_is_ipv4(const union address *address);
+
+/* Whether it is link-local and names no interface, which sockets refuse with EINVAL. */
+bool address_lacks_zone(const union address *address);
+#define ZONE_ADVICE                                                                                \
+    "a link-local address needs a zone, which names the interface, as in fe80::1%%eth0"
 int address_port(const union address *address);
 void address_set_port(union address *address, int port);
 bool address_same_host(const union address *a, const union address *b);

@@ -17,6 +17,11 @@ void icmp_errors_ask(int fd)
     socket_set_ip(fd, IP_RECVERR, IPV6_RECVERR, 1);
 }
 
+void icmp_errors_stop(int fd)
+{
+    socket_set_ip(fd, IP_RECVERR, IPV6_RECVERR, 0);
+}
+
 void icmp_errors_ignore_path_mtu(int fd)
 {
     /* IPV6_PMTUDISC_PROBE has the same value. */
@@ -62,37 +67,55 @@ static void read_report(const struct cmsghdr *control, struct icmp_error *error)
         error->kind = ipv6_kind(&report);
 }
 
+struct icmp_error icmp_error_read(struct msghdr *message)
+{
+    struct icmp_error error = {.kind = ICMP_KIND_OTHER, .time = clock_wall()};
+    for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
+        if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
+            struct timespec timestamp;
+            memcpy(&timestamp, CMSG_DATA(c), sizeof timestamp);
+            error.time = nanos_from_timespec(timestamp);
+        } else if ((c->cmsg_level == IPPROTO_IP && c->cmsg_type == IP_RECVERR) ||
+                   (c->cmsg_level == IPPROTO_IPV6 && c->cmsg_type == IPV6_RECVERR)) {
+            read_report(c, &error);
+        }
+    }
+    return error;
+}
+
 bool icmp_errors_next(int fd, void *quote, size_t size, struct icmp_error *error)
 {
     _Alignas(struct cmsghdr) char space[512];
     struct iovec part = {quote, size};
-    struct msghdr message = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof space};
+    union address target = {.v6 = {0}};
+    struct msghdr message = {.msg_name = &target,
+                             .msg_namelen = sizeof target,
+                             .msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = space,
+                             .msg_controllen = sizeof space};
     ssize_t length = recvmsg(fd, &message, MSG_ERRQUEUE | MSG_DONTWAIT);
     if (length < 0) {
         /* An error that found the queue full still makes the socket poll as POLLERR. */
         socket_get(fd, SOL_SOCKET, SO_ERROR);
         return false;
     }
-    *error = (struct icmp_error){
-        .kind = ICMP_KIND_OTHER, .quoted = (size_t)length, .time = clock_wall()};
-    for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = CMSG_NXTHDR(&message, c)) {
-        if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_TIMESTAMPNS) {
-            struct timespec timestamp;
-            memcpy(&timestamp, CMSG_DATA(c), sizeof timestamp);
-            error->time = nanos_from_timespec(timestamp);
-        } else if ((c->cmsg_level == IPPROTO_IP && c->cmsg_type == IP_RECVERR) ||
-                   (c->cmsg_level == IPPROTO_IPV6 && c->cmsg_type == IPV6_RECVERR)) {
-            read_report(c, error);
-        }
-    }
+    *error = icmp_error_read(&message);
+    error->quoted = (size_t)length;
+    error->port = address_port(&target);
     return true;
 }
 
 bool send_despite_icmp(int fd, const void *bytes, size_t length)
 {
+    return send_to_despite_icmp(fd, bytes, length, NULL);
+}
+
+bool send_to_despite_icmp(int fd, const void *bytes, size_t length, const union address *to)
+{
     for (int i = 0; i < SEND_TRIES; i++)
-        if (send(fd, bytes, length, MSG_DONTWAIT) >= 0)
+        if (sendto(fd, bytes, length, MSG_DONTWAIT, to ? &to->any : NULL,
+                   to ? address_length(to) : 0) >= 0)
             return true;
     return false;
 }

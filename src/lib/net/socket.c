@@ -67,7 +67,10 @@ static bool apply_origin(int fd, const struct origin *origin, struct failure *fa
         return failure_set_errno(failure, "cannot use the interface %s", device);
     const union address *from = &origin->address;
     if (from->any.sa_family != AF_UNSPEC && bind(fd, &from->any, address_length(from)) != 0)
-        return failure_set_errno(failure, "cannot send from %s", address_text(from).text);
+        return errno == EINVAL && address_lacks_zone(from)
+                   ? failure_set(failure, CAUSE_LOCAL, "cannot send from %s: " ZONE_ADVICE,
+                                 address_text(from).text)
+                   : failure_set_errno(failure, "cannot send from %s", address_text(from).text);
     return socket_set_tos(fd, origin->tos) ||
            failure_set_errno(failure, "cannot set the TOS to %d", origin->tos);
 }
@@ -89,21 +92,4 @@ nanos socket_silent_for(int fd)
     socklen_t length = sizeof info;
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length);
     return MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) * MILLISECOND;
-}
-
-bool failure_set_connect(struct failure *failure, int error, const char *host,
-                         const union address *address)
-{
-    int port = address_port(address);
-    if (error == ECONNREFUSED)
-        return failure_set(failure, CAUSE_CONNECTION_REFUSED,
-                           "%s refused the connection to TCP port %d; is the server running there?",
-                           host, port);
-    if (error == ETIMEDOUT)
-        return failure_set(failure, CAUSE_NO_ANSWER,
-                           "no answer from %s on TCP port %d; the host is down, or a firewall "
-                           "drops that port",
-                           host, port);
-    return failure_set(failure, CAUSE_NO_ROUTE, "cannot reach %s on port %d: %s", host, port,
-                       strerror(error));
 }

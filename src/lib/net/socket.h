@@ -40,7 +40,3 @@ nanos socket_rtt(int fd);
 
 /* Since a TCP connection last had data or an acknowledgement; 0 if it cannot be read. */
 nanos socket_silent_for(int fd);
-
-/* Sets the failure for a connection that errno `error` ended. `host` is as the user named it. */
-bool failure_set_connect(struct failure *failure, int error, const char *host,
-                         const union address *address);

@@ -25,7 +25,7 @@ void transmit_ask_timestamps(int fd)
 {
     socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING, 0);
     size_t number = 0;
-    for (nanos stale = 0; transmit_next_timestamp(fd, &number, &stale);)
+    for (nanos stale = 0; transmit_next_timestamp(fd, &number, &stale, NULL);)
         continue;
     socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING,
                SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_OPT_ID |
@@ -53,7 +53,7 @@ static bool read_timestamp(struct msghdr *message, size_t *number, nanos *time)
     return report.ee_origin == SO_EE_ORIGIN_TIMESTAMPING && *time != 0;
 }
 
-bool transmit_next_timestamp(int fd, size_t *number, nanos *time)
+bool transmit_next_timestamp(int fd, size_t *number, nanos *time, struct icmp_error *error)
 {
     for (;;) {
         _Alignas(struct cmsghdr) char space[512];
@@ -62,5 +62,8 @@ bool transmit_next_timestamp(int fd, size_t *number, nanos *time)
             return false;
         if (read_timestamp(&message, number, time))
             return true;
+        struct icmp_error passed = icmp_error_read(&message);
+        if (error && passed.kind != ICMP_KIND_OTHER)
+            *error = passed;
     }
 }

@@ -1,10 +1,7 @@
 /* Datagrams that leave whole, and the times at which they left. */
 #pragma once
 
-#include "base/nanos.h"
-
-#include <stdbool.h>
-#include <stddef.h>
+#include "net/icmp_errors.h"
 
 /* A datagram that the path is known not to carry then fails with EMSGSIZE. */
 void transmit_forbid_fragments(int fd);
@@ -19,5 +16,6 @@ size_t transmit_path_mtu(int fd);
 void transmit_ask_timestamps(int fd);
 
 /* Takes one timestamp, on the wall clock, without blocking. A timestamp can come late or never, and
- * a send that failed may have used up a number. */
-bool transmit_next_timestamp(int fd, size_t *number, nanos *time);
+ * a send that failed may have used up a number. ICMP errors share the queue: the latest that is
+ * passed over goes to `error`, unless that is NULL. */
+bool transmit_next_timestamp(int fd, size_t *number, nanos *time, struct icmp_error *error);

@@ -1,5 +1,6 @@
 #include "probes/optional_server.h"
 
+#include "net/obstacle.h"
 #include "net/thread.h"
 #include "record/findings.h"
 #include "session/dial.h"

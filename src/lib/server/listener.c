@@ -214,6 +214,10 @@ bool port_open(struct port *port, int number, struct failure *failure)
         error = open_all(port, number);
     }
     shortage_prepare(&port->shortage);
+    union address address;
+    if (error == EINVAL && config->bind && address_parse(config->bind, &address) &&
+        address_lacks_zone(&address))
+        return failure_set(failure, CAUSE_LOCAL, "cannot listen on %s: " ZONE_ADVICE, config->bind);
     errno = error;
     return !error ||
            failure_set_errno(failure, "cannot listen on %s%sport %d",

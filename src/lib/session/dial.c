@@ -1,6 +1,7 @@
 #include "session/dial.h"
 
 #include "net/clock.h"
+#include "net/obstacle.h"
 #include "net/tcp_info.h"
 #include "net/thread.h"
 #include "session/control.h"
@@ -91,9 +92,13 @@ static int try_peer(struct session *session, const struct dialing *dialing, nano
         close_fd(&fd);
         return -1;
     }
+    icmp_errors_ask(fd);
     int error = await_connection(session, fd, deadline);
+    const struct obstacle obstacle =
+        error ? obstacle_of_connection(fd, error) : (struct obstacle){0};
+    icmp_errors_stop(fd);
     if (error) {
-        failure_set_connect(failure, error, session->peer_name, &session->peer);
+        failure_set_dial(failure, &obstacle, session->peer_name, &session->peer);
         close_fd(&fd);
     }
     return fd;

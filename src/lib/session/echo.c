@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "net/clock.h"
+#include "net/obstacle.h"
 #include "net/receive.h"
 #include "net/thread.h"
 #include "session/internal.h"

@@ -1,6 +1,7 @@
 #include "session/internal.h"
 
 #include "net/clock.h"
+#include "net/obstacle.h"
 #include "net/thread.h"
 #include "wire/datagram.h"
 #include "wire/preamble.h"

@@ -121,9 +121,9 @@ static void read_timestamps(struct sending *sending, nanos until)
 {
     struct endpoint *endpoint = sending->endpoint;
     size_t i = 0;
-    for (nanos timestamp = 0, time = 0; (until == NEVER || sending->timestamped < sending->sends) &&
-                                        clock_monotonic() < until &&
-                                        transmit_next_timestamp(endpoint->fd, &i, &timestamp);) {
+    for (nanos timestamp = 0, time = 0;
+         (until == NEVER || sending->timestamped < sending->sends) && clock_monotonic() < until &&
+         transmit_next_timestamp(endpoint->fd, &i, &timestamp, NULL);) {
         timestamp_clock_follow(&endpoint->clock);
         struct departure *departure = &endpoint->departures[MIN(i, TRAIN_MAX_PACKETS - 1)];
         if (i < sending->sends && !departure->is_timestamped &&

@@ -1,6 +1,7 @@
 #include "probes/mtu/discover.h"
 
 #include "net/icmp_errors.h"
+#include "net/obstacle.h"
 #include "net/thread.h"
 #include "probes/mtu/prober.h"
 #include "session/links.h"

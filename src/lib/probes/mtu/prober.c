@@ -1,5 +1,6 @@
 #include "probes/mtu/prober.h"
 
+#include "base/debug.h"
 #include "net/clock.h"
 #include "net/icmp_errors.h"
 #include "net/receive.h"
@@ -16,6 +17,9 @@
 /* An echo's header is as long as UDP's, but it is part of what the socket takes and gives. */
 enum { ECHO_HEADER_BYTES = 8, HEAD_BYTES = ECHO_HEADER_BYTES + DATAGRAM_HEADER_BYTES };
 enum { READS_PER_TURN = 64 };
+
+/* Within the range that firewalls open for traceroute, and four times the longest round. */
+enum { FIRST_NUMBERED_PORT = CLOSED_UDP_PORT + 1, NUMBERED_PORTS = 64 };
 
 struct prober *prober_new(struct session *session, int fd, enum responder responder, size_t most)
 {
@@ -57,8 +61,12 @@ static void send_probe(struct prober *prober, size_t size)
                     &(struct datagram){.kind = DATAGRAM_SIZE,
                                        .token = session->token,
                                        .sequence = prober->search.sent - 1});
-    send_despite_icmp(prober->fd, prober->packet,
-                      offset + size - (size_t)address_udp_overhead(&session->peer));
+    union address target = session->peer;
+    address_set_port(&target,
+                     FIRST_NUMBERED_PORT + (int)((prober->search.sent - 1) % NUMBERED_PORTS));
+    send_to_despite_icmp(prober->fd, prober->packet,
+                         offset + size - (size_t)address_udp_overhead(&session->peer),
+                         prober->numbers_ports ? &target : NULL);
 }
 
 bool prober_send(struct prober *prober)
@@ -76,6 +84,21 @@ static bool decode(const struct prober *prober, const uint8_t *head, size_t leng
            datagram->token == prober->session->token;
 }
 
+/* RFC 792 asks for no more than 8 bytes of a packet. From the first such answer on, a probe's
+ * number goes in its port too. Not before, since another port can mean another path. */
+static void take_unquoted(struct prober *prober, int port)
+{
+    if (!prober->numbers_ports) {
+        DEBUG_DECISION("mtu: the host quotes no payload, so ports number the probes");
+        const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+        prober->numbers_ports = connect(prober->fd, &nowhere, sizeof nowhere) == 0;
+    } else if (port >= FIRST_NUMBERED_PORT) {
+        size_t latest = prober->search.sent - 1;
+        size_t behind = (latest - (size_t)(port - FIRST_NUMBERED_PORT)) % NUMBERED_PORTS;
+        mtu_search_answer(&prober->search, latest - behind, clock_monotonic());
+    }
+}
+
 static void read_errors(struct prober *prober)
 {
     uint8_t head[HEAD_BYTES];
@@ -86,9 +109,12 @@ static void read_errors(struct prober *prober)
         if (error.kind == ICMP_KIND_TOO_BIG && mtu_search_report(&prober->search, error.mtu))
             prober->router = error.from;
         /* A firewall on the way can say the same, but only of the path up to itself. */
-        if (error.kind == ICMP_KIND_PORT_CLOSED && prober->responder == RESPONDER_CLOSED_PORT &&
-            address_same_host(&error.from, &prober->session->peer) &&
-            decode(prober, head, error.quoted, &datagram))
+        if (error.kind != ICMP_KIND_PORT_CLOSED || prober->responder != RESPONDER_CLOSED_PORT ||
+            !address_same_host(&error.from, &prober->session->peer))
+            continue;
+        if (error.quoted < DATAGRAM_HEADER_BYTES)
+            take_unquoted(prober, error.port);
+        else if (decode(prober, head, error.quoted, &datagram))
             mtu_search_answer(&prober->search, datagram.sequence, clock_monotonic());
     }
 }
@@ -117,6 +143,10 @@ void prober_read(struct prober *prober)
 struct path_mtu prober_result(const struct prober *prober)
 {
     const struct mtu_search *search = &prober->search;
+    const union address *peer = &prober->session->peer;
+    /* Only a connected socket has a path. */
+    if (prober->numbers_ports)
+        (void)!connect(prober->fd, &peer->any, address_length(peer));
     struct path_mtu mtu = {
         .bytes = search->outcome == MTU_FOUND ? search->passes : 0,
         .at_least = search->passes,

@@ -18,6 +18,7 @@ struct prober {
     enum responder responder;
     struct mtu_search search;
     union address router; /* that named search.reported */
+    bool numbers_ports;   /* the host quotes only the UDP header; `fd` is then unconnected */
     uint8_t packet[];
 };
 

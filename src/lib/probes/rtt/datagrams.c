@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "net/clock.h"
+#include "net/echo_socket.h"
 #include "net/receive.h"
 #include "net/transmit.h"
 #include "wire/datagram.h"
@@ -12,7 +13,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LONGEST_PACKET = STAMP_PACKET_BYTES, REPLIES_PER_TURN = 64 };
+enum { LONGEST_PACKET = ICMP_REPLY_BYTES, REPLIES_PER_TURN = 64 };
+
+_Static_assert((int)STAMP_PACKET_BYTES <= (int)LONGEST_PACKET, "every dialect fits");
 
 /* The wall clock has stepped if it strays this far from the monotonic one. */
 #define CLOCK_STEP MILLISECOND
@@ -20,6 +23,7 @@ enum { LONGEST_PACKET = STAMP_PACKET_BYTES, REPLIES_PER_TURN = 64 };
 struct answer {
     uint64_t request, reflected;
     nanos received_at, held; /* by the reflector's clock, if `reflected` is not 0 */
+    size_t ip_header_bytes;  /* that a raw socket delivered with it */
 };
 
 struct dialect {
@@ -43,7 +47,7 @@ static bool decode_echo(const struct pinger *pinger, const uint8_t *bytes, size_
     if (length < DATAGRAM_ECHO_BYTES || !datagram_decode(bytes, length, &reply))
         return false;
     *answer = (struct answer){reply.sequence, get_big_endian(bytes + DATAGRAM_HEADER_BYTES, 8),
-                              reply.time, reply.tag};
+                              reply.time, reply.tag, 0};
     return reply.kind == DATAGRAM_ECHO_REPLY && reply.token == pinger->session->token;
 }
 
@@ -60,7 +64,7 @@ static bool decode_stamp(const struct pinger *pinger, const uint8_t *bytes, size
     if (!stamp_decode_reply(bytes, length, &reply) || reply.sequence >= pinger->trips.sent)
         return false;
     *answer = (struct answer){reply.sequence, (uint64_t)reply.reflector_sequence + 1,
-                              reply.received_at, reply.sent_at - reply.received_at};
+                              reply.received_at, reply.sent_at - reply.received_at, 0};
     return stamp_answers(&reply, pinger->requests[reply.sequence].wall);
 }
 
@@ -69,6 +73,7 @@ static size_t encode_icmp(const struct pinger *pinger, size_t request, uint8_t *
     const struct session *session = pinger->session;
     icmp_echo_encode(bytes, address_is_ipv4(&session->peer),
                      &(struct icmp_echo){session->token, request});
+    icmp_echo_seal(bytes, ICMP_ECHO_BYTES, (uint16_t)session->token);
     return ICMP_ECHO_BYTES;
 }
 
@@ -78,7 +83,8 @@ static bool decode_icmp(const struct pinger *pinger, const uint8_t *bytes, size_
     struct icmp_echo reply;
     if (!icmp_echo_decode(bytes, length, address_is_ipv4(&pinger->session->peer), &reply))
         return false;
-    *answer = (struct answer){.request = reply.sequence};
+    *answer = (struct answer){.request = reply.sequence,
+                              .ip_header_bytes = icmp_echo_offset(bytes, length)};
     return reply.token == pinger->session->token;
 }
 
@@ -89,6 +95,7 @@ static bool attach(struct pinger *pinger, int fd)
     receive_ask_timestamps(fd);
     receive_ask_ttl(fd);
     transmit_ask_timestamps(fd);
+    icmp_errors_ask(fd);
     return connect(fd, &session->peer.any, address_length(&session->peer)) == 0 ||
            failure_set_connect(&session->failure, errno, session->peer_name, &session->peer);
 }
@@ -103,17 +110,9 @@ static bool open_udp(struct pinger *pinger)
 static bool open_icmp(struct pinger *pinger)
 {
     struct session *session = pinger->session;
-    int protocol = address_is_ipv4(&session->peer) ? IPPROTO_ICMP : IPPROTO_ICMPV6;
-    struct failure failure = {0};
-    int fd = socket_open(&session->peer, SOCK_DGRAM, protocol, &session->origin, &failure);
-    if (fd >= 0)
-        return attach(pinger, fd);
-    if (errno != EACCES)
-        return failure_pass(&session->failure, &failure);
-    return failure_set(&session->failure, CAUSE_UNSUPPORTED,
-                       "%s allows this user no ping sockets; use --tcp PORT, or add the user's "
-                       "group to the sysctl net.ipv4.ping_group_range",
-                       session->local_name);
+    int fd =
+        echo_socket_open(&session->peer, &session->origin, session->local_name, &session->failure);
+    return fd >= 0 && attach(pinger, fd);
 }
 
 static void send_request(struct pinger *pinger, size_t request)
@@ -122,7 +121,7 @@ static void send_request(struct pinger *pinger, size_t request)
     size_t length = pinger->method->dialect->encode(pinger, request, bytes);
     /* The first error may be one that ICMP left for an earlier request. */
     for (int tries = 0; tries < 2 && send(pinger->fds[0].fd, bytes, length, 0) < 0; tries++) {
-        pinger->error = errno;
+        pinger->obstacle.error = errno;
         pinger->send_failed = true;
     }
 }
@@ -130,8 +129,10 @@ static void send_request(struct pinger *pinger, size_t request)
 static void take_transmit_timestamps(struct pinger *pinger)
 {
     size_t request = 0;
-    for (nanos time = 0; transmit_next_timestamp(pinger->fds[0].fd, &request, &time);)
-        if (!pinger->send_failed && request < pinger->trips.sent)
+    for (nanos time = 0;
+         transmit_next_timestamp(pinger->fds[0].fd, &request, &time, &pinger->obstacle.icmp);)
+        if (!pinger->send_failed && request < pinger->trips.sent &&
+            !pinger->requests[request].timestamp)
             pinger->requests[request].timestamp = time;
 }
 
@@ -146,7 +147,7 @@ static void take_answer(struct pinger *pinger, const struct answer *answer,
 
     struct round_trip reply = {.rtt = stepped ? elapsed : arrival->time - left,
                                .reflected = answer->reflected,
-                               .length = arrival->length,
+                               .length = arrival->length - answer->ip_header_bytes,
                                .ttl = arrival->ttl};
     if (answer->reflected && answer->held >= 0 && answer->held < reply.rtt) {
         reply.rtt -= answer->held;
@@ -161,8 +162,9 @@ static void collect(struct pinger *pinger)
 {
     int fd = pinger->fds[0].fd;
     int error = socket_get(fd, SOL_SOCKET, SO_ERROR);
-    if (error > 0)
-        pinger->error = error;
+    /* EREMOTEIO stands for a redirect. */
+    if (error > 0 && error != EREMOTEIO)
+        pinger->obstacle.error = error;
     take_transmit_timestamps(pinger);
     uint8_t bytes[LONGEST_PACKET];
     struct arrival arrival;
@@ -176,8 +178,10 @@ static void collect(struct pinger *pinger)
 }
 
 const struct ping_method ping_sonded = {"sonded", open_udp, send_request, collect,
-                                        &(const struct dialect){encode_echo, decode_echo}};
+                                        .dialect =
+                                            &(const struct dialect){encode_echo, decode_echo}};
 const struct ping_method ping_stamp = {"stamp", open_udp, send_request, collect,
-                                       &(const struct dialect){encode_stamp, decode_stamp}};
+                                       .dialect =
+                                           &(const struct dialect){encode_stamp, decode_stamp}};
 const struct ping_method ping_icmp = {"icmp", open_icmp, send_request, collect,
-                                      &(const struct dialect){encode_icmp, decode_icmp}};
+                                      .dialect = &(const struct dialect){encode_icmp, decode_icmp}};

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FIRST_REPLY_PATIENCE (2 * SECOND)
 #define PROGRESS_PERIOD SECOND
 #define LISTENING_TURN (20 * MILLISECOND)
 
@@ -19,7 +18,9 @@ static nanos patience(const struct pinger *pinger, const struct rtt_options *opt
     if (options->wait)
         return options->wait;
     nanos rtt = MAX(pinger->trips.longest, pinger->session->rtt);
-    return rtt ? 2 * rtt + 100 * MILLISECOND : FIRST_REPLY_PATIENCE;
+    if (rtt)
+        return 2 * rtt + 100 * MILLISECOND;
+    return pinger->obstacle.error ? SECOND : FIRST_REPLY_PATIENCE;
 }
 
 static bool await_replies(struct pinger *pinger, nanos deadline)
@@ -29,7 +30,7 @@ static bool await_replies(struct pinger *pinger, nanos deadline)
     pinger->method->collect(pinger);
     if (pinger->trips.received > before)
         session_note_progress(pinger->session);
-    bool is_refused = pinger->error == ECONNREFUSED && pinger->trips.received == 0;
+    bool is_refused = pinger->obstacle.error == ECONNREFUSED && pinger->trips.received == 0;
     return wake != WAKE_OVER && !is_refused;
 }
 
@@ -41,6 +42,8 @@ static void exchange(struct pinger *pinger, const struct rtt_options *options)
     nanos reported = clock_monotonic();
     while (trips->received < count) {
         nanos due = last_sent + (trips->sent < count ? options->gap : patience(pinger, options));
+        if (trips->sent < count && pinger->method->ready_at)
+            due = MAX(due, pinger->method->ready_at(pinger));
         nanos now = clock_monotonic();
         if (now >= due && trips->sent == count)
             return;
@@ -144,7 +147,7 @@ static void list_requests(const struct pinger *pinger, json_t *rtt)
 }
 
 bool rtt_measure(struct session *session, const struct rtt_options *options,
-                 const struct ping_method *method, json_t *record, int *error)
+                 const struct ping_method *method, json_t *record, struct obstacle *obstacle)
 {
     struct pinger pinger = {.session = session, .method = method};
     for (size_t i = 0; i < PINGER_FDS; i++)
@@ -164,7 +167,7 @@ bool rtt_measure(struct session *session, const struct rtt_options *options,
         add_figures(&pinger, record);
     if (answered && options->per_packet)
         list_requests(&pinger, record_object(record, KEY_RTT));
-    *error = pinger.error;
+    *obstacle = pinger.obstacle;
     for (size_t i = 0; i < pinger.fd_count; i++)
         close_fd(&pinger.fds[i].fd);
     round_trips_free(&pinger.trips);

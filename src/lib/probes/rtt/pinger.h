@@ -1,12 +1,14 @@
 /* The ways of making a far end answer, behind one interface. */
 #pragma once
 
+#include "net/obstacle.h"
 #include "probes/rtt/estimate/round_trips.h"
 #include "session/session.h"
 
-/* A connection is given up just before the kernel would repeat its SYN, which would make the
- * answer ambiguous. The gap keeps those that are open at once within one wait. */
-#define HANDSHAKE_LIFE (950 * MILLISECOND)
+/* While no round trip is known. Satellites and bloated queues take seconds. */
+#define FIRST_REPLY_PATIENCE (5 * SECOND)
+
+/* On a short path it keeps the connections that are open at once within one wait. */
 #define HANDSHAKE_LEAST_GAP (4 * MILLISECOND)
 enum { PINGER_FDS = 256 };
 
@@ -22,7 +24,7 @@ struct pinger {
     struct request_times *requests;
     struct pollfd fds[PINGER_FDS]; /* the owner waits for them, and closes those that are not -1 */
     size_t fd_count;
-    int error;             /* the latest errno that the network gave */
+    struct obstacle obstacle; /* the latest */
     bool send_failed;      /* so the numbers of transmit timestamps no longer match the requests */
     bool user_timestamped; /* some time was not the kernel's */
 };
@@ -31,8 +33,9 @@ struct ping_method {
     const char *name;
     bool (*open)(struct pinger *pinger); /* optional */
     void (*send)(struct pinger *pinger, size_t request);
-    void (*collect)(struct pinger *pinger); /* after each wait */
-    const struct dialect *dialect;          /* for those that send datagrams */
+    void (*collect)(struct pinger *pinger);         /* after each wait */
+    nanos (*ready_at)(const struct pinger *pinger); /* optional: for the next request */
+    const struct dialect *dialect;                  /* for those that send datagrams */
 };
 
 extern const struct ping_method ping_sonded, ping_stamp, ping_icmp, ping_tcp;

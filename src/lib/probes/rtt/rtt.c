@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <string.h>
 
 #define AT(member) .offset = offsetof(struct rtt_options, member)
 
@@ -53,8 +52,8 @@ static struct demand demand(const void *values, const struct settings *settings)
 
 static void run(struct session *session, const void *options, json_t *record)
 {
-    int error = 0;
-    if (rtt_measure(session, options, &ping_sonded, record, &error) ||
+    struct obstacle obstacle;
+    if (rtt_measure(session, options, &ping_sonded, record, &obstacle) ||
         has_failed(&session->failure))
         return;
     /* A few lost requests do not prove a filter, so try harder before naming one. */
@@ -78,22 +77,26 @@ static int bare_port(const struct rtt_options *options, const struct settings *s
     return options->tcp_port ? (int)options->tcp_port : port;
 }
 
-static void fail_unanswered(struct session *session, const struct rtt_options *options, int error)
+static void fail_unanswered(struct session *session, const struct rtt_options *options,
+                            const struct obstacle *obstacle)
 {
     char what[32] = "ICMP echoes";
     if (!options->icmp)
         snprintf(what, sizeof what, "%s port %d", options->stamp ? "UDP" : "TCP",
                  address_port(&session->peer));
-    if (error == ECONNREFUSED && options->stamp)
+    char aside[sizeof what + 2];
+    snprintf(aside, sizeof aside, "(%s)", what);
+    if (obstacle->error == ECONNREFUSED && options->stamp)
         failure_set(&session->failure, CAUSE_CONNECTION_REFUSED,
                     "%s refused %s; is the reflector running there?", session->peer_name, what);
-    else if (error)
-        failure_set(&session->failure, CAUSE_NO_ROUTE, "cannot reach %s (%s): %s",
-                    session->peer_name, what, strerror(error));
+    else if (obstacle->error || obstacle->icmp.from.any.sa_family != AF_UNSPEC)
+        failure_set_obstacle(&session->failure, obstacle, session->peer_name, aside);
     else
-        failure_set(&session->failure, CAUSE_NO_ANSWER,
-                    "no answer from %s; the host is down, or a firewall drops %s",
-                    session->peer_name, what);
+        failure_set(
+            &session->failure, CAUSE_NO_ANSWER,
+            "no answer from %s; the host is down, a firewall drops %s, or replies take longer "
+            "than --wait",
+            session->peer_name, what);
 }
 
 static void conduct(const struct job *job, struct session *session, json_t *record)
@@ -110,9 +113,9 @@ static void conduct(const struct job *job, struct session *session, json_t *reco
     const struct ping_method *method = options->stamp  ? &ping_stamp
                                        : options->icmp ? &ping_icmp
                                                        : &ping_tcp;
-    int error = 0;
-    if (!rtt_measure(session, options, method, record, &error))
-        fail_unanswered(session, options, error);
+    struct obstacle obstacle;
+    if (!rtt_measure(session, options, method, record, &obstacle))
+        fail_unanswered(session, options, &obstacle);
 }
 
 const struct engine engine_rtt = {

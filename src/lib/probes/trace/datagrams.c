@@ -3,14 +3,15 @@
 
 #include "base/bytes.h"
 #include "net/clock.h"
+#include "net/obstacle.h"
 #include "wire/datagram.h"
 #include "wire/icmp_echo.h"
 
 #include <errno.h>
 #include <sodium.h>
 
-enum { READS_PER_TURN = 64, SEND_TRIES = 4, BRANCH_PORTS = 256 };
-enum { ICMP_HEADER_BYTES = 8, ICMP_SEQUENCE_AT = 6 };
+enum { READS_PER_TURN = 64, BRANCH_PORTS = 256 };
+enum { ICMP_HEADER_BYTES = 8, ICMP_IDENTIFIER_AT = 4, ICMP_SEQUENCE_AT = 6 };
 
 _Static_assert(ROUTE_MOST_PROBES <= UINT16_MAX, "an echo's header holds the probe's number");
 
@@ -50,10 +51,8 @@ static void transmit(struct tracer *tracer, int ttl, const void *bytes, size_t l
     union address target = session->peer;
     address_set_port(&target, port);
     socket_set_ip(tracer->fd, IP_TTL, IPV6_UNICAST_HOPS, ttl);
-    /* An ICMP error that waits fails one send. */
-    for (int i = 0; i < SEND_TRIES; i++)
-        if (sendto(tracer->fd, bytes, length, 0, &target.any, address_length(&target)) >= 0)
-            return;
+    if (send_to_despite_icmp(tracer->fd, bytes, length, &target))
+        return;
     if (errno == EMSGSIZE)
         failure_set(&session->failure, CAUSE_USAGE,
                     "--length %zu does not fit the MTU of the interface towards %s", tracer->length,
@@ -64,7 +63,7 @@ static void transmit(struct tracer *tracer, int ttl, const void *bytes, size_t l
 
 static bool open_udp(struct tracer *tracer, nanos deadline)
 {
-    tracer->fd = tracer_socket(tracer, SOCK_DGRAM, 0);
+    tracer->fd = tracer_socket(tracer, SOCK_DGRAM);
     return start_flow(tracer, deadline);
 }
 
@@ -101,16 +100,13 @@ const struct trace_method trace_by_udp = {open_udp, send_udp, collect_udp};
 
 static bool open_icmp(struct tracer *tracer, nanos deadline)
 {
-    struct session *session = tracer->session;
-    tracer->fd = tracer_socket(tracer, SOCK_DGRAM,
-                               address_is_ipv4(&session->peer) ? IPPROTO_ICMP : IPPROTO_ICMPV6);
-    if (tracer->fd >= 0 || errno != EACCES)
-        return start_flow(tracer, deadline);
-    session->failure = (struct failure){0};
-    return failure_set(&session->failure, CAUSE_UNSUPPORTED,
-                       "%s allows this user no ping sockets; use --tcp PORT, or add the user's "
-                       "group to the sysctl net.ipv4.ping_group_range",
-                       session->local_name);
+    tracer->fd = tracer_socket(tracer, SOCK_RAW);
+    if (!start_flow(tracer, deadline))
+        return false;
+    /* A raw socket has no port, so the echo's identifier is ours to choose. */
+    if (socket_get(tracer->fd, SOL_SOCKET, SO_TYPE) == SOCK_RAW)
+        tracer->source_port = tracer_usual_port(tracer, 0);
+    return true;
 }
 
 /* Load balancers read an echo's checksum where a port would be, so a further word cancels out what
@@ -129,18 +125,21 @@ static void send_icmp(struct tracer *tracer, int ttl)
     icmp_echo_encode(bytes, address_is_ipv4(&tracer->session->peer),
                      &(struct icmp_echo){tracer->token, tracer->search.sent - 1});
     steady_checksum(bytes);
-    transmit(tracer, ttl, bytes, ICMP_HEADER_BYTES + MAX(tracer->length, DATAGRAM_HEADER_BYTES), 0);
+    size_t length = ICMP_HEADER_BYTES + MAX(tracer->length, DATAGRAM_HEADER_BYTES);
+    icmp_echo_seal(bytes, length, (uint16_t)tracer->source_port);
+    transmit(tracer, ttl, bytes, length, 0);
 }
 
 static nanos collect_icmp(struct tracer *tracer)
 {
-    uint8_t bytes[ICMP_ECHO_BYTES];
+    uint8_t bytes[ICMP_REPLY_BYTES];
     struct icmp_error error;
     for (int i = 0; i < READS_PER_TURN && icmp_errors_next(tracer->fd, bytes, sizeof bytes, &error);
          i++) {
-        bool is_foreign = error.quoted == sizeof bytes &&
+        bool is_foreign = error.quoted >= ICMP_ECHO_BYTES &&
                           get_big_endian(bytes + ICMP_HEADER_BYTES, 8) != tracer->token;
-        if (error.quoted >= ICMP_HEADER_BYTES && !is_foreign)
+        if (error.quoted >= ICMP_HEADER_BYTES && !is_foreign &&
+            get_big_endian(bytes + ICMP_IDENTIFIER_AT, 2) == (uint64_t)tracer->source_port)
             tracer_take_error(tracer, get_big_endian(bytes + ICMP_SEQUENCE_AT, 2), &error);
     }
     ssize_t length = recv(tracer->fd, bytes, sizeof bytes, 0);

@@ -50,7 +50,7 @@ static void send_syn(struct tracer *tracer, int ttl)
     struct session *session = tracer->session;
     size_t place = choose_place(tracer);
     close_fd(&tracer->syns[place].fd);
-    int fd = tracer->syns[place].fd = tracer_socket(tracer, SOCK_STREAM, 0);
+    int fd = tracer->syns[place].fd = tracer_socket(tracer, SOCK_STREAM);
     if (fd < 0)
         return;
     size_t number = tracer->syns[place].number = tracer->search.sent - 1;

@@ -1,6 +1,7 @@
 #include "probes/trace/tracer.h"
 
 #include "net/clock.h"
+#include "net/echo_socket.h"
 #include "net/receive.h"
 #include "net/thread.h"
 
@@ -18,11 +19,13 @@ int tracer_usual_port(const struct tracer *tracer, unsigned offset)
     return FIRST_SOURCE_PORT + (int)((hash + offset) % SOURCE_PORTS);
 }
 
-int tracer_socket(struct tracer *tracer, int type, int protocol)
+int tracer_socket(struct tracer *tracer, int type)
 {
     struct session *session = tracer->session;
     struct origin origin = {.device = session->origin.device, .tos = session->origin.tos};
-    int fd = socket_open(&session->peer, type, protocol, &origin, &session->failure);
+    int fd = type == SOCK_RAW
+                 ? echo_socket_open(&session->peer, &origin, session->local_name, &session->failure)
+                 : socket_open(&session->peer, type, 0, &origin, &session->failure);
     if (fd < 0)
         return -1;
     icmp_errors_ask(fd);

@@ -48,7 +48,7 @@ void tracer_run(struct tracer *tracer, nanos deadline);
 int tracer_usual_port(const struct tracer *tracer, unsigned offset);
 
 /* A socket that reports ICMP errors; -1 after a failure. */
-int tracer_socket(struct tracer *tracer, int type, int protocol);
+int tracer_socket(struct tracer *tracer, int type); /* SOCK_RAW for echoes */
 
 /* As bind() does, from the session's address. */
 bool tracer_bind(const struct tracer *tracer, int fd, int port);

@@ -30,6 +30,24 @@ void round_trips_add(struct round_trips *trips, size_t request, struct round_tri
     trips->reordered += request < trips->answered_below;
     trips->answered_below = MAX(trips->answered_below, request + 1);
     trips->longest = MAX(trips->longest, reply.rtt);
+    trips->shortest = trips->shortest ? MIN(trips->shortest, reply.rtt) : reply.rtt;
+}
+
+void round_trips_add_handshake(struct round_trips *trips, size_t request, nanos rtt)
+{
+    if (trips->received && rtt >= trips->shortest + HANDSHAKE_SPREAD)
+        return;
+    round_trips_add(trips, request, (struct round_trip){.rtt = rtt});
+    nanos limit = trips->shortest + HANDSHAKE_SPREAD;
+    if (trips->longest < limit)
+        return;
+    trips->longest = 0;
+    for (size_t i = 0; i < trips->answered_below; i++) {
+        nanos *each = &trips->replies[i].rtt;
+        trips->received -= *each >= limit;
+        *each = *each >= limit ? 0 : *each;
+        trips->longest = MAX(trips->longest, *each);
+    }
 }
 
 static void find_delays(struct round_trips *trips, struct round_trip_figures *figures)

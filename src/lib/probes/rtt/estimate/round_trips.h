@@ -24,7 +24,7 @@ struct round_trips {
     size_t sent; /* the caller counts, up to the capacity */
     size_t received, duplicated, reordered;
     size_t answered_below; /* one more than the latest request that was answered */
-    nanos longest;
+    nanos shortest, longest;
 };
 
 /* Times are in seconds, and NAN if unknown. */
@@ -43,6 +43,13 @@ void round_trips_free(struct round_trips *trips);
 
 /* `request` is below `sent`. */
 void round_trips_add(struct round_trips *trips, size_t request, struct round_trip reply);
+
+/* The kernel repeats a SYN after a second, and nothing shows which one an answer is for. */
+#define HANDSHAKE_SPREAD (950 * MILLISECOND)
+
+/* As round_trips_add, but a handshake that took HANDSHAKE_SPREAD more than the quickest, whether
+ * that came earlier or later, counts as a loss that a repeated SYN made up for. */
+void round_trips_add_handshake(struct round_trips *trips, size_t request, nanos rtt);
 
 /* A reflector that may be stateless copies each request's number, which looks just like a count
  * on a path that loses only replies; `surely_counts` rules that out. */
