@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(Sonde VERSION 0.1.0 DESCRIPTION "Network path measurement" LANGUAGES C)
+project(Sonde VERSION 0.2.0 DESCRIPTION "Network path measurement" LANGUAGES C)
 
 if(PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
   set(top_level ON)

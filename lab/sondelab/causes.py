@@ -72,7 +72,9 @@ CAUSES = {
     "policer": Cause("policer", Site.police, has_hop=True),
     "loss": Cause("loss-limited", lambda site: site.rule("numgen random mod 100 0 drop")),
     "bit-errors": Cause(
-        "loss-limited", lambda site: site.rule("meta length > 600 numgen random mod 25 0 drop"), has_hop=True
+        "loss-limited",
+        lambda site: site.rule("meta length > 600 numgen random mod 25 0 drop"),
+        has_hop=True,
     ),
     "black-hole": Cause(
         "mtu-black-hole", lambda site: site.rule("meta length > 1350 drop"), has_hop=True
@@ -91,9 +93,7 @@ CAUSES = {
             "jhash th sport . th dport mod 2 seed 1 0 numgen random mod 25 0 drop"
         ),
     ),
-    "remarked": Cause(
-        "dscp-remarked", _remark, options=("--dscp", str(MARK)), beside=("shaper",)
-    ),
+    "remarked": Cause("dscp-remarked", _remark, options=("--dscp", str(MARK)), beside=("shaper",)),
     "slow-ipv6": Cause(
         "family-differs",
         lambda site: site.shape("u32 0 0", protocol="ipv6"),
@@ -125,6 +125,8 @@ def judge(record: Any, cause: Cause | None, direction: str, hop: int) -> str:
     if not named or named[0]["code"] != cause.code:
         return "unexplained" if named else "missed"
     first = named[0]
-    if first.get("hop", hop) != hop or not first.get("after_hop", 0) < hop <= first.get("by_hop", hop):
+    if first.get("hop", hop) != hop or not first.get("after_hop", 0) < hop <= first.get(
+        "by_hop", hop
+    ):
         return "false"
     return "unplaced" if cause.has_hop and "hop" not in first else "right"

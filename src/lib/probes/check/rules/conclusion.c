@@ -116,7 +116,8 @@ static void correct_capacity(struct path_case *path)
     double least = case_throughput(path) / TCP_PAYLOAD_SHARE;
     double most =
         fmax(case_number(path, METRIC_CAPACITY_BPS), case_number(path, METRIC_CAPACITY_HIGH_BPS));
-    if (least > 1.1 * most && !case_finding(path, FINDING_SHAPER) && !case_finding(path, FINDING_POLICER))
+    if (least > 1.1 * most && !case_finding(path, FINDING_SHAPER) &&
+        !case_finding(path, FINDING_POLICER))
         case_raise_capacity(path, least);
 }
 
@@ -140,7 +141,8 @@ void diagnosis_conclude(struct diagnosis *diagnosis)
     diagnose_links(diagnosis->record);
     for (struct path_case *path = diagnosis->cases; path < diagnosis->cases + DIRECTIONS; path++) {
         verify_congestion(path);
-        if (path->figures && !explained[path->direction] && case_is_slow(path) && !case_has_cause(path))
+        if (path->figures && !explained[path->direction] && case_is_slow(path) &&
+            !case_has_cause(path))
             name_unexplained(path);
         for (enum experiment_kind kind = 0; kind < EXPERIMENTS; kind++)
             json_decref(path->outcomes[kind].tcp);

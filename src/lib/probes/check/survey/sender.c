@@ -114,7 +114,8 @@ nanos survey_sender_advance(struct survey_sender *sender)
 {
     take_answers(sender);
     nanos now = clock_monotonic();
-    /* A probe at the head of a burst would find a policer's bucket refilled, so its place is random. */
+    /* A probe at the head of a burst would find a policer's bucket refilled, so its place is
+     * random. */
     double packet_time = 8 * (double)sender->options->size / fmax(sender->rate_bps, 1);
     nanos burst = now - sender->load_due + nanos_from_seconds(packet_time);
     if (burst > 0)
