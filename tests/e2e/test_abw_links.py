@@ -159,7 +159,7 @@ def test_a_small_socket_buffer_loses_nothing_unaccounted(tools, make_lab, bin_di
 
 @pytest.mark.usefixtures("plain_build")
 def test_stacked_devices_leave_the_kernels_timestamps(tools, make_lab, bin_dir):
-    """Each of the three layers timestamps each packet."""
+    """Each of the three layers timestamps each packet, and a long train's would fill the buffer."""
     lab = make_lab()
     tools.serve(on=lab.far)
     lab.near.ip(
@@ -170,7 +170,10 @@ def test_stacked_devices_leave_the_kernels_timestamps(tools, make_lab, bin_dir):
         f"address add {lab.near.ipv4}/29 dev top",
     )
     preload = f"LD_PRELOAD={bin_dir.parent / 'tests' / 'libstock_buffers.so'}"
-    record = json.loads(lab.near.check(["env", preload, bin_dir / "sonde-abw", "-J", "far4"]))
+    shaper = ["tbf", "rate", "100mbit", "burst", 3000, "limit", "4m"]
+    lab.near.check(["tc", "qdisc", "add", "dev", "to-far", "root", *shaper])
+    probe = [bin_dir / "sonde-abw", "-J", "-l", 256, "--budget", "8M", "far4"]
+    record = json.loads(lab.near.check(["env", preload, *probe]))
     assert record["forward"]["timestamps"] == "kernel"
 
 

@@ -11,4 +11,4 @@ bool tcp_iperf_validate(const struct tcp_options *options, const struct settings
 void tcp_measure_iperf3(struct session *session, const struct tcp_options *options, json_t *record);
 void tcp_measure_iperf2(struct session *session, const struct tcp_options *options, json_t *record);
 
-void tcp_serve_iperf3(struct iperf3_test *test, const void *options);
+void tcp_serve_iperf3(struct iperf3_test *test, const void *values);

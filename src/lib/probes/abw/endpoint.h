@@ -41,6 +41,7 @@ struct endpoint {
     nanos polled_at;        /* when a sender last looked at the session */
     uint64_t next_sequence; /* both ends count every packet that was planned */
     bool timestamps_late;   /* the kernel gives no arrival times, so each packet is read at once */
+    size_t layers; /* devices that timestamp each send, as in a VLAN on a bond; 0 until known */
     enum offload offload;
     uint32_t drops; /* of the socket, up to the latest round */
     struct path_mtu mtus[DIRECTIONS];

@@ -9,6 +9,9 @@
 
 enum { SENDS_PER_CALL = 64 };
 
+/* No more than this of the receive buffer goes to a timestamp that waits. */
+enum { TIMESTAMP_BYTES = 1024 };
+
 /* A full socket buffer means a link or a shaper on this host, which makes room at its own pace. A
  * fast link would run dry during a sleep, so the first tries spin. */
 static const nanos BUFFER_SPIN = MILLISECOND;
@@ -24,6 +27,7 @@ struct sending {
     struct endpoint *endpoint;
     const struct train *train;
     size_t sends, timestamped; /* of endpoint->departures, and how many have the kernel's time */
+    size_t reports, room;      /* timestamps of all layers: those read, and those that can wait */
 };
 
 struct call {
@@ -116,14 +120,28 @@ static bool make_call(struct sending *sending, struct call *call, size_t first)
     return true;
 }
 
+/* Stacked devices multiply the timestamps, so a train cannot always wait for spare time. */
+static bool may_overflow(const struct sending *sending)
+{
+    size_t layers = sending->endpoint->layers;
+    return layers > 1 &&
+           (sending->sends + SENDS_PER_CALL) * layers > sending->reports + sending->room;
+}
+
+static bool should_read(const struct sending *sending, nanos until)
+{
+    return until == NEVER || may_overflow(sending) ||
+           (sending->timestamped < sending->sends && clock_monotonic() < until);
+}
+
 /* Timestamps take room in the receive buffer, which on most hosts holds only a few hundred. */
 static void read_timestamps(struct sending *sending, nanos until)
 {
     struct endpoint *endpoint = sending->endpoint;
     size_t i = 0;
     for (nanos timestamp = 0, time = 0;
-         (until == NEVER || sending->timestamped < sending->sends) && clock_monotonic() < until &&
-         transmit_next_timestamp(endpoint->fd, &i, &timestamp, NULL);) {
+         should_read(sending, until) && transmit_next_timestamp(endpoint->fd, &i, &timestamp, NULL);
+         sending->reports++) {
         timestamp_clock_follow(&endpoint->clock);
         struct departure *departure = &endpoint->departures[MIN(i, TRAIN_MAX_PACKETS - 1)];
         if (i < sending->sends && !departure->is_timestamped &&
@@ -154,6 +172,9 @@ static bool send_train(struct sending *sending, nanos due)
         due = train_next_due(train, due, now);
     }
     read_timestamps(sending, NEVER);
+    if (sending->sends > 0)
+        sending->endpoint->layers =
+            MAX(sending->endpoint->layers, sending->reports / sending->sends);
     return true;
 }
 
@@ -178,8 +199,9 @@ bool endpoint_send(struct endpoint *endpoint, const struct train_round *round)
     sent->count = 0;
     sent->source = TIMESTAMP_KERNEL;
     endpoint->polled_at = clock_monotonic();
+    size_t room = (size_t)MAX(socket_get(endpoint->fd, SOL_SOCKET, SO_RCVBUF), 0) / TIMESTAMP_BYTES;
     for (size_t i = 0; i < round->count; i++) {
-        struct sending sending = {endpoint, .train = &round->trains[i]};
+        struct sending sending = {endpoint, .train = &round->trains[i], .room = room};
         /* The minimum pause keeps the round's packets clear of the message that announced it. */
         nanos due = clock_monotonic() + MAX(sending.train->pause, MILLISECOND);
         socket_set(endpoint->fd, SOL_UDP, UDP_SEGMENT,
