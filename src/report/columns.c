@@ -107,8 +107,10 @@ bool columns_make(struct readings readings, struct span span, size_t most, struc
     const struct samples *samples = readings.values;
     size_t first = samples_from(samples, span.since);
     size_t last = samples_from(samples, span.until);
-    *columns = (struct columns){.are_merged = last - first > 2 * most};
-    double *room = calloc(last - first + 1, sizeof *room);
+    *columns = (struct columns){.are_merged = last > first + 2 * most, .ceiling = INFINITY};
+    if (first >= last)
+        return true;
+    double *room = calloc(last - first, sizeof *room);
     if (!room)
         return false;
     for (size_t row = first; row < last; row++)

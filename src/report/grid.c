@@ -81,7 +81,7 @@ bool add_grid(struct text *page, const struct summary *summaries, size_t count)
     struct heads sources = heads_of(summaries, count, ROWS);
     struct heads targets = heads_of(summaries, count, COLUMNS);
     page->failed |= !sources.names || !targets.names;
-    bool is_wanted = sources.count > 1 && targets.count > 0;
+    bool is_wanted = sources.names && targets.names && sources.count > 1;
     if (is_wanted) {
         text_add(page,
                  "<div class=\"wide\"><table class=\"grid%s\">\n"

@@ -55,13 +55,13 @@ static void add_sparkline(struct text *html, const struct samples *samples)
 
 /* The last day against the week before it. Returns how much worse it is. */
 static double add_trend(struct text *html, const struct metric *shown,
-                        const struct samples *samples)
+                        const struct samples *samples, double least_change)
 {
     nanos last = last_time(samples);
     double recent = median_between(samples, last - DAY, last, 1);
     double usual = median_between(samples, last - DAY - WEEK, last - DAY, FEWEST_FOR_TREND);
     double change = recent / usual - 1;
-    if (!isfinite(change) || shown_quantity(shown) == QUANTITY_RATIO || fabs(change) < 0.005)
+    if (!isfinite(change) || shown_quantity(shown) == QUANTITY_RATIO || fabs(change) < least_change)
         return 0;
     double worsening = shown_quantity(shown) == QUANTITY_RATE   ? -change
                        : shown_quantity(shown) == QUANTITY_TIME ? change
@@ -131,6 +131,19 @@ static void offer_figure(struct digest *digest, enum rank rank, const char *figu
     text_copy_printable(digest->summary->figure, sizeof digest->summary->figure, figure);
 }
 
+static enum rank rank_of(const struct view *view, enum quantity quantity, bool is_alarmed)
+{
+    if (view->is_stale)
+        return RANK_STALE;
+    if (is_alarmed)
+        return RANK_ALARMED;
+    if (has_just_failed(view))
+        return RANK_FAILED;
+    return quantity == QUANTITY_RATE   ? RANK_RATE
+           : quantity == QUANTITY_TIME ? RANK_TIME
+                                       : RANK_COUNT;
+}
+
 static void add_figure(struct digest *digest, const struct view *view, size_t metric)
 {
     const struct metric *shown = view->shown[metric];
@@ -152,8 +165,10 @@ static void add_figure(struct digest *digest, const struct view *view, size_t me
     if (view->is_stale) {
         text_add(html, " <small>stale, %s</small>", age.text);
     } else if (!is_failed) {
+        /* A fresh drop has not moved the day's median yet, and "-1%" would belie its alarm. */
         digest->summary->worsening =
-            fmax(digest->summary->worsening, add_trend(html, shown, samples));
+            fmax(digest->summary->worsening,
+                 add_trend(html, shown, samples, is_alarmed ? NOTABLE_WORSENING : 0.005));
         if (quantity != QUANTITY_NUMBER || shown == &metric_table[METRIC_VALUE])
             add_sparkline(html, samples);
     }
@@ -163,14 +178,7 @@ static void add_figure(struct digest *digest, const struct view *view, size_t me
         text_add(html, "</small>");
     }
     text_add(html, "</div>");
-    offer_figure(digest,
-                 view->is_stale              ? RANK_STALE
-                 : is_alarmed                ? RANK_ALARMED
-                 : is_failed                 ? RANK_FAILED
-                 : quantity == QUANTITY_RATE ? RANK_RATE
-                 : quantity == QUANTITY_TIME ? RANK_TIME
-                                             : RANK_COUNT,
-                 view->is_stale ? age.text : figure);
+    offer_figure(digest, rank_of(view, quantity, is_alarmed), view->is_stale ? age.text : figure);
 }
 
 static void add_figures(struct digest *digest, const struct view *view)

@@ -163,8 +163,8 @@ static void draw_period(struct drawing_board *board, const struct view *view, si
     plot.failed |= !columns_make(readings, span, COLUMNS, &columns);
     if (plot.y.unit == QUANTITY_RATIO) /* a burst of loss is the news, not an outlier */
         columns.ceiling = INFINITY;
+    add_losses(&plot, &columns); /* first, or steady loss would hide the line */
     add_level(&plot, &columns, readings.highs && samples_have_value(readings.highs));
-    add_losses(&plot, &columns);
     add_exceptions(&plot, &columns);
     plot.failed |= events->failed;
     for (const struct plot_mark *at = events->marks; at != events->marks + events->mark_count; at++)
