@@ -190,3 +190,12 @@ def test_both_ends_stay_under_32_mb(tools, sonded, target, options):
     assert json.loads(probe.process.stdout.readline())["status"] == "ok"
     assert peak_resident_kb(probe.process) < MOST_RESIDENT_KB
     assert peak_resident_kb(sonded.process) < MOST_RESIDENT_KB
+
+
+def test_a_kernel_shaper_that_passes_offloaded_bursts_whole(tools, make_lab):
+    lab = make_lab(routers=1)
+    tools.serve(on=lab.far)
+    tbf = "tc qdisc add dev to-far root tbf rate 10mbit burst 64k latency 50ms"
+    lab.routers[0].check(tbf.split())
+    figures = tools.measure("abw", "far4", on=lab.near)["forward"]
+    assert 5e6 < figures["capacity_bps"] < 20e6, figures

@@ -75,7 +75,8 @@ bool curve_next(struct curve_walk *walk, struct curve *curve)
     while (walk->next < samples->train_count) {
         const struct train *train = &samples->trains[walk->next++];
         bool outgrown = KIND(train->kind) & FULL_SIZED_KINDS && train->size != samples->packet_size;
-        if (!(KIND(train->kind) & walk->kinds) || outgrown)
+        if (!(KIND(train->kind) & walk->kinds) || outgrown ||
+            (samples->bursts_held && train->burst > 1))
             continue;
         read_train(samples, walk->next - 1, curve);
         if (curve->count >= 2) {

@@ -30,7 +30,8 @@ static void add_train(struct events *events, const struct train_samples *samples
     size_t in_a_row = 0;
     for (size_t k = 0; k < train->count; k++) {
         bool arrived = packets[k].arrived != NO_TIME;
-        if (packets[k].sent == NO_TIME || (!arrived && train->socket_dropped))
+        if (packets[k].sent == NO_TIME ||
+            (!arrived && (train->socket_dropped || (samples->bursts_held && train->burst > 1))))
             continue;
         double sent = nanos_to_seconds(packets[k].sent - samples->origin.sent);
         events->minimum_delay += LARGEST_SKEW * fabs(sent - events->last_sent);

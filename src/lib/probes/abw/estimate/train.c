@@ -47,6 +47,28 @@ bool samples_have_room(const struct train_samples *samples, const struct train_r
            samples->packet_count + round_packets(round) <= SAMPLES_MAX_PACKETS;
 }
 
+/* Twice what a single send takes: a path that is slower for each packet needs no bursts. */
+#define SLOW_PACKET (20 * MICROSECOND)
+
+/* A host that pauses holds up one burst, but not the last two, nor does it then lose the next. */
+static bool holds_bursts(const struct train *train, const struct packet_times *packets)
+{
+    size_t burst = train->burst;
+    size_t in_a_row = 0;
+    for (size_t k = burst; burst > 1 && k + burst <= train->count; k += burst) {
+        const struct packet_times *first = &packets[k];
+        if (first[-1].arrived == NO_TIME || first[burst - 1].sent == NO_TIME)
+            break;
+        if (first->arrived == NO_TIME || first[burst - 1].arrived == NO_TIME)
+            return in_a_row > 0 && !train->socket_dropped;
+        nanos wait = first->arrived - first[-1].arrived;
+        bool whole = first[burst - 1].arrived - first->arrived < wait / 4;
+        bool held = wait - (first->sent - first[-1].sent) > SLOW_PACKET * (nanos)burst;
+        in_a_row = whole && held ? in_a_row + 1 : 0;
+    }
+    return in_a_row >= 2;
+}
+
 void samples_add(struct train_samples *samples, const struct train_round *round,
                  const struct packet_times *times)
 {
@@ -66,5 +88,7 @@ void samples_add(struct train_samples *samples, const struct train_round *round,
                 samples->origin = packet;
             samples->packet_size = MAX(samples->packet_size, train->size);
         }
+        samples->bursts_held |=
+            holds_bursts(train, &samples->packets[samples->packet_count - train->count]);
     }
 }

@@ -195,6 +195,7 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
     if (plan->stage == STAGE_DONE)
         return false;
     learn_from_round(plan, samples);
+    plan->limits.offload &= !samples->bursts_held;
     analyse_trains(&plan->analysis, samples, EFFORT_ROUGH);
     plan->round.count = 0;
     if (!plan_round(plan, samples)) {
