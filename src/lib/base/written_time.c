@@ -134,7 +134,7 @@ static bool finish(const struct scan *scan, struct written_time *time)
     int64_t seconds = timegm(&day) + (parts->tm_hour * 60L + parts->tm_min) * 60 + parts->tm_sec;
     *time = scan->time;
     time->is_no_day = day.tm_mday != parts->tm_mday;
-    if (time->is_no_day || parts->tm_year < 69 || parts->tm_year > 299)
+    if (time->is_no_day || parts->tm_year < 69 || parts->tm_year > 361)
         return false;
     time->shown = seconds * SECOND + scan->fraction;
     return true;

@@ -17,7 +17,7 @@ struct written_time {
     bool is_no_day;     /* after a failure: it has a date's form, as 31 February has */
 };
 
-/* A date from 1969 to 2199, in digits or with an English month, and perhaps a time of day and a
+/* A date from 1969 to 2261, in digits or with an English month, and perhaps a time of day and a
  * zone. `order` is for dates that do not show theirs; DATE_ORDERS refuses those. */
 bool written_time_parse(const char *text, enum date_order order, struct written_time *time);
 

@@ -122,6 +122,7 @@ static bool measure_echoes(struct parts *parts)
 {
     struct part echoes = rtt_part();
     part_set(&echoes, "icmp", "true");
+    part_set(&echoes, "wait", "2"); /* a longer path is left to the handshakes */
     measure(parts, &echoes);
     if (record_get(parts->record, KEY_RTT) || parts->stopped)
         return true;
