@@ -15,7 +15,7 @@ foreach(file IN LISTS files)
 endforeach()
 
 # Most of these only wait, so three share a processor; see run_tests in scripts/common.sh.
-set_tests_properties(e2e_embedding PROPERTIES PROCESSORS 3)
+set_tests_properties(e2e_embedding e2e_abw_links PROPERTIES PROCESSORS 3)
 # They need an exact path, so nothing that fills a processor fits beside the two on a small machine.
 set_tests_properties(e2e_diagnoses PROPERTIES PROCESSORS 4 TIMEOUT 600)
 set_tests_properties(e2e_causes PROPERTIES PROCESSORS 2 TIMEOUT 600)

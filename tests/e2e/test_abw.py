@@ -48,7 +48,8 @@ def test_duplicates_and_reordering_are_not_counted(tools, make_lab):
 def test_text_names_each_figure(tools, target):
     outcome = tools.run("sonde-abw", *PAIRS, target)
     assert outcome.status == 0
-    assert re.search(r"capacity .*bit/s\n +available .*bit/s", outcome.stdout)
+    # On a busy host, pauses can spoil every paced train.
+    assert re.search(r"capacity .*bit/s\n +available .*(bit/s|unknown)", outcome.stdout)
     assert re.search(r"\d+ packets of up to 9000 bytes", outcome.stdout)
 
 

@@ -28,10 +28,10 @@ static void add_train(struct events *events, const struct train_samples *samples
     const struct packet_times *packets = &samples->packets[samples->first_packet[index]];
     double longest_gap = MOST_STRETCH * train_bits(train) / capacity_bps;
     size_t in_a_row = 0;
+    bool loss_is_unclear = train->socket_dropped || (samples->bursts_held && train->burst > 1);
     for (size_t k = 0; k < train->count; k++) {
         bool arrived = packets[k].arrived != NO_TIME;
-        if (packets[k].sent == NO_TIME ||
-            (!arrived && (train->socket_dropped || (samples->bursts_held && train->burst > 1))))
+        if (packets[k].sent == NO_TIME || (!arrived && loss_is_unclear))
             continue;
         double sent = nanos_to_seconds(packets[k].sent - samples->origin.sent);
         events->minimum_delay += LARGEST_SKEW * fabs(sent - events->last_sent);
@@ -49,9 +49,11 @@ static void add_train(struct events *events, const struct train_samples *samples
         events->queue = arrived ? time - sent - events->minimum_delay : events->queue;
         events->dropped += !arrived;
         events->dropped_unqueued += !arrived && events->queue < LONGEST_COALESCING;
-        events->waited += limited;
-        events->waited_bits += limited ? train_bits(train) : 0;
-        events->waited_time += limited ? time - previous : 0;
+        if (limited) {
+            events->waited++;
+            events->waited_bits += train_bits(train);
+            events->waited_time += time - previous;
+        }
     }
 }
 

@@ -65,6 +65,7 @@ size_t plan_budget_bytes(const struct train_plan *plan)
     const struct analysis *analysis = &plan->analysis;
     /* The capacity is not known exactly, and the budget must not be passed. */
     double surely_bps = fmin(analysis->evidence.capacity.bps, analysis->bandwidth.capacity_bps);
+    surely_bps = plan->host_limited_bps > surely_bps ? plan->host_limited_bps : surely_bps;
     double bytes = fmax(PLAN_LEAST_BUDGET, surely_bps / 8 * nanos_to_seconds(PLAN_BUDGET_TIME));
     if (limits->pairs)
         bytes =

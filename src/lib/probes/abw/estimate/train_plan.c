@@ -197,6 +197,12 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
     learn_from_round(plan, samples);
     plan->limits.offload &= !samples->bursts_held;
     analyse_trains(&plan->analysis, samples, EFFORT_ROUGH);
+    /* A host that slows down takes back none of the budget that its faster trains have spent. */
+    const struct analysis *analysis = &plan->analysis;
+    bool by_host = analysis->bandwidth.limit && !samples->bursts_held && !analysis->limiter.head &&
+                   analysis->shaper.verdict == SHAPER_NONE;
+    plan->host_limited_bps =
+        by_host ? fmax(plan->host_limited_bps, analysis->bandwidth.capacity_bps) : 0;
     plan->round.count = 0;
     if (!plan_round(plan, samples)) {
         analyse_trains(&plan->analysis, samples, EFFORT_THOROUGH);

@@ -59,9 +59,10 @@ struct train_plan {
     struct analysis analysis; /* of the samples last given */
     enum plan_stage stage;    /* of `round` */
     unsigned rounds[STAGE_DONE];
-    nanos elapsed;         /* by the samples, or else by the plan */
-    size_t buffer_packets; /* that the receiver's socket held before it overflowed, or 0 */
-    bool needs_trains;     /* --pairs met batches, and goes on as a smaller adaptive plan */
+    nanos elapsed;           /* by the samples, or else by the plan */
+    size_t buffer_packets;   /* that the receiver's socket held before it overflowed, or 0 */
+    double host_limited_bps; /* the highest such reading, or 0 once the path has set the rate */
+    bool needs_trains;       /* --pairs met batches, and goes on as a smaller adaptive plan */
     struct random random;
 };
 

@@ -102,19 +102,19 @@ static void name_family(struct path_case *path)
  * before the loss that it causes; and all of them before a window, which a queue or a recovery
  * can seem to fill. */
 static const struct cause_row causes[] = {
-    {FINDING_MTU_BLACK_HOLE, "an MTU black hole", false, judge_black_hole, name_black_hole},
-    {FINDING_DSCP_REMARKED, "DSCP remarking", false, judge_remarking, name_remarking},
-    {FINDING_TCP_OPTIONS_STRIPPED, "stripped TCP options", false, judge_options, NULL},
-    {FINDING_PROTOCOL_LIMIT, "a limit on TCP or UDP", true, judge_protocol_limit,
+    {FINDING_MTU_BLACK_HOLE, false, "an MTU black hole", judge_black_hole, name_black_hole},
+    {FINDING_DSCP_REMARKED, false, "DSCP remarking", judge_remarking, name_remarking},
+    {FINDING_TCP_OPTIONS_STRIPPED, false, "stripped TCP options", judge_options, NULL},
+    {FINDING_PROTOCOL_LIMIT, true, "a limit on TCP or UDP", judge_protocol_limit,
      name_protocol_limit},
-    {FINDING_PER_FLOW_LIMIT, "a per-flow limit", true, judge_per_flow_limit, name_per_flow_limit},
-    {FINDING_SHAPER, "a policer or shaper", true, judge_rate_limit, name_rate_limit},
-    {FINDING_UNEVEN_PATHS, "a bad ECMP or LAG member", true, judge_uneven_paths, name_uneven_paths},
-    {FINDING_LOSS_LIMITED, "packet loss", true, judge_loss, name_loss},
-    {FINDING_MSS_CLAMPED, NULL, true, judge_mss, NULL},
-    {FINDING_WINDOW_LIMITED, "socket buffers", false, judge_window, NULL},
-    {FINDING_HOST_LIMITED, "a busy host", false, judge_host, NULL},
-    {FINDING_FAMILY_DIFFERS, "a slow address family", false, judge_family, name_family},
+    {FINDING_PER_FLOW_LIMIT, true, "a per-flow limit", judge_per_flow_limit, name_per_flow_limit},
+    {FINDING_SHAPER, true, "a policer or shaper", judge_rate_limit, name_rate_limit},
+    {FINDING_UNEVEN_PATHS, true, "a bad ECMP or LAG member", judge_uneven_paths, name_uneven_paths},
+    {FINDING_LOSS_LIMITED, true, "packet loss", judge_loss, name_loss},
+    {FINDING_MSS_CLAMPED, true, NULL, judge_mss, NULL},
+    {FINDING_WINDOW_LIMITED, false, "socket buffers", judge_window, NULL},
+    {FINDING_HOST_LIMITED, false, "a busy host", judge_host, NULL},
+    {FINDING_FAMILY_DIFFERS, false, "a slow address family", judge_family, name_family},
 };
 
 const struct cause_row *cause_at(size_t index)

@@ -11,8 +11,8 @@ enum judgement {
 
 struct cause_row {
     enum finding_code code;
-    const char *name; /* in the list of what was ruled out */
     bool sets_rate;   /* of the causes that do, only the first that is shown is named */
+    const char *name; /* in the list of what was ruled out */
     /* Adds the experiments that it needs to `wanted`, whether or not they have been run. */
     enum judgement (*judge)(const struct path_case *path, unsigned *wanted);
     /* Optional: adds the finding or completes the probe's own, and corrects the figures. */

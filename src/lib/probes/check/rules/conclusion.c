@@ -55,7 +55,7 @@ static void add_figures(struct path_case *path)
 /* Whether the rate is still far below what the findings that set a rate allow. */
 static bool name_causes(struct path_case *path)
 {
-    enum judgement judgements[MOST_CAUSES];
+    enum judgement judgements[MOST_CAUSES] = {CAUSE_UNTESTED};
     unsigned wanted = 0;
     for (size_t i = 0; cause_at(i); i++)
         judgements[i] = cause_at(i)->judge(path, &wanted);
