@@ -296,7 +296,7 @@ def test_an_unproven_address_gets_no_more_than_it_sent(sonded):
 
 def test_a_sender_stops_when_its_peer_falls_silent(sonded):
     client = MockClient(sonded.port)
-    token = client.start("udp", reverse="true", rate="80k", length="100", time="600", silence="120")
+    token = client.start("udp", reverse="true", rate="80k", length="100", time="600", silence="4")
     with udp_socket(sonded) as side, udp_socket(sonded) as stream:
         for number, link in enumerate((side, stream)):
             link.send(datagram(HELLO, token, number))
@@ -309,7 +309,13 @@ def test_a_sender_stops_when_its_peer_falls_silent(sonded):
         client.expect("mtu")
         client.send("udp-ready")
         assert client.expect("end")["code"] == "silence"
-        assert len(stream.recv(65536)) == 100
+        stream.setblocking(False)
+        sizes = []
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                sizes.append(len(stream.recv(65536)))
+        # 100 a second, and it pauses after 1.8 s.
+        assert set(sizes) == {100} and len(sizes) < 220
 
 
 def test_a_sender_stops_when_an_iperf3_client_falls_silent(tools, make_lab):

@@ -136,3 +136,16 @@ def test_the_library_keeps_its_binary_interface(bin_dir, file):
     command += ["--drop-private-types", file, bin_dir.parent / "lib/libsonde.so"]
     done = subprocess.run(command, text=True, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pinned("trains.jsonl")
+def test_saved_trains_can_be_replayed(tools, file):
+    record = tools.run("sonde-abw", "-J", "--replay", file).record
+    assert [finding["code"] for finding in record["findings"]] == ["shaper"]
+    assert record["forward"]["capacity_bps"] == pytest.approx(99e6, rel=0.02)
+
+
+@pinned("mesh.ini")
+def test_a_released_mesh_is_accepted(tools, tmp_path, file):
+    copy = shutil.copy(file, tmp_path)
+    assert tools.run("sonde-run", "--check", "--as", "192.0.2.1", copy).status == 0
