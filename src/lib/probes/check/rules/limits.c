@@ -182,7 +182,7 @@ enum judgement judge_rate_limit(const struct path_case *path, unsigned *wanted)
     if (!overload)
         return limit.from_trains ? CAUSE_SHOWN : CAUSE_UNTESTED;
     if (limit.from_trains)
-        return overload->late_bps < CLEARLY * limit.bps ? CAUSE_SHOWN : CAUSE_RULED_OUT;
+        return overload->late_bps < AGREEING * limit.bps ? CAUSE_SHOWN : CAUSE_RULED_OUT;
     return agree(overload->late_bps, limit.bps) ? CAUSE_SHOWN : CAUSE_RULED_OUT;
 }
 
