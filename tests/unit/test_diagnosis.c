@@ -211,8 +211,20 @@ START_TEST(only_the_true_cause_is_named_and_never_at_a_wrong_hop)
     json_decref(record);
 }
 
+START_TEST(a_bucket_too_small_to_confirm_is_not_named)
+{
+    struct world world = draw(HEALTHY, 0);
+    json_t *record = probed(&world);
+    record_add_finding(record, FINDING_SHAPER, FORWARD, "A token bucket.");
+    record_set(record_figures(record, FORWARD), METRIC_BUCKET_BYTES, 2 * PACKET);
+    diagnose(&world, record);
+    ck_assert_uint_eq(json_array_size(record_get(record, KEY_FINDINGS)), 0);
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_bucket_too_small_to_confirm_is_not_named);
     tcase_add_loop_test(tests, only_the_true_cause_is_named_and_never_at_a_wrong_hop, 0,
                         SEEDS * FAULTS);
 }

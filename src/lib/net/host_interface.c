@@ -46,7 +46,9 @@ static void read_driver(json_t *interface, const char *name)
     if (ask_driver(fd, name, &about))
         record_set_text(interface, KEY_DRIVER, about.driver);
     struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-    uint32_t megabits = ask_driver(fd, name, &link) ? ethtool_cmd_speed(&link) : 0;
+    /* Older headers' ethtool_cmd_speed overflows an int for an unknown speed. */
+    uint32_t megabits =
+        ask_driver(fd, name, &link) ? (uint32_t)link.speed_hi << 16 | link.speed : 0;
     if (megabits != 0 && megabits != (uint32_t)SPEED_UNKNOWN && !is_software(about.driver))
         record_set(interface, KEY_SPEED_BPS, megabits * 1e6);
 

@@ -7,6 +7,9 @@
 
 /* Of the offered rate: a survey that delivers less has met a limit, or very heavy loss. */
 static const double HELD_BACK_SHARE = 0.8;
+/* Five packets. No experiment can confirm a smaller bucket, which a pause on the path can feign and
+ * which is to a transfer what a link is. */
+static const double LEAST_BUCKET_BYTES = 7500;
 
 const struct arrivals *case_udp(const struct path_case *path, enum experiment_kind kind)
 {
@@ -34,7 +37,8 @@ bool case_is_slow(const struct path_case *path)
 struct rate_limit case_rate_limit(const struct path_case *path)
 {
     bool policer = case_finding(path, FINDING_POLICER);
-    if (policer || case_finding(path, FINDING_SHAPER))
+    if (policer || (case_finding(path, FINDING_SHAPER) &&
+                    !(case_number(path, METRIC_BUCKET_BYTES) < LEAST_BUCKET_BYTES)))
         return (struct rate_limit){case_number(path, METRIC_CAPACITY_BPS),
                                    case_number(path, METRIC_BUCKET_BYTES), policer, true};
     const struct arrivals *survey = case_udp(path, EXPERIMENT_SURVEY);

@@ -12,8 +12,10 @@ enum { MOST_CAUSES = 16 };
 static void withdraw_cause(const struct path_case *path, enum finding_code code)
 {
     case_withdraw(path, code);
-    if (code == FINDING_SHAPER)
-        case_withdraw(path, FINDING_POLICER);
+    if (code != FINDING_SHAPER)
+        return;
+    case_withdraw(path, FINDING_POLICER);
+    json_object_del(path->figures, key_path(METRIC_BUCKET_BYTES));
 }
 
 /* The longer transfer is the better figure, and its findings are the experiments' to make. */

@@ -172,7 +172,9 @@ enum judgement judge_rate_limit(const struct path_case *path, unsigned *wanted)
     *wanted |= WANT(SURVEY);
     struct rate_limit limit = case_rate_limit(path);
     if (isnan(limit.bps))
-        return case_udp(path, EXPERIMENT_SURVEY) ? CAUSE_RULED_OUT : CAUSE_UNTESTED;
+        return case_udp(path, EXPERIMENT_SURVEY) && !case_finding(path, FINDING_SHAPER)
+                   ? CAUSE_RULED_OUT
+                   : CAUSE_UNTESTED;
     *wanted |= WANT(OVERLOAD);
     if (case_throughput(path) > AGREEING * limit.bps)
         *wanted |= WANT(LONGER);
