@@ -7,6 +7,8 @@
 /* Seconds. Retransmissions and scheduling on a radio take less. A longer wait is an outage, as in a
  * handover, which says nothing of the times that no train saw. */
 static const double SHORTEST_STALL = 0.1;
+/* Seconds that LTE takes to send a lost block again. Turns on a Wi-Fi channel are shorter. */
+static const double HARQ_ROUND_TRIP = 0.008;
 
 /* The backlogged steps of one train, together. */
 struct service {
@@ -17,6 +19,7 @@ struct service {
     bool paced;
     bool lower_bound; /* it had no backlog, so `bits` and `arriving` are those of the whole train */
     double stalled;   /* seconds in which nothing came, which are not in `arriving` */
+    double held;      /* seconds of `arriving`, in steps far longer than the usual one */
 };
 
 struct services {
@@ -40,6 +43,7 @@ static struct service read_service(struct curve *curve, size_t from, double mean
                               .end = curve->points[curve->count - 1].arrived,
                               .paced = curve->train->gap > 0};
     double shortest_stall = fmax(SHORTEST_STALL, ENOUGH_STEPS * mean_gap);
+    double shortest_hold = fmax(HARQ_ROUND_TRIP, 2 * usual_step);
     double first_wait = curve->points[0].arrived - service.start;
     service.stalled = first_wait > shortest_stall ? first_wait : 0;
     uint32_t first = curve->points[from].position;
@@ -56,6 +60,7 @@ static struct service read_service(struct curve *curve, size_t from, double mean
             continue;
         service.bits += bits;
         service.arriving += time;
+        service.held += fmax(0, time - shortest_hold);
         service.sending += curve->points[i].sent - curve->points[i - 1].sent;
         service.steps++;
         time_squares += time * time;
@@ -67,8 +72,10 @@ static struct service read_service(struct curve *curve, size_t from, double mean
         return service;
     service.squares = fmax(0, time_squares - 2 * pace * products + pace * pace * bit_squares);
     /* A link that kept the train waiting for longer than its usual steps was serving nothing. */
-    if (from == 0)
+    if (from == 0) {
         service.arriving += fmax(0, first_wait - service.stalled - 2 * usual_step);
+        service.held += fmax(0, first_wait - service.stalled - shortest_hold);
+    }
     /* A train tends to end in one of the larger steps, which is left out for having no backlog
      * behind it. This is what such a step brings beyond its share (the inspection paradox). */
     service.bits += fmax(0, bit_squares - products / pace) / service.bits;
@@ -249,6 +256,7 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     double weights = 0;
     double squares = 0;
     double sum = 0;
+    double held = 0;
     for (size_t i = 0; i < services.count; i++) {
         const struct service *one = &services.items[i];
         double reliability = varying > 0 ? varying / (varying + per_bit / one->bits) : 0;
@@ -257,6 +265,7 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
         weights += weight;
         squares += weight * weight;
         sum += weight * service_bps(one, utilisation);
+        held += weight * one->held / one->arriving;
     }
     double span = services.items[services.count - 1].end - services.items[0].start;
     double stalled_share = services.stalled / fmax(span, 2 * services.stalled + 1e-9);
@@ -272,11 +281,14 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     margin = fmin(hypot(margin, load_margin), 1);
     /* A load that is likely but was not seen for sure stays in the range. */
     double hinted = utilisation == 0 && slope.value > slope.margin * 3 / 4 ? slope.value : 0;
+    /* A radio delivers in order, so after a retransmission or a handover it hands over at once all
+     * that it carried meanwhile. A train ends too soon to show how much that could have been. */
+    double made_up = 1 / ((1 - fmin(held / weights, 0.5)) * (1 - stalled_share)) - 1;
     return (struct backlog){
         .capacity_bps = capacity,
         .available_bps = capacity * (1 - utilisation),
         .below_bps = capacity * fmin(margin + hinted, 1),
-        .above_bps = capacity * margin,
+        .above_bps = capacity * hypot(margin, made_up),
         .deviation_bps = capacity * sqrt(varying),
         .latest_bps = services.latest_bps,
         .trains = services.count,
