@@ -331,6 +331,21 @@ static void pairs(struct abw_scenario *scenario, struct random *random)
     scenario->limits.pairs = 20;
 }
 
+static void radio_pairs(struct abw_scenario *scenario, struct random *random)
+{
+    void (*const links[])(struct abw_scenario *, struct random *) = {wifi, grants, cellular};
+    links[random_next(random) % COUNT_OF(links)](scenario, random);
+    scenario->limits.pairs = 20;
+    /* So few packets outlast no bucket, and their result says so. */
+    scenario->path.hop_count = 2;
+}
+
+static void paused_pairs(struct abw_scenario *scenario, struct random *random)
+{
+    paused(scenario, random);
+    scenario->limits.pairs = 20;
+}
+
 static const struct abw_family families[] = {
     {"idle", idle},
     {"one-link", one_link},
@@ -364,6 +379,8 @@ static const struct abw_family families[] = {
     {"windows", windows},
     {"pairs", pairs},
     {"batched-pairs", batched_pairs},
+    {"radio-pairs", radio_pairs},
+    {"paused-pairs", paused_pairs},
 };
 
 const struct abw_family *abw_family_at(size_t index)

@@ -1,11 +1,13 @@
 """sonde-abw --save and --replay."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from peers import need
 
+DATA = Path(__file__).parent / "data"
 PATHS = {
     "wire": "rate=20M load=30% rtt=5ms loss=1%",
     "fast": "rate=10G batch=50us offload=on",
@@ -38,6 +40,21 @@ def test_a_replay_gives_the_same_figures_with_no_network(tools, make_lab, saved,
     again = tools.measure("abw", "--trains", "--replay", saved, on=lab.near)
     for key in ("source", "target", "forward", "reverse", "findings"):
         assert again.get(key) == live.get(key), key
+
+
+def test_bursts_that_the_kernels_shaper_held_whole_give_its_rate_and_bucket(tools):
+    record = tools.measure("abw", "--replay", DATA / "trains-tbf-100M-1MB.jsonl")
+    assert [finding["code"] for finding in record["findings"]] == ["shaper"]
+    figures = record["forward"]
+    assert figures["capacity_bps"] == pytest.approx(100e6, rel=0.02)
+    assert figures["bucket_bytes"] == pytest.approx(1 << 20, rel=0.1)
+    assert figures["tested_burst_bytes"] >= figures["bucket_bytes"]
+
+
+def test_the_jitter_of_a_shapers_timer_is_no_varying_rate(tools):
+    record = tools.measure("abw", "--replay", DATA / "trains-tbf-10M-4KB.jsonl")
+    assert "variable-rate" not in [finding["code"] for finding in record["findings"]]
+    assert record["forward"]["capacity_bps"] == pytest.approx(10e6, rel=0.02)
 
 
 def test_a_replay_draws_the_same_plot(tools, make_lab, saved, tmp_path):

@@ -52,6 +52,8 @@ static const struct scenario {
     {"windows", 20, 0.06, 0.30, 0.005, 0, 0},
     {"pairs", 60, 0.12, 0.55, 0.005, 0, 0},
     {"batched-pairs", 20, 0.08, 0.40, 0.15, BATCHED, 0},
+    {"radio-pairs", 60, 0.15, 0.90, 0.15, VARIABLE_RATE, 0},
+    {"paused-pairs", 40, 0.12, 0.75, 0.02, 0, 0},
 };
 
 struct run {
@@ -224,12 +226,43 @@ START_TEST(a_first_packet_that_is_always_late_is_no_bucket)
     ck_assert_double_eq_tol(run.got.capacity_bps, 100e6, 1e6);
 }
 
-/* On these paths, a burst can begin in the middle of two long trains in a row. */
-START_TEST(bursts_of_other_traffic_are_no_bucket)
+static const struct {
+    const char *family;
+    uint64_t seed;
+} like_buckets[] = {
+    {"bursty", 302}, /* a burst begins in the middle of two long trains in a row */
+    {"bursty", 373},
+    {"shallow-queue", 1045}, /* a busy link overflows after as many packets each time */
+    {"slow", 1004},
+    {"slow", 1100},
+    {"paused", 1090},       /* a cold receiver is late with the first small packets */
+    {"paused-pairs", 1024}, /* a pause bunches the first train */
+    {"batched", 1062},      /* only small packets come close enough to share an interrupt */
+    {"cellular", 1042},     /* the rate falls by itself in the middle of two trains */
+    {"cellular", 1098},
+};
+
+START_TEST(what_only_looks_like_a_bucket_is_not_named_one)
 {
-    struct run run = run_member("bursty", _i ? 302 : 373);
+    struct run run = run_member(like_buckets[_i].family, like_buckets[_i].seed);
     ck_assert(isnan(run.got.bucket_bytes));
-    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.02);
+    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1,
+                            run.got.variable_rate ? 0.3 : 0.02);
+}
+
+/* The confirming train finds the shaper empty; the policer is behind a link with a queue. */
+START_TEST(a_bucket_is_found_beside_other_queues)
+{
+    struct run run = _i ? run_member("policed", 1190) : run_member("shaped", 1007);
+    ck_assert(run.got.bucket_bytes > 0 && run.got.policed == _i);
+    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.1);
+}
+
+START_TEST(pairs_go_on_as_trains_on_a_link_that_sends_in_grants)
+{
+    struct run run = run_path("rate=1G rate=20M grant=2ms queue=200ms rtt=40ms", PAIRS);
+    ck_assert(run.got.variable_rate);
+    ck_assert_double_eq_tol(run.got.available_bps, 20e6, 2e6);
 }
 
 START_TEST(hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded)
@@ -334,7 +367,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_bucket_of_barely_one_packet_is_named);
     tcase_add_test(tests, a_bucket_that_the_first_bursts_empty_is_found_too);
     tcase_add_loop_test(tests, a_first_packet_that_is_always_late_is_no_bucket, 0, 2);
-    tcase_add_loop_test(tests, bursts_of_other_traffic_are_no_bucket, 0, 2);
+    tcase_add_loop_test(tests, what_only_looks_like_a_bucket_is_not_named_one, 0,
+                        COUNT_OF(like_buckets));
+    tcase_add_loop_test(tests, a_bucket_is_found_beside_other_queues, 0, 2);
+    tcase_add_test(tests, pairs_go_on_as_trains_on_a_link_that_sends_in_grants);
     tcase_add_loop_test(tests, hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded, 0, 6);
     tcase_add_test(tests, jumbo_packets_are_kept_for_paths_that_need_them);
     tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);

@@ -218,10 +218,9 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
 {
     struct services services = {.count = 0};
     read_services(&services, samples, dispersion, shaped);
-    if (services.count == 0) {
-        double bps = 8 * (double)samples->packet_size / dispersion->gap;
+    double bps = 8 * (double)samples->packet_size / dispersion->gap;
+    if (services.count == 0)
         return (struct backlog){bps, bps, bps, bps, .latest_bps = bps};
-    }
     struct slope slope = fit_utilisation(&services);
     /* A bucket is even, so its unevenness is cross traffic. A radio's is its own. */
     bool seen = slope.value > (shaped ? 0 : fitted.load_significance * slope.margin);
@@ -284,11 +283,14 @@ struct backlog backlog_fit(const struct train_samples *samples, const struct dis
     /* A radio delivers in order, so after a retransmission or a handover it hands over at once all
      * that it carried meanwhile. A train ends too soon to show how much that could have been. */
     double made_up = 1 / ((1 - fmin(held / weights, 0.5)) * (1 - stalled_share)) - 1;
+    /* With a single backlogged step or none, the trains have shown little more than a lower bound.
+     */
+    double unshown = steps <= 1 && !shaped ? MOST_STRETCH * bps - capacity : 0;
     return (struct backlog){
         .capacity_bps = capacity,
         .available_bps = capacity * (1 - utilisation),
         .below_bps = capacity * fmin(margin + hinted, 1),
-        .above_bps = capacity * hypot(margin, made_up),
+        .above_bps = fmax(capacity * hypot(margin, made_up), unshown),
         .deviation_bps = capacity * sqrt(varying),
         .latest_bps = services.latest_bps,
         .trains = services.count,

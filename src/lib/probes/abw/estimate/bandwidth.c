@@ -116,10 +116,17 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
 
 static void analyse_backlog(struct analysis *analysis, const struct train_samples *samples)
 {
-    analysis->backlog = backlog_fit(samples, &analysis->evidence.dispersion,
-                                    analysis->bottleneck == BOTTLENECK_SHAPER);
     struct bandwidth *result = &analysis->bandwidth;
     const struct backlog *backlog = &analysis->backlog;
+    if (analysis->bottleneck == BOTTLENECK_SHAPER) {
+        analysis->backlog = backlog_fit(samples, &analysis->evidence.dispersion, true);
+        /* Two knees are chance on a link whose own rate ranges as far as they fall. */
+        if (log(analysis->shaper.peak_bps / analysis->shaper.sustained_bps) <
+            2 * NORMAL_95TH_PERCENTILE * backlog->deviation_bps / backlog->capacity_bps)
+            analysis->bottleneck = BOTTLENECK_VARIABLE;
+    }
+    if (analysis->bottleneck == BOTTLENECK_VARIABLE)
+        analysis->backlog = backlog_fit(samples, &analysis->evidence.dispersion, false);
     result->capacity_bps = backlog->capacity_bps;
     set_available(result, backlog->available_bps, backlog->below_bps, backlog->above_bps, INFINITY);
     if (analysis->bottleneck == BOTTLENECK_SHAPER) {
@@ -148,6 +155,8 @@ static void analyse_limiter(struct analysis *analysis)
     struct bandwidth *result = &analysis->bandwidth;
     double margin = (bucket->error + 2 * FRAMING_ERROR) * bucket->rate_bps;
     analysis->bottleneck = BOTTLENECK_LIMITER;
+    result->limit = LIMIT_NONE;
+    result->capacity_uncertain = false;
     result->capacity_bps = bucket->rate_bps;
     set_available(result, bucket->rate_bps, margin, margin, INFINITY);
     result->variation_bps = NAN;
@@ -163,8 +172,6 @@ static enum bottleneck classify(const struct analysis *analysis,
     const struct dispersion *dispersion = &analysis->evidence.dispersion;
     if (analysis->shaper.verdict == SHAPER_FOUND)
         return BOTTLENECK_SHAPER;
-    /* Grants make gaps alike too, but those do not add up to the rate of the train. And on a slow
-     * link, whose gaps no host disturbs, they leave too many others. */
     const struct capacity *capacity = &analysis->evidence.capacity;
     /* Hosts that keep pausing make any link look uneven. */
     if (trends_pause_share(samples) > MOST_PAUSE_SHARE / 2)
@@ -172,9 +179,12 @@ static enum bottleneck classify(const struct analysis *analysis,
     bool slow = dispersion->gap > 2 * LONGEST_COALESCING;
     if (slow && capacity_of_small_packets(samples) > MOST_FLOWS * capacity->bps)
         return BOTTLENECK_VARIABLE;
+    /* Grants make gaps alike too, but those do not add up to the rate of the train. On a slow link,
+     * whose gaps no host disturbs by much, they must do so exactly. */
     double excess = capacity->bps * dispersion->gap / (8 * (double)samples->packet_size);
-    bool has_packet_time = capacity->mode_share > fitted.regular_share ||
-                           (capacity->sharp && !slow && excess < fitted.paused_train);
+    bool adds_up = slow ? fabs(excess - 1) < 2 * FRAMING_ERROR : excess < fitted.paused_train;
+    bool has_packet_time =
+        capacity->mode_share > fitted.regular_share || (capacity->sharp && adds_up);
     bool uneven = slow || dispersion->slot_share > fitted.least_slot_share;
     return capacity->access_delay || (uneven && !has_packet_time && !dispersion->limit)
                ? BOTTLENECK_VARIABLE
@@ -206,8 +216,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         .peak_bps = NAN,
     };
     const struct token_bucket *bucket = &analysis->limiter.bucket;
-    bool replayed =
-        bucket->found && (analysis->limiter.drops || analysis->bottleneck == BOTTLENECK_FIXED_RATE);
+    bool replayed = bucket->found && (analysis->limiter.drops || samples->bursts_held ||
+                                      analysis->bottleneck == BOTTLENECK_FIXED_RATE);
     if (!replayed && analysis->bottleneck != BOTTLENECK_FIXED_RATE)
         analyse_backlog(analysis, samples);
     else if (!replayed && isfinite(evidence->capacity.bps))
@@ -216,7 +226,13 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     bool misread = bucket->found && analysis->bottleneck == BOTTLENECK_SHAPER &&
                    !(fabs(log(analysis->bandwidth.available_bps / bucket->rate_bps)) <
                      log(fitted.least_slowdown));
-    if (replayed || misread)
+    /* Bursts that were held have shown a shaper, even if no budget was left to outlast it again. */
+    bool unmet = effort == EFFORT_THOROUGH && samples->bursts_held && !replayed &&
+                 analysis->bandwidth.capacity_bps > MOST_STRETCH * analysis->limiter.waited_bps;
+    if (unmet)
+        analysis->limiter = (struct limiter){
+            .bucket = {true, analysis->limiter.waited_bps, BURST_MAX_BYTES, .error = 1}};
+    if (replayed || misread || unmet)
         analyse_limiter(analysis);
     /* A slowdown that there was no budget to look at again may be a shaper. */
     else if (analysis->shaper.verdict == SHAPER_SUSPECTED)
@@ -227,6 +243,10 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         analysis->bandwidth.low_bps = 0;
         analysis->bandwidth.settled = false;
     }
+    /* The trains that a host limited can arrive a little faster than they left. */
+    double offered_bps =
+        fmin(analysis->bandwidth.capacity_bps,
+             analysis->bandwidth.limit ? evidence->send_bps / MOST_STRETCH : INFINITY);
     analysis->bandwidth.tested_burst_bytes =
-        limiter_tested_burst(samples, analysis->bandwidth.capacity_bps);
+        fmax(limiter_tested_burst(samples, offered_bps), analysis->bandwidth.bucket_bytes);
 }

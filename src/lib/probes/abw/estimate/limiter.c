@@ -17,7 +17,7 @@ struct events {
     double minimum_delay, last_sent;
     double queue; /* seconds that the latest packet waited */
     double waited_bits, waited_time;
-    size_t dropped, dropped_unqueued, waited;
+    size_t dropped, dropped_unqueued, dropped_waiting, waited;
 };
 
 /* Cross traffic can stretch a few gaps, but an empty bucket stretches them all. */
@@ -26,10 +26,13 @@ static void add_train(struct events *events, const struct train_samples *samples
 {
     const struct train *train = &samples->trains[index];
     const struct packet_times *packets = &samples->packets[samples->first_packet[index]];
-    double longest_gap = MOST_STRETCH * train_bits(train) / capacity_bps;
+    /* To a queue that holds bursts whole, each is one packet. */
+    size_t stride = samples->bursts_held ? train->burst : 1;
+    double bits = train_bits(train) * (double)stride;
+    double longest_gap = MOST_STRETCH * bits / capacity_bps;
     size_t in_a_row = 0;
-    bool loss_is_unclear = train->socket_dropped || (samples->bursts_held && train->burst > 1);
-    for (size_t k = 0; k < train->count; k++) {
+    bool loss_is_unclear = train->socket_dropped || stride > 1;
+    for (size_t k = stride - 1; k < train->count; k += stride) {
         bool arrived = packets[k].arrived != NO_TIME;
         if (packets[k].sent == NO_TIME || (!arrived && loss_is_unclear))
             continue;
@@ -42,16 +45,17 @@ static void add_train(struct events *events, const struct train_samples *samples
         events->minimum_delay = fmin(events->minimum_delay, time - sent);
         bool waits = arrived && sent + events->minimum_delay < previous &&
                      time - previous > longest_gap + TIMESTAMP_NOISE;
-        in_a_row = waits ? in_a_row + 1 : arrived ? 0 : in_a_row;
+        in_a_row = waits ? in_a_row + stride : arrived ? 0 : in_a_row;
         bool limited = waits && in_a_row > ENOUGH_STEPS / 2;
         events->list[events->count++] = (struct bucket_event){
-            fmax(time, previous), arrived ? (float)train->size : 0, !arrived || limited};
+            fmax(time, previous), arrived ? (float)bits / 8 : 0, !arrived || limited};
         events->queue = arrived ? time - sent - events->minimum_delay : events->queue;
         events->dropped += !arrived;
         events->dropped_unqueued += !arrived && events->queue < LONGEST_COALESCING;
+        events->dropped_waiting += !arrived && in_a_row > 0;
         if (limited) {
             events->waited++;
-            events->waited_bits += train_bits(train);
+            events->waited_bits += bits;
             events->waited_time += time - previous;
         }
     }
@@ -88,13 +92,17 @@ struct limiter limiter_find(const struct train_samples *samples, const struct ca
     /* A queue that overflows drops packets too, but goes on delivering at the link's rate. */
     limiter.bucket.found &= limiter.bucket.rate_bps < NEARLY * NEARLY * capacity->bps;
     limiter.unqueued_loss = 4 * events.dropped_unqueued > events.dropped;
-    limiter.drops = events.waited < ENOUGH_STEPS;
-    /* A policer drops without a queue, and a shaper lets its queue go at the bucket's own rate.
-     * One that drops nothing leaves long tails, which shaper.h reads and confirms. */
-    double pace = events.waited_bits / events.waited_time / limiter.bucket.rate_bps;
+    limiter.drops = events.waited < ENOUGH_STEPS || 2 * events.dropped_unqueued > events.dropped;
+    /* A policer drops without a queue. A shaper drops only behind packets that wait for tokens, and
+     * lets those go at the bucket's own rate. One that drops nothing leaves long tails, which
+     * shaper.h reads and confirms, unless they are of whole bursts. */
+    limiter.waited_bps = events.waited_bits / events.waited_time;
+    double pace = limiter.waited_bps / limiter.bucket.rate_bps;
+    bool behind_queue = samples->bursts_held ||
+                        (double)events.dropped_waiting > NEARLY * NEARLY * (double)events.dropped;
     limiter.bucket.found &=
         limiter.drops ? limiter.unqueued_loss
-                      : events.dropped > 0 && pace > NEARLY * NEARLY && pace * NEARLY * NEARLY < 1;
+                      : behind_queue && pace > NEARLY * NEARLY && pace * NEARLY * NEARLY < 1;
     find_cut_train(&limiter, samples);
     return limiter;
 }

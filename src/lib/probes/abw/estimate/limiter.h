@@ -7,6 +7,7 @@
 
 struct limiter {
     struct token_bucket bucket;
+    double waited_bps;  /* the pace of the packets that seemed to wait for tokens, or NAN */
     bool unqueued_loss; /* packets were dropped with no queueing delay */
     bool drops;         /* it is a policer */
     /* Of the trains that lost much behind a whole head, which a policer may have cut: the packets

@@ -35,8 +35,7 @@ static const double VARYING_ROUND = 0.3; /* the paced trains of a load that vari
 static const double LIGHT_ROUND = 0.6;
 static const double BACKLOG_SPAN = 2; /* the trains of a varying link spread over this */
 static const double LONGEST_REFILL = 1;
-/* One send takes a few microseconds, and a timely one twice that. Closer packets go in bursts. */
-static const double SHORTEST_SINGLE_GAP = 9e-6;
+static const double SHORTEST_SINGLE_GAP = (double)PLAN_SHORTEST_SINGLE_GAP / SECOND;
 static const double BURST_PERIOD = 35e-6;
 
 /* Times what is available: fast enough to keep a backlog, slow enough to let cross traffic in. */

@@ -102,8 +102,10 @@ struct shaper shaper_detect(const struct train_samples *samples)
         if (shaper.verdict == SHAPER_SUSPECTED && curve.train->kind == TRAIN_BUCKET) {
             /* The same slowdown again. This train is back to back, so less cross traffic gets in.
              */
+            bool had_knee = shaper.bucket_bytes > bits / 8;
+            bool again = knee.found || (had_knee && found_it_empty(&curve, first_gap, &knee));
             double ratio = bits / knee.tail_gap / shaper.sustained_bps;
-            bool again = knee.found && ratio * fitted.least_slowdown > 1 && ratio < MOST_STRETCH;
+            again &= ratio * fitted.least_slowdown > 1 && ratio < MOST_STRETCH;
             shaper.verdict = again ? SHAPER_FOUND : SHAPER_NONE;
             shaper.sustained_bps = bits / knee.tail_gap;
         } else if (shaper.verdict == SHAPER_NONE && curve.train->kind != TRAIN_BUCKET &&
@@ -118,21 +120,28 @@ struct shaper shaper_detect(const struct train_samples *samples)
     return shaper;
 }
 
-/* The bytes by which the trains of one kind come ahead of the capacity within their first `packets`
- * gaps. A shaper's timer is often late and never early, so this goes by the quicker ones. */
+/* The bytes by which the trains of one kind come ahead of the capacity, within their first
+ * `packets` gaps. A host that is late with the first packet, or that hands packets over in batches,
+ * seems to give a lead too. So it counts from the minimum delay, and must hold for all of the last
+ * quarter. */
 static double lead_bytes(const struct train_samples *samples, enum train_kind kind, size_t packets,
                          double bps, size_t *size)
 {
     double leads[SAMPLES_MAX_TRAINS];
     size_t count = 0;
     struct curve curve;
-    for (struct curve_walk walk = curve_walk(samples, KIND(kind)); curve_next(&walk, &curve);) {
+    for (struct curve_walk walk = curve_walk(samples, KIND(kind) | KIND(TRAIN_SPARSE));
+         curve_next(&walk, &curve);) {
         size_t last = packets ? packets : curve.count - 1;
-        if (curve.lost > 0 || last >= curve.count)
+        if (curve.train->kind != kind || curve.lost > 0 || last >= curve.count)
             continue;
         *size = curve.train->size;
-        leads[count++] = ((double)*size - bps / 8 * mean_arrival_gap(&curve, 0, last)) *
-                         delivered_between(&curve, 0, last);
+        double start = curve.points[0].sent + curve.minimum_delay;
+        double lead = INFINITY;
+        for (size_t i = last - last / 4; i <= last; i++)
+            lead = fmin(lead, (double)*size * curve.points[i].delivered -
+                                  bps / 8 * (curve.points[i].arrived - start));
+        leads[count++] = lead;
     }
     return count >= FEWEST_SMALL_TRAINS ? quantile(leads, count, 0.5) : NAN;
 }

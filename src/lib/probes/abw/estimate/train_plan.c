@@ -58,10 +58,10 @@ static bool comes_in_batches(const struct train_plan *plan, const struct train_s
     struct curve curve;
     for (struct curve_walk walk = curve_walk(samples, KIND(TRAIN_PACED));
          curve_next(&walk, &curve);)
-        for (size_t i = 1; i < curve.count; i++, gaps++)
+        for (size_t i = 1; i < curve.count && curve.train->gap >= PLAN_SHORTEST_SINGLE_GAP;
+             i++, gaps++)
             merged += MOST_STRETCH * arrival_gap(&curve, i) < mean_send_gap(&curve, i - 1, i);
-    return 2 * merged > gaps ||
-           (plan->analysis.bandwidth.variable_rate && plan->analysis.evidence.dispersion.batched) ||
+    return 2 * merged > gaps || plan->analysis.bandwidth.variable_rate ||
            (plan->analysis.evidence.capacity.unresolved && plan->analysis.bandwidth.batched);
 }
 

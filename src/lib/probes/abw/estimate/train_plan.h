@@ -23,6 +23,9 @@ enum {
 /* The default budget is at least this much of the capacity. */
 #define PLAN_BUDGET_TIME (10 * MILLISECOND)
 
+/* One send takes a few microseconds, and a timely one twice that. Closer packets go in bursts. */
+#define PLAN_SHORTEST_SINGLE_GAP (9 * MICROSECOND)
+
 /* No round is planned to take longer. */
 #define PLAN_LONGEST_ROUND (20 * SECOND)
 
