@@ -35,6 +35,7 @@ struct world {
     enum fault fault;
     double capacity, limit, bucket, loss, rtt;
     size_t routers, hop, rationing;
+    double refilling; /* seconds since the last experiment left the bucket empty */
 };
 
 static double between(struct world *world, double low, double high)
@@ -47,12 +48,13 @@ static struct world draw(enum fault fault, int seed)
     struct world world = {.random = {(uint64_t)seed * FAULTS + fault}, .fault = fault};
     world.capacity = between(&world, 50e6, 300e6);
     world.limit = world.capacity / between(&world, 5, 12);
-    world.bucket = between(&world, 100e3, 1e6);
+    world.bucket = between(&world, 100e3, 4e6);
     world.loss = between(&world, 0.015, 0.04);
     world.rtt = between(&world, 0.01, 0.08);
     world.routers = 3 + random_next(&world.random) % 8;
     world.hop = 1 + random_next(&world.random) % (world.routers + 1);
     world.rationing = 1 + random_next(&world.random) % world.routers;
+    world.refilling = between(&world, 0.05, 1);
     return world;
 }
 
@@ -116,7 +118,7 @@ static struct arrivals send_udp(struct world *world, const struct experiment *ex
     struct survey_packet *packets = calloc(count, sizeof *packets);
     double limiters[SURVEY_MOST_FLOWS + 1];
     for (size_t i = 0; i < COUNT_OF(limiters); i++)
-        limiters[i] = -INFINITY;
+        limiters[i] = -world->refilling;
     for (size_t i = 0; i < count; i++) {
         size_t flow = survey_flow(i, (size_t)experiment->streams);
         double now = (double)i * gap;
@@ -179,7 +181,12 @@ static double diagnose(struct world *world, json_t *record)
         } else {
             outcome->tcp = transfer(world, experiment.streams);
         }
-        elapsed += fmax(experiment.seconds, 1) + 5 * world->rtt;
+        elapsed += experiment.seconds > 0 ? experiment.seconds : 1;
+        if (experiment.kind == EXPERIMENT_SURVEY)
+            diagnosis->survey_ended = elapsed;
+        /* The other direction has its turns in between. */
+        world->refilling = 5 * world->rtt + between(world, 0.05, 1);
+        elapsed += world->refilling;
     }
     diagnosis_conclude(diagnosis);
     free(diagnosis);
@@ -222,8 +229,27 @@ START_TEST(a_bucket_too_small_to_confirm_is_not_named)
     json_decref(record);
 }
 
+START_TEST(the_other_family_is_tried_in_both_directions_and_the_slower_first)
+{
+    struct world world = draw(HEALTHY, 0);
+    json_t *record = probed(&world);
+    world.capacity /= 8;
+    json_t *slower = probed(&world);
+    json_object_set(record, "reverse", record_figures(slower, FORWARD));
+    struct diagnosis *diagnosis = calloc(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){record, 1U << EXPERIMENT_FAMILY, .streams = 1};
+    struct experiment experiment;
+    ck_assert(diagnosis_next(diagnosis, 6, &experiment) && experiment.directions[REVERSE]);
+    ck_assert(diagnosis_next(diagnosis, 8, &experiment) && experiment.directions[FORWARD]);
+    ck_assert(!diagnosis_next(diagnosis, 10, &experiment));
+    free(diagnosis);
+    json_decref(slower);
+    json_decref(record);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_other_family_is_tried_in_both_directions_and_the_slower_first);
     tcase_add_test(tests, a_bucket_too_small_to_confirm_is_not_named);
     tcase_add_loop_test(tests, only_the_true_cause_is_named_and_never_at_a_wrong_hop, 0,
                         SEEDS * FAULTS);

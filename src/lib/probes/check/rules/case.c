@@ -58,7 +58,11 @@ struct rate_limit case_rate_limit(const struct path_case *path)
 double case_random_loss(const struct path_case *path)
 {
     const struct arrivals *survey = case_udp(path, EXPERIMENT_SURVEY);
-    return survey ? survey->lost_unqueued / survey->sent : NAN;
+    /* A queue that overflows within a few packets of forming leaves some losses that look random.
+     */
+    bool overflowed =
+        survey && survey->late_queue > LEAST_QUEUE && survey->late_loss > 1 - HELD_BACK_SHARE;
+    return survey && !overflowed ? survey->lost_unqueued / survey->sent : NAN;
 }
 
 struct place case_bottleneck(const struct path_case *path)

@@ -67,8 +67,10 @@ static void name_remarking(struct path_case *path)
 /* A host's own limit varies too much from run to run to be compared. */
 static enum judgement judge_family(const struct path_case *path, unsigned *wanted)
 {
-    const struct path_case *forward = &path->diagnosis->cases[FORWARD];
-    if (path == forward || !forward->figures || case_is_slow(path))
+    /* The slower direction goes first, since there may be no time for both. */
+    const struct path_case *back = &path->diagnosis->cases[path->direction == FORWARD];
+    if (!(case_throughput(path) > case_throughput(back)) ||
+        back->outcomes[EXPERIMENT_FAMILY].tried || case_is_slow(path))
         *wanted |= WANT(FAMILY);
     const json_t *other = path->outcomes[EXPERIMENT_FAMILY].tcp;
     double ratio = case_tcp_bps(path, EXPERIMENT_FAMILY) / case_throughput(path);
@@ -91,6 +93,8 @@ static void name_family(struct path_case *path)
         "TCP gets %s over IPv4 and %s over IPv6. The other figures are of IPv%d.",
         rate_phrase(is_ipv4 ? own : other).text, rate_phrase(is_ipv4 ? other : own).text,
         is_ipv4 ? 4 : 6);
+    if (own < other)
+        record_set(finding, KEY_COST_RATIO, 1 - own / other);
     int slower = (own < other) == is_ipv4 ? 4 : 6;
     finding_set_remedy(finding, "Use IPv%d until IPv%d is mended.%s", 10 - slower, slower,
                        own < other ? ""

@@ -60,7 +60,7 @@ struct rate_limit {
 };
 struct rate_limit case_rate_limit(const struct path_case *path);
 
-/* The share of large packets that UDP lost with no queue, or NAN. */
+/* The share of large packets that UDP lost with no queue; NAN if unknown, as behind a full one. */
 double case_random_loss(const struct path_case *path);
 
 /* Whether TCP lost packets at a rate at which the survey, which lost none, surely would have. */

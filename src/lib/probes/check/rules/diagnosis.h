@@ -63,6 +63,7 @@ struct diagnosis {
     int streams, dscp;    /* as the user asked */
     double extra_seconds; /* that the user's own options add */
     struct path_case cases[DIRECTIONS];
+    double survey_ended; /* seconds into the check, or 0 */
 };
 
 /* False when no experiment is needed, or none that is needed fits the time: 15 s for a path that

@@ -185,7 +185,10 @@ enum judgement judge_rate_limit(const struct path_case *path, unsigned *wanted)
         return limit.from_trains ? CAUSE_SHOWN : CAUSE_UNTESTED;
     if (limit.from_trains)
         return overload->late_bps < AGREEING * limit.bps ? CAUSE_SHOWN : CAUSE_RULED_OUT;
-    return agree(overload->late_bps, limit.bps) ? CAUSE_SHOWN : CAUSE_RULED_OUT;
+    if (agree(overload->late_bps, limit.bps) || agree(overload->bucket_bps, limit.bps))
+        return CAUSE_SHOWN;
+    /* An overload that passed whole may have been too short for the bucket. */
+    return agree(overload->late_bps, overload->sent_bps) ? CAUSE_UNTESTED : CAUSE_RULED_OUT;
 }
 
 static json_t *add_rate_limit(struct path_case *path, struct rate_limit limit)

@@ -72,9 +72,9 @@ enum judgement judge_loss(const struct path_case *path, unsigned *wanted)
     *wanted |= WANT(SURVEY);
     const struct arrivals *survey = case_udp(path, EXPERIMENT_SURVEY);
     bool found = case_finding(path, FINDING_LOSS_LIMITED);
-    if (!survey)
-        return found ? CAUSE_SHOWN : CAUSE_UNTESTED;
     double loss = case_random_loss(path);
+    if (isnan(loss))
+        return found ? CAUSE_SHOWN : CAUSE_UNTESTED;
     double room = room_for_tcp(path->figures);
     if (!found &&
         !(allowed_by(path, loss) < COSTLY_SHARE * room && tcp_heeds_loss(path->figures)) &&

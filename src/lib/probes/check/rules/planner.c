@@ -32,6 +32,8 @@ static const double LONGEST_PROBING = 6;
 /* Seconds between probes of one router, and their share of the path's rate at most. */
 static const double PROBE_GAP = 0.01;
 static const double PROBE_SHARE = 0.25;
+/* About as many go before the load starts. */
+static const double IDLE_PROBES = 15;
 
 const char *experiment_name(enum experiment_kind kind)
 {
@@ -99,7 +101,8 @@ static void plan_survey(const struct path_case *path, struct experiment *experim
 
 /* Twice the limit, unless the survey was offered about that: a limiter is known by delivering the
  * same at two rates. */
-static void plan_overload(const struct path_case *path, struct experiment *experiment)
+static void plan_overload(const struct path_case *path, double elapsed,
+                          struct experiment *experiment)
 {
     struct rate_limit limit = case_rate_limit(path);
     const struct arrivals *survey = case_udp(path, EXPERIMENT_SURVEY);
@@ -107,7 +110,11 @@ static void plan_overload(const struct path_case *path, struct experiment *exper
     bool like_survey = survey && fabs(log(survey->sent_bps / (2 * ceiling))) < log(1.4);
     double bps = fmin((like_survey ? 4 : 2) * ceiling, FASTEST_UDP_BPS);
     bool reaches = bps > 1.2 * fmin(ceiling, case_number(path, METRIC_AVAILABLE_BPS));
-    double draining = fmax(8 * limit.bytes / (bps - ceiling), 0);
+    /* The survey met a bucket that a transfer had drained, and it has been filling since. */
+    double filling = elapsed - path->diagnosis->survey_ended + SETUP_RTTS * idle_rtt(path) +
+                     IDLE_PROBES * PROBE_GAP;
+    double bits = fmax(8 * limit.bytes, limit.from_trains ? 0 : limit.bps * filling);
+    double draining = fmax(bits / (bps - ceiling), 0);
     experiment->rate_bps[path->direction] = reaches ? bps : NAN;
     experiment->probe_seconds = nanos_to_seconds(SURVEY_LATE_TIME) * (limit.drops ? 2 : 1);
     experiment->seconds =
@@ -127,7 +134,7 @@ static void plan_probes(const struct path_case *path, struct experiment *experim
 }
 
 /* False if the figures that size it are missing. */
-static bool plan(const struct path_case *path, struct experiment *experiment)
+static bool plan(const struct path_case *path, double elapsed, struct experiment *experiment)
 {
     double *bps = &experiment->rate_bps[path->direction];
     double mtu = case_number(path, METRIC_MTU_BYTES);
@@ -143,7 +150,7 @@ static bool plan(const struct path_case *path, struct experiment *experiment)
         plan_survey(path, experiment);
         return isfinite(mtu + case_number(path, METRIC_AVAILABLE_BPS)) && *bps > 0;
     case EXPERIMENT_OVERLOAD:
-        plan_overload(path, experiment);
+        plan_overload(path, elapsed, experiment);
         plan_probes(path, experiment);
         return isfinite(mtu + *bps + case_number(path, METRIC_CAPACITY_BPS));
     case EXPERIMENT_LOSS_HOP:
@@ -174,7 +181,7 @@ static bool plan(const struct path_case *path, struct experiment *experiment)
 /* The survey is shortened to fit, and always run: it is the only look at other flows. */
 static bool fits(struct experiment *experiment, double rtt, double left)
 {
-    left -= SETUP_RTTS * rtt + (experiment->routers ? 15 * experiment->probe_gap : 0);
+    left -= SETUP_RTTS * rtt + (experiment->routers ? IDLE_PROBES * experiment->probe_gap : 0);
     if (experiment->kind == EXPERIMENT_SURVEY && experiment->seconds > left) {
         experiment->seconds = fmax(left, SHORTEST_SURVEY);
         return left + TROUBLED_DEADLINE - HEALTHY_DEADLINE > SHORTEST_SURVEY;
@@ -212,7 +219,7 @@ static bool try_kind(struct diagnosis *diagnosis, enum experiment_kind kind, dou
         bool urgent = kind == EXPERIMENT_SURVEY ? trouble : shows_trouble(path);
         double deadline =
             (urgent ? TROUBLED_DEADLINE : HEALTHY_DEADLINE) + diagnosis->extra_seconds;
-        if (!plan(path, &planned) || !fits(&planned, idle_rtt(path), deadline - elapsed)) {
+        if (!plan(path, elapsed, &planned) || !fits(&planned, idle_rtt(path), deadline - elapsed)) {
             DEBUG_DECISION("check: no %s %s, for want of time or of figures", experiment_name(kind),
                            direction_name(path->direction));
             continue;
@@ -226,6 +233,10 @@ static bool try_kind(struct diagnosis *diagnosis, enum experiment_kind kind, dou
 bool diagnosis_next(struct diagnosis *diagnosis, double elapsed, struct experiment *experiment)
 {
     open_cases(diagnosis);
+    bool surveyed = diagnosis->cases[FORWARD].outcomes[EXPERIMENT_SURVEY].tried ||
+                    diagnosis->cases[REVERSE].outcomes[EXPERIMENT_SURVEY].tried;
+    if (surveyed && diagnosis->survey_ended == 0)
+        diagnosis->survey_ended = elapsed;
     for (enum experiment_kind kind = 0; kind < EXPERIMENTS; kind++)
         if (try_kind(diagnosis, kind, elapsed, experiment))
             return true;
