@@ -229,6 +229,27 @@ START_TEST(a_bucket_too_small_to_confirm_is_not_named)
     json_decref(record);
 }
 
+START_TEST(a_short_queue_that_small_probes_slip_through_is_not_placed_at_the_far_end)
+{
+    struct world world = draw(HEALTHY, 0);
+    struct diagnosis *diagnosis = calloc(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){probed(&world), 1U << EXPERIMENT_OVERLOAD, .streams = 1};
+    struct experiment experiment;
+    ck_assert(diagnosis_next(diagnosis, 6, &experiment));
+    struct experiment_outcome *outcome = &diagnosis->cases[FORWARD].outcomes[experiment.kind];
+    outcome->worked = true;
+    outcome->udp = send_udp(&world, &experiment);
+    outcome->udp.late_queue = 0.001;
+    world.hop = world.routers + 1;
+    world.rationing = 0;
+    probe_routers(&world, &experiment, outcome);
+    diagnosis_conclude(diagnosis);
+    ck_assert_ptr_null(
+        record_get(record_figures(diagnosis->record, FORWARD), METRIC_BOTTLENECK_HOP));
+    json_decref(diagnosis->record);
+    free(diagnosis);
+}
+
 START_TEST(the_other_family_is_tried_in_both_directions_and_the_slower_first)
 {
     struct world world = draw(HEALTHY, 0);
@@ -249,6 +270,8 @@ START_TEST(the_other_family_is_tried_in_both_directions_and_the_slower_first)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests,
+                   a_short_queue_that_small_probes_slip_through_is_not_placed_at_the_far_end);
     tcase_add_test(tests, the_other_family_is_tried_in_both_directions_and_the_slower_first);
     tcase_add_test(tests, a_bucket_too_small_to_confirm_is_not_named);
     tcase_add_loop_test(tests, only_the_true_cause_is_named_and_never_at_a_wrong_hop, 0,

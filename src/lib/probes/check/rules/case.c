@@ -73,8 +73,10 @@ struct place case_bottleneck(const struct path_case *path)
         return (struct place){0};
     if (udp->late_queue > LEAST_QUEUE)
         return place_queue(hops, udp->late_queue);
-    return udp->late_loss > 1 - HELD_BACK_SHARE ? place_loss(hops, udp->late_loss)
-                                                : (struct place){0};
+    struct place place = place_loss(hops, udp->late_loss);
+    /* Small probes slip through a policer or a short queue, which makes every router look clean. */
+    bool slipped = path->outcomes[EXPERIMENT_OVERLOAD].small_probes && place.by > hops->count;
+    return udp->late_loss > 1 - HELD_BACK_SHARE && !slipped ? place : (struct place){0};
 }
 
 const char *case_address(const struct path_case *path, const struct place *place)

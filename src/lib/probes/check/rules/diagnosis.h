@@ -42,6 +42,7 @@ struct experiment {
 /* Of one experiment in one direction. */
 struct experiment_outcome {
     bool tried, worked;
+    bool small_probes; /* the routers' probes were smaller than the load's packets */
     struct arrivals udp;
     struct hop_table hops;
     json_t *tcp; /* the figures of a transfer, which the diagnosis owns */

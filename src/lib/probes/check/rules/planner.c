@@ -225,6 +225,7 @@ static bool try_kind(struct diagnosis *diagnosis, enum experiment_kind kind, dou
             continue;
         }
         *experiment = planned;
+        path->outcomes[kind].small_probes = planned.probe_size < planned.size;
         any = experiment->directions[path->direction] = true;
     }
     return any;
