@@ -90,7 +90,10 @@ def test_intervals_come_while_it_runs_and_cancelling_keeps_them(target):
             measurement.result()
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.code, error.record["status"]) == ("cancelled", "partial")
-    assert error.record["forward"]["bytes"] >= first["bytes"] + second["bytes"] > 0
+    # The total is then what was acknowledged, which the receiver's latest row can be ahead of.
+    assert error.record["forward"]["bytes"] >= first["bytes"] > 0
+    kept = error.record["forward"]["intervals"][:2]
+    assert [row["bytes"] for row in kept] == [first["bytes"], second["bytes"]]
     measurement.cancel()
     with pytest.raises(sonde.UsageError, match="closed"):
         measurement.result()
