@@ -278,6 +278,17 @@ START_TEST(hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded)
                   "seed %d: at most %g", _i, run.got.high_bps);
 }
 
+START_TEST(a_train_that_a_pause_held_whole_gives_no_false_lower_bound)
+{
+    struct abw_scenario scenario =
+        abw_family_member(abw_family_find("paused-pairs"), _i ? 1005 : 1095);
+    scenario.hosts.pause = 3 * MILLISECOND;
+    scenario.hosts.pause_share = 1;
+    struct run run = run_scenario(&scenario);
+    ck_assert(run.got.limit);
+    ck_assert_double_le(run.got.capacity_bps, run.capacity);
+}
+
 START_TEST(jumbo_packets_are_kept_for_paths_that_need_them)
 {
     struct plan_limits jumbo = {9000, .start_small = true};
@@ -372,6 +383,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bucket_is_found_beside_other_queues, 0, 2);
     tcase_add_test(tests, pairs_go_on_as_trains_on_a_link_that_sends_in_grants);
     tcase_add_loop_test(tests, hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded, 0, 6);
+    tcase_add_loop_test(tests, a_train_that_a_pause_held_whole_gives_no_false_lower_bound, 0, 2);
     tcase_add_test(tests, jumbo_packets_are_kept_for_paths_that_need_them);
     tcase_add_test(tests, the_budget_is_kept_and_buys_a_narrower_range);
     tcase_add_loop_test(tests, pairs_send_twice_their_number_of_packets, 0, 5);

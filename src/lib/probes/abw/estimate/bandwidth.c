@@ -77,9 +77,12 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
         !result->limit &&
         result->capacity_high_bps > WIDEST_CAPACITY_RANGE * result->capacity_low_bps;
     result->batched = evidence->dispersion.batched;
-    /* A pause bunches small packets as a bucket would. */
+    /* A pause bunches small packets as a bucket would, and whole trains as a fast path would. */
     if (evidence->trends.pause_share < fitted.bunching_pause_share)
         result->bucket_bytes = shaper_small_bucket(samples, known);
+    else if (result->limit && effort == EFFORT_THOROUGH)
+        result->capacity_bps = fmin(
+            result->capacity_bps, bits / dispersion_gap_with_waits(samples, &evidence->dispersion));
     result->hosts_paused = evidence->trends.pause_share > MOST_PAUSE_SHARE;
     if (evidence->trends.count == 0)
         return;

@@ -151,6 +151,21 @@ static double usual_mean_gap(const struct train_samples *samples,
     return lower_median(gaps, count);
 }
 
+double dispersion_gap_with_waits(const struct train_samples *samples,
+                                 const struct dispersion *dispersion)
+{
+    double gaps[SAMPLES_MAX_TRAINS];
+    size_t count = 0;
+    struct curve curve;
+    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
+         next_long_train(&walk, &curve, dispersion);)
+        if (curve.train->kind == TRAIN_CAPACITY)
+            gaps[count++] = (curve.points[curve.count - 1].arrived - curve.points[0].sent -
+                             curve.minimum_delay) /
+                            (double)curve.count;
+    return quantile(gaps, count, 0.5);
+}
+
 static struct passage read_passages(const struct train_samples *samples,
                                     const struct dispersion *dispersion)
 {

@@ -31,3 +31,8 @@ struct dispersion {
 };
 
 struct dispersion dispersion_measure(const struct train_samples *samples);
+
+/* Seconds a packet of the usual long train, counted from when its first could have come. The path
+ * carried that much even if a pause then held the train and let it go in one bunch. */
+double dispersion_gap_with_waits(const struct train_samples *samples,
+                                 const struct dispersion *dispersion);
