@@ -50,12 +50,7 @@ static bool holds_json(const char *text)
         return true;
     return (*text == '[' || (*text == '{' && !holds_jsonl(text))) &&
            matches(text, "\"schema\": *[0-9]", 0) && strstr(text, "\"probe\":") &&
-           !matches(text, "\n[]}]\r?\n[[{]", 0);
-}
-
-static bool holds_csv(const char *text)
-{
-    return csv_is_log(text);
+           !matches(text, "\n[]}][" SPACE "]*[^]," SPACE "]", 0);
 }
 
 static bool holds_prometheus(const char *text)

@@ -53,6 +53,15 @@ def test_a_file_that_is_blank_or_of_the_same_format_is_taken(tools, target, tmp_
         path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
 
 
+@pytest.mark.parametrize("between", ["\n", "Mon Mar  2 10:00:00 UTC 2026\n"])
+def test_documents_with_lines_between_them_are_not_replaced(tools, target, tmp_path, between):
+    path = tmp_path / "log"
+    write(tools, "json", path, target)
+    log = path.read_text() + between + path.read_text()
+    path.write_text(log)
+    assert (write(tools, "json", path, target).status, path.read_text()) == (1, log)
+
+
 def test_every_tool_knows_its_own_text(tools, target, tmp_path):
     (tmp_path / "flows").write_text(FLOWS + FLOW.format(0, 1))
     sweep = ("sonde-sweep", "tcp", target, *SMALL, "--vary=streams=1", "--repeat=1")
