@@ -6,17 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-bool is_date_order(const char *text)
-{
-    return !strcmp(text, "day-first") || !strcmp(text, "month-first") ||
-           !strcmp(text, "year-first");
-}
-
-bool is_decimal_mark(const char *text)
-{
-    return !strcmp(text, "point") || !strcmp(text, "comma");
-}
-
 /* The C library takes an unknown zone for UTC without a word. */
 bool is_zone(const char *text)
 {

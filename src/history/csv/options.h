@@ -13,8 +13,6 @@ struct csv_options {
 
 bool csv_options_are_given(const struct csv_options *options);
 
-bool is_date_order(const char *text);
-bool is_decimal_mark(const char *text);
 bool is_zone(const char *text);
 bool is_unit(const char *text);
 bool is_condition(const char *text);
@@ -34,14 +32,15 @@ bool is_condition(const char *text);
                 .help = "CSV: only the rows with this text in that column"),                       \
         CSV_ROW("unit", unit, OPTION_TEXT, .value = "UNIT", .accepts = is_unit,                    \
                 .example = "Mbit/s, ms or %", .help = "CSV: the unit of the values"),              \
-        CSV_ROW("dates", dates, OPTION_TEXT, .value = "ORDER", .accepts = is_date_order,           \
-                .example = "day-first", .help = "CSV: day-first, month-first or year-first"),      \
+        CSV_ROW("dates", dates, OPTION_TEXT, .value = "ORDER",                                     \
+                .choices = "day-first month-first year-first", .example = "day-first",             \
+                .help = "CSV: day-first, month-first or year-first"),                              \
         CSV_ROW("time-format", time_format, OPTION_TEXT, .value = "FORMAT",                        \
                 .help = "CSV: the times' format for strptime, or %s for a count since 1970"),      \
         CSV_ROW("blank", blank, OPTION_TEXT, .value = "KIND", .choices = "gap lost",               \
                 .example = "lost", .help = "CSV: a cell without a number is a gap, or lost"),      \
         {ENCODING_ROW, .offset = offsetof(struct csv_options, encoding)},                          \
-        CSV_ROW("decimal", decimal, OPTION_TEXT, .value = "MARK", .accepts = is_decimal_mark,      \
+        CSV_ROW("decimal", decimal, OPTION_TEXT, .value = "MARK", .choices = "point comma",        \
                 .example = "comma", .help = "CSV: point or comma"),                                \
         CSV_ROW("zone", zone, OPTION_TEXT, .value = "ZONE", .accepts = is_zone,                    \
                 .example = "Europe/Berlin",                                                        \
