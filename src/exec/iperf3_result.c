@@ -162,7 +162,11 @@ static bool read_figures(const json_t *result, json_t *record, struct failure *f
         return failure_set(failure, CAUSE_INPUT,
                            "this is the JSON of an iperf3 server that was sending, and lacks what "
                            "arrived; give the client's");
-    if (received == 0 && (size_limit(test) > 0 || amount(end, "sum_received.seconds") < 1))
+    bool is_brief = amount(end, "sum_received.seconds") < 1;
+    if (is_brief && amount(end, "sum_received.packets") == 1)
+        return failure_set(failure, CAUSE_NO_DATA,
+                           "iperf3's test was too short to have a rate: it was a single datagram");
+    if (received == 0 && (size_limit(test) > 0 || is_brief))
         return failure_set(failure, CAUSE_NO_DATA,
                            "iperf3's test was too short to have a rate: it ended before any data "
                            "was counted");

@@ -175,6 +175,13 @@ def test_an_iperf3_server_gives_what_it_received(parse):
     assert "give the client's" in parse(json.dumps(result), "--parse", "iperf3").stderr
 
 
+def test_a_single_datagram_of_iperf3_has_no_rate(parse):
+    result = json.loads((DATA / "iperf3-udp-bidir.json").read_text())
+    result["end"]["sum_received"].update(packets=1, seconds=0.004, bits_per_second=71e6)
+    record = parse(json.dumps(result), "--parse", "iperf3").record
+    assert (record["error"]["code"], "forward" in record) == ("no-data", False)
+
+
 def test_an_iperf3_test_too_short_to_count_has_no_rate_but_a_stall_has(parse):
     result = json.loads((DATA / "iperf3-tcp.json").read_text())
     result["end"]["sum_received"].update(bytes=0, bits_per_second=0, seconds=10)
