@@ -22,11 +22,25 @@ static enum export_result finish_piece(struct export_text *text, struct piece *p
     return refuse(text, why, failure);
 }
 
+static char separator_of(const char *line)
+{
+    return (char)(strchr(line, '\t') ? '\t' : strchr(line, ';') ? ';' : ',');
+}
+
+/* Unlike a title, it starts with a number and has all the columns that are needed. */
+static bool is_flow(const char *line)
+{
+    enum { CELLS_OF_A_FLOW = 9 };
+    struct row row;
+    return row_next(&(struct row_reader){line, 0, separator_of(line)}, &row) &&
+           row.count >= CELLS_OF_A_FLOW && strspn(row.cells[0].text, "0123456789") > 0;
+}
+
 /* A line that names several of nfdump's columns is a header. Files that were joined have many. */
 static bool take_header(struct export_text *text, const char *line, struct failure *failure)
 {
     enum { NAMES_OF_A_HEADER = 4 };
-    char separator = (char)(strchr(line, '\t') ? '\t' : strchr(line, ';') ? ';' : ',');
+    char separator = separator_of(line);
     struct row row;
     uint8_t columns[ROW_CELLS];
     bool has[FIELDS + 1] = {false};
@@ -43,6 +57,10 @@ static bool take_header(struct export_text *text, const char *line, struct failu
     if (missing != FIELDS)
         failure_set(failure, CAUSE_INPUT, "%s, line %zu: no column has the %s", text->name,
                     text->line, export_field_title(missing));
+    if (text->headless_line)
+        failure_set(failure, CAUSE_INPUT, "%s, line %zu: a row stands above the first header",
+                    text->name, text->headless_line);
+    text->width = row.width;
     text->part = missing == FIELDS ? TEXT_CSV : TEXT_UNUSABLE;
     text->separator = separator;
     /* One unused column stays, which shows that the last value in use was not cut short. */
@@ -65,6 +83,8 @@ static enum export_result take_row(struct export_text *text, const char *line, s
     if (row.width < text->column_count)
         return text->part == TEXT_SUMMARY ? EXPORT_NOTHING
                                           : refuse(text, "the row is cut off", failure);
+    if (strspn(row_cell(&row, text->width).text, "0123456789") > 0)
+        return refuse(text, "the row has more cells than the header", failure);
     memset(text->values, 0, sizeof text->values);
     for (size_t i = 0; i < text->column_count; i++)
         if (text->columns[i] < FIELDS)
@@ -93,6 +113,8 @@ enum export_result export_take_line(struct export_text *text, const struct line 
     if (is_comment(words) || starts_with(words, "No matching flows") ||
         (!starts_with_digit && take_header(text, line->text, failure)))
         return EXPORT_NOTHING;
+    if (text->part == TEXT_START && !text->headless_line && is_flow(line->text))
+        text->headless_line = text->line;
     if (text->part == TEXT_CSV && starts_with(words, "Summary"))
         text->part = TEXT_SUMMARY;
     if (text->part != TEXT_CSV && text->part != TEXT_SUMMARY)

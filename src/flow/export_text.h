@@ -33,7 +33,8 @@ struct export_text {
     enum { TEXT_START, TEXT_CSV, TEXT_SUMMARY, TEXT_UNUSABLE, TEXT_JSON } part;
     size_t line;
     char separator;
-    size_t column_count;
+    size_t headless_line;       /* of the first row above any header, or 0 */
+    size_t width, column_count; /* of the header, and of its part that is read */
     uint8_t columns[ROW_CELLS]; /* the field of each, or FIELDS */
     char values[FIELDS][CELL_BYTES];
 };

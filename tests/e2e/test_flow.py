@@ -369,6 +369,17 @@ def test_a_row_cut_inside_its_byte_count_is_not_believed(flow):
     assert "line 3: the row is cut off" in record["error"]["message"]
 
 
+def test_a_row_that_fits_no_header_is_named(flow):
+    header, later, earlier = NEW.splitlines(keepends=True)
+    for text, words in (
+        (earlier + header + later, "line 1: a row stands above the first header"),
+        (header + later + earlier.replace("000,1\n", ",000,1\n"), "line 3: the row has more cells"),
+    ):
+        (record,) = flow(text.encode(), status=5)
+        assert record["reverse"]["bytes"] == 2_000_000
+        assert words in record["error"]["message"]
+
+
 def test_a_flow_exported_late_does_not_split_a_transfer(flow):
     rows = """firstSeen,duration,proto,srcAddr,srcPort,dstAddr,dstPort,packets,bytes,flows
 2024-07-01 14:10:00.000,20.000,6,192.0.2.1,50000,192.0.2.2,443,1400,2000000,1
