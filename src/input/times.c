@@ -66,7 +66,7 @@ bool serial_day_parse(const char *text, struct written_time *time)
     if (!parse_plain(text, &days) || days < SERIAL_1995 || days > SERIAL_2060)
         return false;
     *time = (struct written_time){.shown = llround((days - SERIAL_1970) * 86400) * SECOND,
-                                  .has_clock = true};
+                                  .has_clock = days != floor(days)};
     return true;
 }
 
@@ -76,12 +76,18 @@ static const char *const digit_formats[] = {"%Y%m%d%H",   "%y%m%d%H%M",   "%d%m%
 
 unsigned digit_date_forms(const char *text)
 {
+    /* A table program adds the ".0". */
+    char digits[16] = "";
+    size_t count = strspn(text, "0123456789");
+    if (count < sizeof digits && (!text[count] || strcmp(text + count, ".0") == 0))
+        memcpy(digits, text, count);
     unsigned forms = 0;
     for (size_t i = 0; i < COUNT_OF(digit_formats); i++) {
         struct written_time time;
         /* Each part has two digits, like its conversion, but for the four of %Y. */
         size_t length = strlen(digit_formats[i]) + (strchr(digit_formats[i], 'Y') ? 2 : 0);
-        if (strlen(text) == length && written_time_parse_as(text, digit_formats[i], &time))
+        if (count == length &&
+            (written_time_parse_as(digits, digit_formats[i], &time) || time.is_no_day))
             forms |= 1U << i;
     }
     return forms;

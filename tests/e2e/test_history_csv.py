@@ -69,6 +69,18 @@ SPELLINGS = {
         row='"{}",{}',
     ),
     "clock apart": table([time.replace(" ", ",") for time in ISO], header="date,time,rtt"),
+    "clock without a colon": table(
+        ["20240312,2330", "20240313,0000", "20240313,1305"], header="date,time,rtt"
+    ),
+    "serial days, clock apart": table(
+        ["45363,23:30", "45364,00:00", "45364,13:05"], header="date,time,rtt"
+    ),
+    "a duration before the clock": table(
+        [time.replace(" ", ",00:00:10,") for time in ISO], header="date,took,time,rtt"
+    ),
+    "no last line end, no note": table(header="time,rtt,note")[:-1],
+    "a note beyond the header": table(header="time;rtt", row="{};{};2nd try"),
+    "a comment with a unit": table(ISO[:1]) + table(ISO[1:], PLAIN[1:], "# later, still in ms"),
 }
 
 
@@ -96,6 +108,23 @@ REFUSALS = {
     + table(ISO[2:], header="time,rtt (s)"),
     "line 5 is a header with other": table(ISO[:1], header="time,rtt\nUTC,ms")
     + table(ISO[1:], header="time,rtt\nUTC,s"),
+    "line 6 is a header with other": table(ISO[:2], header="time,rtt\n,ms")
+    + table(ISO[2:], header="time,rtt\n,s"),
+    "line 7 is a header with other": table(header="#\n#\n#time,rtt (ms)")
+    + table(header="#date,rtt (s)"),
+    "line 2 is a row above the header, or with another delimiter": table()
+    + table(header="time;rtt", row="{};{}"),
+    "line 6 is a row above the header, or with another delimiter": table(
+        header="time;rtt", row="{};{}"
+    )
+    + table([1710386200]),
+    "line 1 is a row above the header": "2024-03-11 10:00,5\n" + table(),
+    "line 3 has more cells": table(values=["1;2", "3;1;2"], header="time;rtt;up", row="{};{}"),
+    "line 4 has more cells": table(header="time,rtt,up", row="{},{},1")[:-1]
+    + table(header="time,up,rtt", row="{},1,{}"),
+    "line 5 is cut off": table(header="time,rtt,up", row="{},{},1") + "2024-03-14 00:00,12",
+    "'2024031223.0' may be a date": table(["2024031223.0", "2024031300.0"]),
+    "'2026022823' may be a date": table([2026022823, 2026022900]),
     "line 2: a quote is never closed": table(
         values=['"5 in,1', '"ok",2', "ok,3"], header="time,note,rtt"
     ),
@@ -140,6 +169,11 @@ def test_the_named_option_settles_it(load, refusal, setting, time, value):
 def test_the_passing_of_midnight_shows_which_is_the_day(load, form):
     times = [form.format(day=day, hour=hour) for day in (4, 5) for hour in range(24)]
     assert load(table(times, range(48)))[1][-1]["time"] == "2024-03-05T23:00:00.000Z"
+
+
+def test_an_hour_in_a_column_of_its_own(load):
+    records = load(table(["2024-03-12,9", "2024-03-12,10"], [5, 5], "date,hour,rtt"))[1]
+    assert [one["time"][11:16] for one in records] == ["09:00", "10:00"]
 
 
 def test_units_losses_and_a_second_import(load):

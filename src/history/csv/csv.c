@@ -106,9 +106,19 @@ static struct cell time_cell(const struct csv_layout *layout, const struct row *
 {
     struct cell cell = row_cell(row, layout->time);
     size_t length = strlen(cell.text);
-    if (layout->clock != NO_COLUMN && length > 0 && length < CELL_BYTES / 2)
-        snprintf(cell.text + length, CELL_BYTES - length, " %.60s",
-                 row_cell(row, layout->clock).text);
+    if (layout->clock == NO_COLUMN || length == 0 || length >= CELL_BYTES / 2)
+        return cell;
+    struct written_time day;
+    if (!layout->time_format && serial_day_parse(cell.text, &day)) {
+        if (day.has_clock)
+            return cell;
+        length = strftime(cell.text, CELL_BYTES, "%F",
+                          gmtime_r(&(time_t){day.shown / SECOND}, &(struct tm){0}));
+    }
+    struct cell clock = row_cell(row, layout->clock);
+    bool is_hour = *clock.text && strlen(clock.text) <= 2 &&
+                   strcasecmp(row_cell(&layout->header, layout->clock).text, "hour") == 0;
+    snprintf(cell.text + length, CELL_BYTES - length, " %.56s%s", clock.text, is_hour ? ":00" : "");
     return cell;
 }
 
@@ -118,9 +128,7 @@ static bool is_aside(const struct reading *reading, const struct row *row, const
     const struct csv_layout *layout = &reading->layout;
     if (*row_cell(row, 0).text == '#' || !has_digit(time))
         return true;
-    bool is_prose = row->count == 1 &&
-                    !csv_layout_is_date(layout, time, &(struct written_time){0}) &&
-                    !epoch_parse(time, &(nanos){0});
+    bool is_prose = row->count == 1 && !csv_layout_has_time(layout, row);
     return is_prose || strcmp(time, row_cell(&layout->header, layout->time).text) == 0;
 }
 
@@ -221,12 +229,10 @@ static unsigned flags_of(const struct reading *reading, const struct row *row, d
 
 static bool read_row(struct reading *reading, const struct row *row, const struct cell *time)
 {
-    const struct csv_layout *layout = &reading->layout;
-    if (layout->header.count && row->count > layout->header.count &&
-        layout->data.delimiter == ',' && has_digit(row_cell(row, layout->header.count).text))
+    if (csv_layout_is_overfull(&reading->layout, row))
         return failure_set(reading->failure, CAUSE_INPUT,
-                           "line %zu has more cells than the header; a number with a comma needs "
-                           "quotes, or semicolons between the cells",
+                           "line %zu has more cells than the header; a column or a line end is "
+                           "missing, or a number with a comma needs quotes",
                            row->line);
     nanos instant = 0;
     double value = NAN;
@@ -267,22 +273,30 @@ static bool hides_rows(const struct csv_layout *layout, const struct row *row)
     struct row inner;
     if (row->has_open_quote || !row->more)
         return row->has_open_quote && *row_cell(row, 0).text != '#';
-    if (!row_next(&(struct row_reader){row->more, 0, layout->data.delimiter}, &inner))
-        return false;
-    struct cell time = row_cell(&inner, layout->time);
-    return csv_layout_is_date(layout, time.text, &(struct written_time){0}) ||
-           epoch_parse(time.text, &(nanos){0});
+    return row_next(&(struct row_reader){row->more, 0, layout->data.delimiter}, &inner) &&
+           csv_layout_has_time(layout, &inner);
 }
 
 static bool each_row(struct reading *reading,
                      bool (*visit)(struct reading *, const struct row *, const struct cell *time))
 {
-    struct row_reader reader = reading->layout.data;
+    const struct csv_layout *layout = &reading->layout;
+    struct row_reader reader = {layout->text, 0, layout->data.delimiter};
     struct row row;
+    size_t least_width = ROW_CELLS;
     reading->row_count = reading->series->skipped = reading->other_header = 0;
-    while (!has_failed(reading->failure) && row_next(&reader, &row)) {
-        struct cell time = time_cell(&reading->layout, &row);
-        if (hides_rows(&reading->layout, &row))
+    for (const char *line = reader.next; !has_failed(reading->failure) && row_next(&reader, &row);
+         line = reader.next) {
+        bool is_title = reader.next <= layout->data.next;
+        if ((is_title || row.width == 1) && csv_layout_could_be_data(layout, line))
+            return failure_set(reading->failure, CAUSE_INPUT,
+                               "line %zu is a row above the header, or with another delimiter; "
+                               "split the file, or if it is a note, start it with #",
+                               row.line);
+        if (is_title)
+            continue;
+        struct cell time = time_cell(layout, &row);
+        if (hides_rows(layout, &row))
             return failure_set(reading->failure, CAUSE_INPUT,
                                "line %zu: a quote is never closed in its row", row.line);
         if (is_aside(reading, &row, time.text)) {
@@ -294,6 +308,11 @@ static bool each_row(struct reading *reading,
                                "line %zu is a header with other columns or units; split the file "
                                "there, or if it is a note, start it with #",
                                reading->other_header);
+        if (reader.next[-1] != '\n' && row.width == layout->value + 1 && row.width < least_width &&
+            reading->row_count > 0)
+            return failure_set(reading->failure, CAUSE_INPUT,
+                               "line %zu is cut off: it has no end, and too few cells", row.line);
+        least_width = MIN(least_width, row.width);
         if (passes_filters(reading, &row))
             visit(reading, &row, &time);
         reading->row_count++;
@@ -421,7 +440,7 @@ char *csv_read_text(struct source *source)
     for (struct line line; !has_failed(failure) && source_line(source, &line);) {
         const char *fault = text_fault(line.text, line.length);
         text_add_bytes(&text, line.text, line.length);
-        text_add_bytes(&text, "\n", 1);
+        text_add_bytes(&text, "\n", line.is_ended);
         if (fault)
             failure_set(failure, CAUSE_INPUT, "%s: line %zu %s", source->name, line.number, fault);
         if (text.failed || text.length > CSV_FILE_BYTES)

@@ -135,11 +135,48 @@ enum heading csv_layout_heading(const struct csv_layout *layout, const struct ro
     if (is_same)
         return HEADING_SAME;
     struct cell value = row_cell(row, layout->value);
-    bool is_filled = *row_cell(row, 0).text != '#' && *row_cell(row, layout->time).text &&
-                     *value.text && !is_number(value.text);
-    return header_merit(layout, row, NULL) && (is_filled || csv_layout_names_time(layout, row))
+    bool is_comment = *row_cell(row, 0).text == '#';
+    bool is_name = *value.text && !is_number(value.text);
+    bool is_filled = !is_comment && *row_cell(row, layout->time).text && is_name;
+    bool is_like_header =
+        *row_cell(&layout->header, 0).text == '#' && row->count == layout->header.count;
+    /* A row of units may have none for the times. */
+    bool has_unit = is_name && (!is_comment || is_like_header) &&
+                    (unit_parse(value.text, &(struct unit){0}) ||
+                     unit_in_name(value.text).quantity != QUANTITY_NUMBER);
+    return has_unit || (header_merit(layout, row, NULL) &&
+                        (is_filled || csv_layout_names_time(layout, row)))
                ? HEADING_OTHER
                : HEADING_NONE;
+}
+
+bool csv_layout_has_time(const struct csv_layout *layout, const struct row *row)
+{
+    struct cell time = row_cell(row, layout->time);
+    return csv_layout_is_date(layout, time.text, &(struct written_time){0}) ||
+           epoch_parse(time.text, &(nanos){0});
+}
+
+bool csv_layout_could_be_data(const struct csv_layout *layout, const char *line)
+{
+    struct row row;
+    for (const char *delimiter = "\t;|,"; *delimiter; delimiter++)
+        if (row_next(&(struct row_reader){line, 0, *delimiter}, &row) &&
+            *row_cell(&row, 0).text != '#' && csv_layout_has_time(layout, &row) &&
+            is_number(row_cell(&row, layout->value).text))
+            return true;
+    return false;
+}
+
+bool csv_layout_is_overfull(const struct csv_layout *layout, const struct row *row)
+{
+    const struct row *header = &layout->header;
+    if (!header->count || row->count <= header->count || layout->data.delimiter == ' ')
+        return false;
+    struct cell extra = row_cell(row, header->count);
+    return (layout->data.delimiter == ',' ? strpbrk(extra.text, "0123456789") != NULL
+                                          : is_number(extra.text)) ||
+           column_named(header, row_cell(row, row->count - 1).text) != NO_COLUMN;
 }
 
 /* Whether a row with a time fits the header so far, which no later one may then replace. */
@@ -210,17 +247,25 @@ static bool take_column(const struct csv_layout *layout, const char *name, const
     return *column != NO_COLUMN || fail_with_columns(layout, problem, flag, failure);
 }
 
-static void find_clock(struct csv_layout *layout)
+/* Without a colon, only its column's name shows a time of day, as in 0900. */
+static void find_clock(struct csv_layout *layout, const struct csv_options *options)
 {
+    size_t named =
+        MIN(column_named(&layout->header, "time"), column_named(&layout->header, "hour"));
+    bool is_named = named != NO_COLUMN && named != layout->time && !options->time_column &&
+                    options->column && named != csv_layout_column(layout, options->column) &&
+                    !strpbrk(row_cell(&layout->header, named).text, "([");
     struct row_reader reader = layout->data;
     struct row row;
     struct written_time time = {.has_clock = true};
     layout->clock = NO_COLUMN;
     for (int i = 0; i < ROWS_SEARCHED && row_next(&reader, &row); i++) {
-        if (!csv_layout_is_date(layout, row_cell(&row, layout->time).text, &time))
+        struct cell date = row_cell(&row, layout->time);
+        if (!csv_layout_is_date(layout, date.text, &time) && !serial_day_parse(date.text, &time))
             continue;
+        is_named = is_named && !likeness_to_time(layout, row_cell(&row, named).text, "");
         for (size_t j = 0; !time.has_clock && layout->clock == NO_COLUMN && j < row.count; j++)
-            if (is_time_of_day(row_cell(&row, j).text))
+            if (is_named ? j == named : is_time_of_day(row_cell(&row, j).text))
                 layout->clock = j;
     }
 }
@@ -248,6 +293,7 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
                      struct failure *failure)
 {
     bool has_format = options->time_format && strcmp(options->time_format, "%s") != 0;
+    layout->text = text;
     layout->time_format = has_format ? options->time_format : NULL;
     /* Commas and blanks come last, since they also occur inside numbers and times. */
     const char *delimiter = "\t;|, ";
@@ -260,7 +306,7 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
     if (options->time_column &&
         !take_column(layout, options->time_column, "--time-column", &layout->time, failure))
         return false;
-    find_clock(layout);
+    find_clock(layout, options);
     if (options->column ? !take_column(layout, options->column, "--column", &layout->value, failure)
                         : !find_only_value(layout, failure))
         return false;

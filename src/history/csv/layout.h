@@ -7,6 +7,7 @@
 #define NO_COLUMN SIZE_MAX
 
 struct csv_layout {
+    const char *text;       /* with the titles */
     struct row_reader data; /* at the first row after the header */
     struct row header;      /* no cells if there is none */
     size_t time, clock;     /* `clock` is NO_COLUMN unless the time of day stands apart */
@@ -27,6 +28,16 @@ enum heading csv_layout_heading(const struct csv_layout *layout, const struct ro
 
 /* Whether any cell has the name that the header gives the times. */
 bool csv_layout_names_time(const struct csv_layout *layout, const struct row *row);
+
+/* Whether the column of times has a date or a count since 1970. */
+bool csv_layout_has_time(const struct csv_layout *layout, const struct row *row);
+
+/* Whether any delimiter gives the next row of the text a time and a value in their columns. */
+bool csv_layout_could_be_data(const struct csv_layout *layout, const char *line);
+
+/* Whether what a row has beyond the header's columns is more than a note: a number that was
+ * pushed there, or the header of a file that was joined on without a line end. */
+bool csv_layout_is_overfull(const struct csv_layout *layout, const struct row *row);
 
 /* A date in the user's format if there is one, or else in any order. */
 bool csv_layout_is_date(const struct csv_layout *layout, const char *text,
