@@ -248,6 +248,18 @@ def test_an_outage_is_told_in_plain_words_with_its_cause_first(archive):
     )
 
 
+def test_a_series_that_an_outage_silenced_does_not_speak_against_it(archive):
+    answered = {"rtt": {"median_s": 0.02}, "reverse": {"loss_ratio": 0}}
+    refused = {"status": "error", "error": {"code": "connection-refused", "message": "no"}}
+    archive.add(
+        [record("rtt", row, **answered) for row in range(200)],
+        [record("rtt", row, **refused) for row in range(200, 210)],
+        rates(range(210), 100e6),
+    )
+    [event] = archive.lines("alarms")
+    assert event["message"].endswith(" No alarm from: throughput by TCP.")
+
+
 def test_imported_history_is_no_news_beside_live_samples(archive):
     now = (int(time.time()) - START) // STEP
     for target, later in (("mended", 100e6), ("stopped", 60e6), ("lasting", 60e6)):

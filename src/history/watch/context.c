@@ -262,6 +262,10 @@ static void add_quiet_probes(const struct subject *subject)
 {
     json_t *detail = subject->alarm->detail;
     const struct alarm_place *place = &subject->scene->places[subject->index];
+    /* An outage has a sharp start, and a series that has had no sample since says nothing of it. */
+    struct span tried = subject->onset;
+    if (strcmp(subject->alarm->metric, REACHABILITY) == 0)
+        json_time_at(detail, "began", &tried.since);
     for (size_t i = place->path, end = path_end(subject->scene, place); i < end; i++) {
         const struct series *series = &subject->scene->series.items[i];
         size_t metric = 0;
@@ -270,7 +274,7 @@ static void add_quiet_probes(const struct subject *subject)
         const char *const texts[] = {series->probe, series->direction, watched_metric(metric)};
         if (series != subject->series && watched_metric(metric) &&
             is_same_path(series, subject->series) &&
-            overlap(subject->onset, (struct span){series->first, series->last}) &&
+            overlap(tried, (struct span){series->first, series->last}) &&
             !lists(json_at(detail, "agreeing"), (const char *[]){"probe", "direction", NULL},
                    texts))
             add_once(detail, "quiet", probe_keys, texts);
