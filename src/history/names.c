@@ -12,6 +12,11 @@ bool is_alias(const char *text)
     return sign && sign != text && sign[1] && text_is_printable(text) && strlen(sign) < 200;
 }
 
+bool is_alias_label(const char *name)
+{
+    return strcmp(name, "source_alias") == 0 || strcmp(name, "target_alias") == 0;
+}
+
 json_t *names_recorded(struct archive *archive, const struct series_list *list)
 {
     static const char *const labels[] = {"labels.source_alias", "labels.target_alias"};

@@ -18,6 +18,9 @@ json_t *names_recorded(struct archive *archive, const struct series_list *list);
 
 bool is_alias(const char *text);
 
+/* Whether a label of this name is one that names_recorded reads. */
+bool is_alias_label(const char *name);
+
 #define ALIAS_ROW(options)                                                                         \
     "alias", .type = OPTION_LIST, .offset = offsetof(options, aliases), .value = "HOST=TEXT",      \
              .accepts = is_alias, .example = "far.example.org=Geneva",                             \

@@ -58,6 +58,8 @@ static void add_last_words(struct text *page, const struct report *report, const
         html_element(page, "p", record_text(finding, KEY_MESSAGE));
     size_t shown = 0;
     json_each_member (key, value, record_get(record, KEY_LABELS)) {
+        if (is_alias_label(key))
+            continue;
         text_add(page, "%s", shown++ ? ", " : "<p class=\"note\">");
         text_add_html(page, key);
         text_add(page, ": ");

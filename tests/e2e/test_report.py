@@ -330,11 +330,13 @@ def test_an_import_without_a_source_is_called_by_its_column(tools, site, tmp_pat
 
 
 def test_aliases_come_with_the_records_of_other_boxes(tools, site):
-    labels = {"source_alias": "Lyon", "target_alias": "Geneva"}
+    labels = {"source_alias": "Lyon", "rack": "7", "target_alias": "Geneva"}
     records = [*history("far", 2e7, 4, labels=labels)]
     records.append(record(START, "udp", labels={"target_alias": "outdated"}))
     told = tools.run("sonde-history", "alarms", imported(tools, site.parent, records))
     assert told.stdout.startswith("ALARM Lyon -> Geneva, TCP: throughput fell")
     assert "Lyon → Geneva" in report(tools, site, [])
+    [page] = (path.read_text() for path in site.glob("path-*.html"))
+    assert '"note">rack: 7</p>' in page and "_alias" not in page
     assert "Lyon → CERN" in report(tools, site, [], "--alias=far=CERN")
     assert "Geneva" not in report(tools, site, [], "--redact")
