@@ -131,7 +131,9 @@ enum export_result export_take_json(struct export_text *text, const struct json_
 {
     text->line = json->line;
     text->part = TEXT_JSON;
-    if (!json->value && starts_with(json->text, "No matching flows"))
+    /* nfdump says this inside the brackets of its array. */
+    if (!json->value &&
+        (strcmp(json->text, "[") == 0 || starts_with(json->text, "No matching flows")))
         return EXPORT_NOTHING;
     if (!json->value)
         return refuse(text, *json->problem ? json->problem : "this is not JSON", failure);

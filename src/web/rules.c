@@ -134,7 +134,7 @@ static struct stretch find_stretch(const json_t *idle, const json_t *loaded, dou
 
 static const char *address_of(const json_t *hops, size_t hop)
 {
-    return hop ? record_text(json_array_get(hops, hop - 1), KEY_ADDRESS) : "this host";
+    return record_text(json_array_get(hops, hop - 1), KEY_ADDRESS);
 }
 
 static void place_queue(json_t *record, const json_t *figures, const json_t *loaded_trace)
@@ -151,13 +151,16 @@ static void place_queue(json_t *record, const json_t *figures, const json_t *loa
                            time_phrase(queue_s).text);
         return;
     }
+    char clean[96] = "this host";
+    if (stretch.after)
+        snprintf(clean, sizeof clean, "hop %zu (%s)", stretch.after,
+                 address_of(hops, stretch.after));
     json_t *finding = record_add_finding(
         record, FINDING_DOWNLOAD_QUEUE, DIRECTIONS,
         "The download fills a link, whose queue adds %s to the answers from hop %zu (%s) onwards, "
-        "and nothing up to hop %zu (%s). The link lies between them, if the way back from the "
+        "and nothing up to %s. The link lies between them, if the way back from the "
         "server follows the route to it.",
-        time_phrase(queue_s).text, stretch.by, address_of(hops, stretch.by), stretch.after,
-        address_of(hops, stretch.after));
+        time_phrase(queue_s).text, stretch.by, address_of(hops, stretch.by), clean);
     record_set_count(finding, KEY_AFTER_HOP, (int64_t)stretch.after);
     record_set_count(finding, KEY_BY_HOP, (int64_t)stretch.by);
 }

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from peers import need
 from sondelab import passive
 
 
@@ -28,6 +29,14 @@ def test_every_way_of_watching_sees_one_transfer_of_eight_streams(tools, make_la
     file.write_bytes(file.read_bytes()[:200])
     outcome = tools.probe("flow", file)
     assert (outcome.status, outcome.record[0]["error"]["code"]) == (1, "input")
+
+
+def test_a_collectors_folder_without_a_finished_file_says_so(tools, tmp_path):
+    need("nfdump")
+    (tmp_path / "nfcapd.current.1").touch()
+    outcome = tools.probe("flow", tmp_path)
+    assert outcome.status == 1
+    assert "No files to process" in outcome.stderr and "JSON" not in outcome.stderr
 
 
 def test_capturing_without_privileges_says_what_it_needs(nobody, make_lab):
