@@ -6,6 +6,8 @@
 #include "record/findings.h"
 #include "record/hosts.h"
 
+#include <stdio.h>
+
 /* Comparisons with an absent figure, which is NAN, are false: no rule fires without evidence. */
 
 #define LEAST_QUEUE_S 0.002 /* the hosts' own batching can add this much */
