@@ -117,16 +117,13 @@ def test_a_stall_of_a_second_is_no_failure(tools, make_lab, tmp_path, way):
     assert record["status"] == "ok" and record[way]["available_bps"] > 0
 
 
-@pytest.mark.exact_path
-@pytest.mark.parametrize("path", ["rate=120M wifi=20%", "rate=30M grant=4ms"])
-def test_an_idle_radio_has_a_variable_rate_and_no_congestion(tools, make_lab, path):
-    lab = make_lab(f"{path} rtt=10ms", "rate=100M delay=5ms")
-    tools.serve(on=lab.far)
-    record = tools.measure("abw", "far4", on=lab.near)
-    assert "variable-rate" in findings(record)
-    assert not {"shaper", "host-limited"} & set(findings(record))
-    # Far from the 70% at which sonde-check calls a link congested.
-    assert record["forward"]["cross_bps"] < 0.35 * record["forward"]["capacity_bps"]
+@pytest.mark.parametrize("name", ["wifi", "grants"])
+def test_an_idle_radio_has_a_variable_rate_and_no_congestion(tools, name):
+    # Saved across the lab's "rate=120M wifi=20%" and "rate=30M grant=4ms".
+    saved = Path(__file__).parent / "data" / f"trains-{name}.jsonl"
+    record = tools.measure("abw", "--replay", saved)
+    assert set(findings(record)) == {"variable-rate"}
+    assert record["forward"]["cross_bps"] == 0
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -4,9 +4,6 @@
 #include "probes/abw/estimate/fitted.h"
 #include "stats/quantile.h"
 
-/* In batches of two, every other packet is held. Loose timing leaves some of those alone. */
-static const double BATCHED_SHARE = 1.0 / 3;
-
 /* Seconds. A full socket buffer keeps a queue from growing, but holds more than this at 10 Gbit/s.
  */
 static const double LONGEST_UNQUEUED = 100e-6;

@@ -8,6 +8,9 @@
 /* For the rate of a train: each end is then off by a small share of the whole. */
 enum { ENOUGH_STEPS = 6 };
 
+/* In batches of two, every other packet is held. Loose timing leaves some of those alone. */
+#define BATCHED_SHARE (1.0 / 3)
+
 enum host_limit {
     LIMIT_NONE,
     LIMIT_SENDER,   /* the packets arrived as fast as they left */

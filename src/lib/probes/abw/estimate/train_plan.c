@@ -61,7 +61,9 @@ static bool comes_in_batches(const struct train_plan *plan, const struct train_s
         for (size_t i = 1; i < curve.count && curve.train->gap >= PLAN_SHORTEST_SINGLE_GAP;
              i++, gaps++)
             merged += MOST_STRETCH * arrival_gap(&curve, i) < mean_send_gap(&curve, i - 1, i);
-    return 2 * merged > gaps || plan->analysis.bandwidth.variable_rate ||
+    return 2 * merged > gaps ||
+           (plan->analysis.bandwidth.variable_rate &&
+            plan->analysis.evidence.dispersion.held_share > BATCHED_SHARE) ||
            (plan->analysis.evidence.capacity.unresolved && plan->analysis.bandwidth.batched);
 }
 
