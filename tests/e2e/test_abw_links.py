@@ -32,15 +32,15 @@ def saved(tmp_path):
     return tmp_path / "trains.jsonl"
 
 
-@pytest.mark.exact_path
 @pytest.mark.parametrize("way", WAYS)
 def test_a_fast_path_is_measured_in_bursts(tools, make_lab, saved, way):
-    lab = make_lab(FAST)
+    # A veth pair keeps up with the sender however busy the machine is, which the emulator does not.
+    lab = make_lab()
     tools.serve(on=lab.far)
     figures = tools.measure("abw", *WAYS[way], "--save", saved, "far4", on=lab.near)[way]
     assert figures["offload"] == "on"
     assert any("burst" in train for train in trains_of(saved))
-    assert lab.path.counters(way).offloaded > figures["sent"] / 4
+    assert any("runs" in one["arrived"] for one in rounds_of(saved))
     assert figures["received"] > figures["sent"] / 2
 
 
