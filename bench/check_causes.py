@@ -22,7 +22,7 @@ def check_one(settings: Settings, name: str, dice: random.Random) -> tuple[str, 
         for host in dice.sample(lab.routers, routers - 1):  # one goes on rationing its ICMP
             host.sysctl({"net.ipv4.icmp_ratelimit": 0, "net.ipv6.icmp.ratelimit": 0})
         router, mbit = dice.randint(1, routers), rate // dice.randint(6, 12)
-        hop = stage(lab, cause, router, direction, mbit) if cause else 0
+        hop = stage(lab, cause, router, direction, mbit, dice.getrandbits(31)) if cause else 0
         arguments = (*cause.options, cause.target) if cause else ("far",)
         record = tools.probe("check", "-C", "cubic", *arguments, on=lab.near).record
     outcome = judge(record, cause, direction, hop)

@@ -12,6 +12,9 @@ from .lab import Lab
 # True beside many causes, and never the cause of these.
 SIDE_EFFECTS = ("bufferbloat", "asymmetric")
 MARK = 26
+# In nftables' terms: a datagram's kind and sequence number, as docs/protocol.md lays them out.
+IS_PROBE = "meta l4proto udp @th,72,8 5"
+SEQUENCE = "@th,192,64"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Site:
     router: Host
     device: str
     mbit: int
+    seed: int
 
     def tc(self, *lines: str) -> None:
         script = "".join(line.replace("DEV", f"dev {self.device}") + "\n" for line in lines)
@@ -28,6 +32,13 @@ class Site:
 
     def rule(self, text: str) -> None:
         self.router.rewrite(f'oifname "{self.device}" {text}')
+
+    def lose(self, one_in: int, match: str = "") -> None:
+        """Probes are picked by their sequence number, so that a seed loses the same ones."""
+        picked = f"jhash {SEQUENCE} mod {one_in} seed {self.seed} 0"
+        self.rule(f"{match} {IS_PROBE} {picked} drop")
+        self.rule(f"{match} {IS_PROBE} accept")
+        self.rule(f"{match} numgen random mod {one_in} 0 drop")
 
     def shape(self, *matches: str, protocol: str = "ip") -> None:
         """Gives each u32 match a queue of its own."""
@@ -70,11 +81,9 @@ CAUSES = {
     "shaper": Cause("shaper", lambda site: site.bucket("32k"), has_hop=True),
     "large-bucket": Cause("shaper", lambda site: site.bucket("2m"), has_hop=True),
     "policer": Cause("policer", Site.police, has_hop=True),
-    "loss": Cause("loss-limited", lambda site: site.rule("numgen random mod 100 0 drop")),
+    "loss": Cause("loss-limited", lambda site: site.lose(100)),
     "bit-errors": Cause(
-        "loss-limited",
-        lambda site: site.rule("meta length > 600 numgen random mod 25 0 drop"),
-        has_hop=True,
+        "loss-limited", lambda site: site.lose(25, "meta length > 600"), has_hop=True
     ),
     "black-hole": Cause(
         "mtu-black-hole", lambda site: site.rule("meta length > 1350 drop"), has_hop=True
@@ -89,9 +98,7 @@ CAUSES = {
     ),
     "bad-member": Cause(
         "uneven-paths",
-        lambda site: site.rule(
-            "jhash th sport . th dport mod 2 seed 1 0 numgen random mod 25 0 drop"
-        ),
+        lambda site: site.lose(25, "jhash th sport . th dport mod 2 seed 1 0"),
     ),
     "remarked": Cause("dscp-remarked", _remark, options=("--dscp", str(MARK)), beside=("shaper",)),
     "slow-ipv6": Cause(
@@ -103,13 +110,13 @@ CAUSES = {
 }
 
 
-def stage(lab: Lab, cause: Cause, router: int, direction: str, mbit: int) -> int:
+def stage(lab: Lab, cause: Cause, router: int, direction: str, mbit: int, seed: int = 1) -> int:
     """Routers count from 1 at near. Returns the hop at which the fault first shows."""
     forward = direction == "forward"
     # A rule would take an offloaded burst for one packet.
     lab.far.ip("link set to-near gso_max_segs 1")
     lab.near.ip("link set to-far gso_max_segs 1")
-    cause.stage(Site(lab.routers[router - 1], "to-far" if forward else "to-near", mbit))
+    cause.stage(Site(lab.routers[router - 1], "to-far" if forward else "to-near", mbit, seed))
     return router + 1 if forward else len(lab.routers) - router + 2
 
 
