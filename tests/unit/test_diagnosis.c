@@ -218,6 +218,39 @@ START_TEST(only_the_true_cause_is_named_and_never_at_a_wrong_hop)
     json_decref(record);
 }
 
+/* Under bit errors, which spare small packets and so the routers' answers. */
+START_TEST(a_router_that_chance_left_in_doubt_is_probed_again)
+{
+    struct world world = draw(LOSSY, _i);
+    world.hop = world.routers;
+    world.rationing = 0;
+    struct diagnosis *diagnosis = calloc(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){probed(&world), ~(1U << EXPERIMENT_FAMILY), .streams = 1};
+    int rounds = 0;
+    for (struct experiment experiment; diagnosis_next(diagnosis, 6, &experiment);) {
+        struct experiment_outcome *outcome = &diagnosis->cases[FORWARD].outcomes[experiment.kind];
+        if (!(experiment.rate_bps[FORWARD] > 0))
+            continue;
+        outcome->worked = true;
+        outcome->udp = send_udp(&world, &experiment);
+        probe_routers(&world, &experiment, outcome);
+        if (!experiment.mixed)
+            continue;
+        outcome->udp.sent_small = outcome->udp.sent;
+        outcome->udp.sent *= 2;
+        /* Of about nine losses that are expected, too many to clear it and too few to blame it. */
+        struct hop_answers *last = &outcome->hops.routers[world.routers - 1];
+        last->answered = last->sent - (rounds++ ? 10 : 2);
+    }
+    diagnosis_conclude(diagnosis);
+    ck_assert_int_eq(rounds, 2);
+    ck_assert_double_eq(
+        record_number(record_finding(diagnosis->record, FINDING_LOSS_LIMITED, FORWARD), KEY_HOP),
+        (double)world.hop);
+    json_decref(diagnosis->record);
+    free(diagnosis);
+}
+
 START_TEST(a_bucket_too_small_to_confirm_is_not_named)
 {
     struct world world = draw(HEALTHY, 0);
@@ -273,6 +306,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests,
                    a_short_queue_that_small_probes_slip_through_is_not_placed_at_the_far_end);
     tcase_add_test(tests, the_other_family_is_tried_in_both_directions_and_the_slower_first);
+    tcase_add_loop_test(tests, a_router_that_chance_left_in_doubt_is_probed_again, 0, 4);
     tcase_add_test(tests, a_bucket_too_small_to_confirm_is_not_named);
     tcase_add_loop_test(tests, only_the_true_cause_is_named_and_never_at_a_wrong_hop, 0,
                         SEEDS * FAULTS);

@@ -23,7 +23,8 @@ enum { TCP_PATIENCE_RTTS = 24 };
 #define LATEST_RETEST 24.0
 
 static const unsigned UDP_EXPERIMENTS = 1U << EXPERIMENT_BLACK_HOLE_HOP | 1U << EXPERIMENT_SURVEY |
-                                        1U << EXPERIMENT_OVERLOAD | 1U << EXPERIMENT_LOSS_HOP;
+                                        1U << EXPERIMENT_OVERLOAD | 1U << EXPERIMENT_LOSS_HOP |
+                                        1U << EXPERIMENT_LOSS_HOP_AGAIN;
 
 static double elapsed_s(const struct parts *parts)
 {
@@ -80,7 +81,7 @@ static void run_survey(struct parts *parts, struct diagnosis *diagnosis,
     part_set(&part, "time", "%.3f", experiment->seconds);
     part_set(&part, "size", "%.0f", experiment->size);
     part_set(&part, "flows", "%d", experiment->streams);
-    part_set(&part, "mixed", "%s", experiment->kind == EXPERIMENT_LOSS_HOP ? "true" : "false");
+    part_set(&part, "mixed", "%s", experiment->mixed ? "true" : "false");
     if (experiment->routers) {
         part_set(&part, "routers", "%zu", experiment->routers);
         part_set(&part, "probe-size", "%.0f", experiment->probe_size);

@@ -1,10 +1,9 @@
 #include "probes/check/estimate/place.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
-enum hop_state { HOP_UNKNOWN, HOP_CLEAN, HOP_FAULTY };
+enum hop_state { HOP_UNKNOWN, HOP_UNDECIDED, HOP_CLEAN, HOP_FAULTY };
 enum { FEWEST_ANSWERS = 3 };
 
 /* Of the idle probes: a router that answers fewer is rationing its ICMP. */
@@ -36,8 +35,9 @@ static enum hop_state judge_loss(const struct hop_answers *hop, double loss)
     double worst = fmin(2 * loss, (1 + loss) / 2);
     bool rations = hop->idle_answered < fmax(LEAST_ANSWERED * hop->idle_sent, FEWEST_ANSWERS) ||
                    1 - at_most(lost - 1, hop->sent, worst) < UNLIKELY;
-    return !rations && lost >= fmax(FEWEST_ANSWERS, loss * hop->sent / 3) ? HOP_FAULTY
-                                                                          : HOP_UNKNOWN;
+    if (rations)
+        return HOP_UNKNOWN;
+    return lost >= fmax(FEWEST_ANSWERS, loss * hop->sent / 3) ? HOP_FAULTY : HOP_UNDECIDED;
 }
 
 static enum hop_state judge_queue(const struct hop_answers *hop, double queue)
@@ -55,10 +55,21 @@ static struct place place_by(const struct hop_table *table, double size,
         enum hop_state state = judge(&table->routers[hop - 1], size);
         place.after = state == HOP_CLEAN ? hop : 0;
         place.by = state == HOP_FAULTY ? hop : place.by;
+        place.undecided = state == HOP_UNDECIDED || (place.undecided && state != HOP_FAULTY);
     }
     if (place.by <= table->count)
         memcpy(place.address, table->routers[place.by - 1].address, sizeof place.address);
     return place;
+}
+
+void hop_table_add(struct hop_table *table, const struct hop_table *more)
+{
+    for (size_t i = 0; i < table->count && table->count == more->count; i++) {
+        table->routers[i].idle_sent += more->routers[i].idle_sent;
+        table->routers[i].idle_answered += more->routers[i].idle_answered;
+        table->routers[i].sent += more->routers[i].sent;
+        table->routers[i].answered += more->routers[i].answered;
+    }
 }
 
 struct place place_queue(const struct hop_table *table, double queue)

@@ -2,6 +2,7 @@
  * rations or delays its ICMP is cleared by any later hop that answers well. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { PLACE_MOST_HOPS = 32 };
@@ -24,7 +25,11 @@ struct hop_table {
 struct place {
     size_t after, by;
     char address[48]; /* of hop `by`; empty for the receiver */
+    bool undecided;   /* more probes of a router in between could narrow it */
 };
+
+/* Adds the counts of a second test of the same routers. */
+void hop_table_add(struct hop_table *table, const struct hop_table *more);
 
 /* Of a queue of this many seconds, as the receiver saw it. */
 struct place place_queue(const struct hop_table *table, double queue);

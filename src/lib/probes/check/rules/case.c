@@ -55,13 +55,17 @@ struct rate_limit case_rate_limit(const struct path_case *path)
     return (struct rate_limit){NAN, NAN, false, false};
 }
 
+static bool ended_in_heavy_loss(const struct arrivals *udp)
+{
+    return udp->late_loss > 1 - HELD_BACK_SHARE;
+}
+
 double case_random_loss(const struct path_case *path)
 {
     const struct arrivals *survey = case_udp(path, EXPERIMENT_SURVEY);
     /* A queue that overflows within a few packets of forming leaves some losses that look random.
      */
-    bool overflowed =
-        survey && survey->late_queue > LEAST_QUEUE && survey->late_loss > 1 - HELD_BACK_SHARE;
+    bool overflowed = survey && survey->late_queue > LEAST_QUEUE && ended_in_heavy_loss(survey);
     return survey && !overflowed ? survey->lost_unqueued / survey->sent : NAN;
 }
 
@@ -76,7 +80,7 @@ struct place case_bottleneck(const struct path_case *path)
     struct place place = place_loss(hops, udp->late_loss);
     /* Small probes slip through a policer or a short queue, which makes every router look clean. */
     bool slipped = path->outcomes[EXPERIMENT_OVERLOAD].small_probes && place.by > hops->count;
-    return udp->late_loss > 1 - HELD_BACK_SHARE && !slipped ? place : (struct place){0};
+    return ended_in_heavy_loss(udp) && !slipped ? place : (struct place){0};
 }
 
 const char *case_address(const struct path_case *path, const struct place *place)

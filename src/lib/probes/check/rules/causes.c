@@ -68,7 +68,7 @@ static void name_remarking(struct path_case *path)
 static enum judgement judge_family(const struct path_case *path, unsigned *wanted)
 {
     /* The slower direction goes first, since there may be no time for both. */
-    const struct path_case *back = &path->diagnosis->cases[path->direction == FORWARD];
+    const struct path_case *back = case_opposite(path);
     if (!(case_throughput(path) > case_throughput(back)) ||
         back->outcomes[EXPERIMENT_FAMILY].tried || case_is_slow(path))
         *wanted |= WANT(FAMILY);

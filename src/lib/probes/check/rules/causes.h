@@ -37,6 +37,11 @@ static inline json_t *case_finding(const struct path_case *path, enum finding_co
     return record_finding(path->record, code, path->direction);
 }
 
+static inline const struct path_case *case_opposite(const struct path_case *path)
+{
+    return &path->diagnosis->cases[path->direction == FORWARD ? REVERSE : FORWARD];
+}
+
 /* NULL unless it worked, and the hosts dropped next to nothing of it themselves. */
 const struct arrivals *case_udp(const struct path_case *path, enum experiment_kind kind);
 

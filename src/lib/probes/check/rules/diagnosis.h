@@ -18,13 +18,14 @@ enum { DIAGNOSIS_MOST_STREAMS = 128 };
 enum experiment_kind {
     EXPERIMENT_BLACK_HOLE_HOP, /* oversized probes to each router */
     EXPERIMENT_SURVEY, /* UDP in many flows below what is available, for long enough to see loss */
-    EXPERIMENT_OVERLOAD, /* UDP in many flows above the limit, with probes to each router */
-    EXPERIMENT_UNMARKED, /* TCP without the user's DSCP */
-    EXPERIMENT_STREAMS,  /* TCP with more streams */
-    EXPERIMENT_LONGER,   /* TCP for a fixed and longer time */
-    EXPERIMENT_LOSS_HOP, /* small and large UDP, with some hundred probes to each router */
-    EXPERIMENT_QUEUE,    /* four Reno streams, to see how long the queue gets */
-    EXPERIMENT_FAMILY,   /* TCP over the other address family */
+    EXPERIMENT_OVERLOAD,       /* UDP in many flows above the limit, with probes to each router */
+    EXPERIMENT_UNMARKED,       /* TCP without the user's DSCP */
+    EXPERIMENT_STREAMS,        /* TCP with more streams */
+    EXPERIMENT_LONGER,         /* TCP for a fixed and longer time */
+    EXPERIMENT_LOSS_HOP,       /* small and large UDP, with some hundred probes to each router */
+    EXPERIMENT_LOSS_HOP_AGAIN, /* as many more, where chance left a router in doubt */
+    EXPERIMENT_QUEUE,          /* four Reno streams, to see how long the queue gets */
+    EXPERIMENT_FAMILY,         /* TCP over the other address family */
     EXPERIMENTS,
 };
 
@@ -34,6 +35,7 @@ struct experiment {
     double rate_bps[DIRECTIONS]; /* of UDP */
     double seconds;              /* 0 for a quick TCP test */
     double size, probe_size;     /* IP bytes */
+    bool mixed;                  /* half of the packets are small */
     double probe_gap, probe_seconds;
     int streams;    /* or flows */
     size_t routers; /* to probe */

@@ -65,6 +65,33 @@ static double allowed_by(const struct path_case *path, double loss)
            tcp_rate_under_loss(path->figures, loss, case_number(path, METRIC_RTT_MEAN_S));
 }
 
+static double large_packet_loss(const struct arrivals *mixed)
+{
+    return (mixed->lost - mixed->lost_small) / (mixed->sent - mixed->sent_small);
+}
+
+static bool spares_small_packets(const struct arrivals *mixed)
+{
+    return mixed->lost_small / mixed->sent_small < large_packet_loss(mixed) / SURELY_SEEN;
+}
+
+static struct place place_of_loss(const struct path_case *path)
+{
+    const struct arrivals *mixed = case_udp(path, EXPERIMENT_LOSS_HOP);
+    if (!mixed || !is_routed(path, EXPERIMENT_LOSS_HOP) || !(large_packet_loss(mixed) > 0))
+        return (struct place){0};
+    struct hop_table hops = path->outcomes[EXPERIMENT_LOSS_HOP].hops;
+    if (case_udp(path, EXPERIMENT_LOSS_HOP_AGAIN))
+        hop_table_add(&hops, &path->outcomes[EXPERIMENT_LOSS_HOP_AGAIN].hops);
+    double loss = large_packet_loss(mixed);
+    struct place place = place_loss(&hops, loss);
+    /* The routers' answers may be what is lost, on their way back. A clean hop is still clean. */
+    if (!(case_random_loss(case_opposite(path)) < loss / SURELY_SEEN) &&
+        !spares_small_packets(mixed))
+        return (struct place){.after = place.after, .by = hops.count + 1};
+    return place;
+}
+
 /* A second of TCP can miss loss that cripples a long transfer, so the survey's count decides
  * whether a longer one is run. And loss that only TCP meets comes from its own bursts. */
 enum judgement judge_loss(const struct path_case *path, unsigned *wanted)
@@ -81,6 +108,7 @@ enum judgement judge_loss(const struct path_case *path, unsigned *wanted)
         !(case_is_slow(path) && allowed_by(path, loss) < room))
         return CAUSE_RULED_OUT;
     *wanted |= loss >= LEAST_PLACED_LOSS ? WANT(LOSS_HOP) : 0;
+    *wanted |= place_of_loss(path).undecided ? WANT(LOSS_HOP_AGAIN) : 0;
     if (survey->lost_unqueued >= 2 * SURELY_SEEN && case_throughput(path) < COSTLY_SHARE * room)
         return CAUSE_SHOWN;
     *wanted |= WANT(LONGER);
@@ -97,23 +125,11 @@ enum judgement judge_loss(const struct path_case *path, unsigned *wanted)
 static void add_sizes_and_place(const struct path_case *path, json_t *finding)
 {
     const struct arrivals *mixed = case_udp(path, EXPERIMENT_LOSS_HOP);
-    if (!mixed)
-        return;
-    double large = (mixed->lost - mixed->lost_small) / (mixed->sent - mixed->sent_small);
-    double small = mixed->lost_small / mixed->sent_small;
-    if (mixed->lost >= 2 * SURELY_SEEN && small < large / SURELY_SEEN)
+    if (mixed && mixed->lost >= 2 * SURELY_SEEN && spares_small_packets(mixed))
         finding_add_sentence(finding,
                              "Small packets lost %s, which points to bit errors on a link.",
-                             percent_phrase(small).text);
-    if (!is_routed(path, EXPERIMENT_LOSS_HOP) || !(large > 0))
-        return;
-    struct hop_table hops = path->outcomes[EXPERIMENT_LOSS_HOP].hops;
-    struct place place = place_loss(&hops, large);
-    /* The routers' answers may be what is lost, on their way back. A clean hop is still clean. */
-    const struct path_case *back = &path->diagnosis->cases[path->direction == FORWARD];
-    if (!(case_random_loss(back) < large / SURELY_SEEN) && !(small < large / SURELY_SEEN))
-        place = (struct place){place.after, hops.count + 1, ""};
-    case_place(path, finding, place);
+                             percent_phrase(mixed->lost_small / mixed->sent_small).text);
+    case_place(path, finding, place_of_loss(path));
 }
 
 void name_loss(struct path_case *path)

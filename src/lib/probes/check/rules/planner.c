@@ -37,9 +37,9 @@ static const double IDLE_PROBES = 15;
 
 const char *experiment_name(enum experiment_kind kind)
 {
-    static const char *const names[EXPERIMENTS] = {"black-hole-hop", "survey",  "overload",
-                                                   "unmarked",       "streams", "longer",
-                                                   "loss-hop",       "queue",   "family"};
+    static const char *const names[EXPERIMENTS] = {
+        "black-hole-hop", "survey",   "overload", "unmarked", "streams",
+        "longer",         "loss-hop", "loss-hop", "queue",    "family"};
     return names[kind];
 }
 
@@ -154,6 +154,8 @@ static bool plan(const struct path_case *path, double elapsed, struct experiment
         plan_probes(path, experiment);
         return isfinite(mtu + *bps + case_number(path, METRIC_CAPACITY_BPS));
     case EXPERIMENT_LOSS_HOP:
+    case EXPERIMENT_LOSS_HOP_AGAIN:
+        experiment->mixed = true;
         experiment->probe_size = experiment->size;
         plan_probes(path, experiment);
         experiment->seconds = experiment->probe_seconds = fmax(
