@@ -51,6 +51,10 @@ SPELLINGS = {
     "epoch": table([1710286200, 1710288000.0, 1710335100]),
     "epoch ms": table([1710286200000, 1710288000000, 1710335100000]),
     "offsets": table(["2024-03-13T00:30+01:00", "2024-03-12 19:00:00 -0500", "20240313T130500Z"]),
+    "zone apart": table(
+        ["2024-03-13 00:30,+01:00", "2024-03-12 19:00,-0500", "2024-03-13 13:05,UTC"],
+        header="time,Time Zone,rtt",
+    ),
     "day first": table(["12/03/2024 23:30", "13/03/2024 0:00", "13/03/2024 13:05"]),
     "dotted": table(["12.03.24 23:30", "13.03.24 00:00", "13.03.24 13:05"]),
     "month first": table(["3/12/2024 11:30 PM", "3/13/2024 12:00 AM", "3/13/2024 1:05 pm"]),
@@ -95,6 +99,7 @@ REFUSALS = {
     "--dates": table(["01/02/2024", "01/03/2024", "01/04/2024"]),
     "--decimal": table(values=["1,234", "987", "2,000"], row='{},"{}"'),
     "--zone": table([f"{time} CST" for time in ISO]),
+    "'Asia/Tokyo' is a zone": table(header="time,tz,rtt", row="{},Asia/Tokyo,{}"),
     "--where 'target=b'": "time,target,rtt\n2024-03-12,a,1\n2024-03-12,b,2\n",
     "one of: time, delay": table(header="time,delay"),
     "line 3: '1x2' is not a number": table(values=["1", "1x2", "3"]),
@@ -238,3 +243,9 @@ def test_changes_counts_the_data_rows_of_the_file(tools, tmp_path):
         "spread_before": 0.1,
         "spread_after": 0.1,
     }
+
+
+def test_a_row_whose_cells_may_have_shifted_is_named(load):
+    rows = ["1,12.5,3", "1234.25,3", "1,7,3"]
+    outcome, _ = load(table(values=rows, header="time,up,rtt,down"))
+    assert "1 row had fewer cells than the header, from line 3" in outcome.stderr

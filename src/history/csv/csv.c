@@ -35,6 +35,7 @@ struct reading {
     struct date_survey dates;
     struct mark_survey marks;
     size_t row_count;
+    bool numbers_follow; /* the values, in the next column */
     struct cell units;   /* what stands under the header in the column of values */
     size_t other_header; /* the line of one since the last row of data, or 0 */
 
@@ -137,6 +138,8 @@ static bool survey_row(struct reading *reading, const struct row *row, const str
     if (!reading->options->time_format)
         date_survey_add(&reading->dates, &(struct example){*time, row->line});
     mark_survey_add(&reading->marks, row, reading->layout.value);
+    struct cell next = row_cell(row, reading->layout.value + 1);
+    reading->numbers_follow |= number_parse(next.text, '.', &(double){0}, &(struct unit){0});
     return true;
 }
 
@@ -154,6 +157,24 @@ static nanos choose_repeated(const struct samples *above, nanos first)
     return first > previous - (step == 0) ? first : second;
 }
 
+/* The zone's cell is read as the end of a time, in whatever form that can take. */
+static bool add_zone(struct reading *reading, const struct row *row, struct written_time *time)
+{
+    struct cell zone = row_cell(row, reading->layout.zone);
+    if (!*zone.text || time->has_offset)
+        return true;
+    char text[2 * CELL_BYTES];
+    snprintf(text, sizeof text, "2000-01-01 00:00 %s", zone.text);
+    struct written_time there;
+    if (!written_time_parse(text, YEAR_FIRST, &there) || !there.has_offset)
+        return reading->options->zone ||
+               refuse(reading, row, zone.text,
+                      "is a zone but no offset from UTC; give it like --zone Asia/Tokyo");
+    time->has_offset = true;
+    time->offset_s = there.offset_s;
+    return true;
+}
+
 static bool read_time(struct reading *reading, const struct row *row, const char *text,
                       nanos *instant)
 {
@@ -166,6 +187,8 @@ static bool read_time(struct reading *reading, const struct row *row, const char
         format || written_time_parse(text, reading->order, &time) || serial_day_parse(text, &time);
     if (time.is_no_day)
         return refuse(reading, row, text, "is not a date: its month has no such day");
+    if (is_written && !add_zone(reading, row, &time))
+        return false;
     if (is_written && time.has_zone_name && !time.has_offset && !is_local)
         return refuse(reading, row, text, "abbreviates its zone; give one like --zone Asia/Tokyo");
     if (is_written && (*instant = written_time_instant(&time, is_local)) >= 0) {
@@ -239,6 +262,11 @@ static bool read_row(struct reading *reading, const struct row *row, const struc
     if (!read_time(reading, row, time->text, &instant) || !read_value(reading, row, &value))
         return false;
     struct csv_series *series = reading->series;
+    /* Had the missing cell stood before it, this value would be the next column's. */
+    bool may_be_shifted =
+        reading->numbers_follow && row->width < reading->layout.header.count && !isnan(value);
+    if (may_be_shifted && series->short_rows++ == 0)
+        series->first_short_line = row->line;
     series->rows[series->samples.count] = reading->row_count;
     return samples_append(&series->samples, instant, value < 0 ? NAN : value,
                           flags_of(reading, row, value)) ||
@@ -481,6 +509,12 @@ void csv_report_skipped(const struct csv_series *series, const char *tool, const
         console_message(tool, "%s: left out %zu row%s without a time, from line %zu", name,
                         series->skipped, series->skipped == 1 ? "" : "s",
                         series->first_skipped_line);
+    if (series->short_rows)
+        console_message(tool,
+                        "%s: %zu row%s had fewer cells than the header, from line %zu; '%s' is "
+                        "right there only if the missing cells are the last ones",
+                        name, series->short_rows, series->short_rows == 1 ? "" : "s",
+                        series->first_short_line, series->name.text);
     double blank_s = nanos_to_seconds(series->blank.until - series->blank.since);
     if (blank_s > 0)
         console_message(tool,

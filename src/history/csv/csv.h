@@ -14,7 +14,8 @@ struct csv_series {
     size_t *rows; /* for each sample, its place among the file's data rows, from 0 */
     struct cell name;
     enum quantity quantity;
-    size_t skipped, first_skipped_line; /* rows that had no time, such as totals */
+    size_t skipped, first_skipped_line;  /* rows that had no time, such as totals */
+    size_t short_rows, first_short_line; /* whose value may be the next column's */
     struct span blank; /* the longest run of rows without a value, unless --blank explains it */
 };
 
@@ -28,5 +29,5 @@ bool csv_series_parse(const char *text, const char *name, const struct csv_optio
                       struct csv_series *series, struct failure *failure);
 void csv_series_free(struct csv_series *series);
 
-/* Messages on stderr, if rows were skipped or long blank. */
+/* Messages on stderr, if rows were skipped, short or long blank. */
 void csv_report_skipped(const struct csv_series *series, const char *tool, const char *name);

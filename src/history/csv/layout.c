@@ -11,6 +11,9 @@
 
 enum { ROWS_SEARCHED = 200 };
 
+/* Commas and blanks come last, since they also occur inside numbers and times. */
+static const char DELIMITERS[] = "\t;|, ";
+
 /* Its letters and digits in lower case, up to any of `stops`. */
 static struct cell bare_name(const char *name, const char *stops)
 {
@@ -160,7 +163,7 @@ bool csv_layout_has_time(const struct csv_layout *layout, const struct row *row)
 bool csv_layout_could_be_data(const struct csv_layout *layout, const char *line)
 {
     struct row row;
-    for (const char *delimiter = "\t;|,"; *delimiter; delimiter++)
+    for (const char *delimiter = DELIMITERS; *delimiter != ' '; delimiter++)
         if (row_next(&(struct row_reader){line, 0, *delimiter}, &row) &&
             *row_cell(&row, 0).text != '#' && csv_layout_has_time(layout, &row) &&
             is_number(row_cell(&row, layout->value).text))
@@ -270,6 +273,14 @@ static void find_clock(struct csv_layout *layout, const struct csv_options *opti
     }
 }
 
+static void find_zone(struct csv_layout *layout)
+{
+    static const char *const names[] = {"time zone", "tz", "utc offset", "tz offset"};
+    layout->zone = NO_COLUMN;
+    for (size_t i = 0; i < COUNT_OF(names) && layout->zone == NO_COLUMN; i++)
+        layout->zone = column_named(&layout->header, names[i]);
+}
+
 static bool find_only_value(struct csv_layout *layout, struct failure *failure)
 {
     struct row_reader reader = layout->data;
@@ -277,7 +288,8 @@ static bool find_only_value(struct csv_layout *layout, struct failure *failure)
     layout->value = NO_COLUMN;
     for (int i = 0; i < ROWS_SEARCHED && row_next(&reader, &row); i++) {
         for (size_t j = 0; j < row.count; j++) {
-            if (j == layout->time || j == layout->value || !is_number(row_cell(&row, j).text))
+            if (j == layout->time || j == layout->value || j == layout->zone ||
+                !is_number(row_cell(&row, j).text))
                 continue;
             if (layout->value != NO_COLUMN)
                 return fail_with_columns(layout, "several columns hold numbers", "--column",
@@ -295,8 +307,7 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
     bool has_format = options->time_format && strcmp(options->time_format, "%s") != 0;
     layout->text = text;
     layout->time_format = has_format ? options->time_format : NULL;
-    /* Commas and blanks come last, since they also occur inside numbers and times. */
-    const char *delimiter = "\t;|, ";
+    const char *delimiter = DELIMITERS;
     while (*delimiter && !try_delimiter((struct row_reader){text, 0, *delimiter}, options, layout))
         delimiter++;
     if (!*delimiter)
@@ -307,6 +318,7 @@ bool csv_layout_find(const char *text, const struct csv_options *options, struct
         !take_column(layout, options->time_column, "--time-column", &layout->time, failure))
         return false;
     find_clock(layout, options);
+    find_zone(layout);
     if (options->column ? !take_column(layout, options->column, "--column", &layout->value, failure)
                         : !find_only_value(layout, failure))
         return false;

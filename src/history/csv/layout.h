@@ -11,6 +11,7 @@ struct csv_layout {
     struct row_reader data; /* at the first row after the header */
     struct row header;      /* no cells if there is none */
     size_t time, clock;     /* `clock` is NO_COLUMN unless the time of day stands apart */
+    size_t zone;            /* likewise for the time zone */
     size_t value;
     const char *time_format; /* NULL unless the user gave one for dates */
 };
