@@ -309,6 +309,15 @@ static void policed(struct abw_scenario *scenario, struct random *random)
                log_between(random, 8192, 262144));
 }
 
+/* Between a policer and a shaper: most of a train is dropped, and the rest waits for tokens. */
+static void shaped_short_queue(struct abw_scenario *scenario, struct random *random)
+{
+    double rate = log_between(random, 2e6, 200e6);
+    parse_path(scenario, "rate=1G rate=%g bucket=%.0f queue=%g", rate,
+               log_between(random, 3000, 131072), log_between(random, 1, 20) * 12000 / rate);
+    scenario->limits.offload = random_next(random) % 2;
+}
+
 static void blocks(struct abw_scenario *scenario, struct random *random)
 {
     parse_path(scenario, "rate=1G rate=%g load=%g cross=blocks flows=%d peak=1G queue=200ms",
@@ -365,6 +374,7 @@ static const struct abw_family families[] = {
     {"noisy-timestamps", noisy_timestamps},
     {"shaped", shaped},
     {"policed", policed},
+    {"shaped-short-queue", shaped_short_queue},
     {"fast", fast},
     {"40G", fast_40},
     {"100G", fast_100},

@@ -258,6 +258,19 @@ START_TEST(a_bucket_is_found_beside_other_queues)
     ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.1);
 }
 
+/* A bucket of under four packets is not always found, but then the range must say so. */
+START_TEST(a_shaper_with_a_short_queue_is_not_read_as_the_wire)
+{
+    struct abw_scenario scenario =
+        abw_family_member(abw_family_find("shaped-short-queue"), (uint64_t)_i);
+    struct run run = run_scenario(&scenario);
+    ck_assert_double_le(run.got.low_bps, 1.1 * run.available);
+    if (scenario.path.hops[1].bucket < 8 * 1500)
+        return;
+    ck_assert(run.got.bucket_bytes > 0);
+    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.05);
+}
+
 START_TEST(pairs_go_on_as_trains_on_a_link_that_sends_in_grants)
 {
     struct run run = run_path("rate=1G rate=20M grant=2ms queue=200ms rtt=40ms", PAIRS);
@@ -366,6 +379,7 @@ START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_shaper_with_a_short_queue_is_not_read_as_the_wire, 1, 31);
     tcase_add_loop_test(tests, each_family_is_measured_within_its_tolerance, 0,
                         COUNT_OF(scenarios));
     tcase_add_loop_test(tests, a_fast_path_is_measured_or_given_a_true_lower_bound, 0, 3);

@@ -166,7 +166,7 @@ static void analyse_limiter(struct analysis *analysis)
     set_available(result, bucket->rate_bps, margin, margin, INFINITY);
     result->variation_bps = NAN;
     result->bucket_bytes = bucket->bytes;
-    result->policed = analysis->limiter.drops;
+    result->policed = analysis->limiter.policed;
     const struct evidence *evidence = &analysis->evidence;
     result->peak_bps = evidence->dispersion.limit ? NAN : evidence->capacity.bps;
 }
@@ -221,8 +221,10 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         .peak_bps = NAN,
     };
     const struct token_bucket *bucket = &analysis->limiter.bucket;
-    bool replayed = bucket->found && (analysis->limiter.drops || samples->bursts_held ||
-                                      analysis->bottleneck == BOTTLENECK_FIXED_RATE);
+    bool replayed =
+        bucket->found && (analysis->limiter.policed || samples->bursts_held ||
+                          analysis->bottleneck == BOTTLENECK_FIXED_RATE ||
+                          (analysis->bottleneck == BOTTLENECK_VARIABLE && analysis->limiter.drops));
     if (!replayed && analysis->bottleneck != BOTTLENECK_FIXED_RATE)
         analyse_backlog(analysis, samples);
     else if (!replayed && isfinite(evidence->capacity.bps))
@@ -242,9 +244,9 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     /* A slowdown that there was no budget to look at again may be a shaper. */
     else if (analysis->shaper.verdict == SHAPER_SUSPECTED)
         analysis->bandwidth.settled = false;
-    /* So may tails that were dropped without a queue be a policer, of any rate. */
-    if (!replayed && analysis->limiter.head && analysis->limiter.unqueued_loss &&
-        analysis->bandwidth.low_bps > analysis->limiter.trial_bps) {
+    /* A full queue still delivers what is available, so less was a limiter's doing, of any rate. */
+    if (isnan(analysis->bandwidth.bucket_bytes) &&
+        analysis->bandwidth.low_bps > analysis->limiter.delivered_bps) {
         analysis->bandwidth.low_bps = 0;
         analysis->bandwidth.settled = false;
     }

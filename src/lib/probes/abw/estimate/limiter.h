@@ -7,13 +7,14 @@
 
 struct limiter {
     struct token_bucket bucket;
-    double waited_bps;  /* the pace of the packets that seemed to wait for tokens, or NAN */
-    bool unqueued_loss; /* packets were dropped with no queueing delay */
-    bool drops;         /* it is a policer */
+    double waited_bps; /* the pace of the packets that seemed to wait for tokens, or NAN */
+    bool drops;        /* more than it queues */
+    bool policed;      /* it has no queue */
     /* Of the trains that lost much behind a whole head, which a policer may have cut: the packets
      * of that head, and a rate in bit/s that would empty such a bucket and still show its rate. */
     size_t head;
     double trial_bps;
+    double delivered_bps; /* by the slowest of those trains; infinite without any */
 };
 
 struct limiter limiter_find(const struct train_samples *samples, const struct capacity *capacity);
