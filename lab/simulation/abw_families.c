@@ -213,6 +213,14 @@ static void fast(struct abw_scenario *scenario, struct random *random)
     set_fast(scenario, random, random_next(random) % 4);
 }
 
+/* A switch with 30 KB to 1 MB of buffer, which a train overflows in well under a millisecond. */
+static void fast_shallow(struct abw_scenario *scenario, struct random *random)
+{
+    fast(scenario, random);
+    struct hop_spec *narrow = &scenario->path.hops[1];
+    narrow->queue = nanos_from_seconds(8 * log_between(random, 30e3, 1e6) / narrow->rate_bps);
+}
+
 static void fast_40(struct abw_scenario *scenario, struct random *random)
 {
     set_fast(scenario, random, 4);
@@ -309,6 +317,26 @@ static void policed(struct abw_scenario *scenario, struct random *random)
                log_between(random, 8192, 262144));
 }
 
+/* A policer that other traffic uses too, or beside random loss, or beside a Wi-Fi link. */
+static void policed_unclear(struct abw_scenario *scenario, struct random *random)
+{
+    double rate = log_between(random, 5e6, 80e6);
+    double bucket = log_between(random, 24576, 131072);
+    uint64_t kind = random_next(random) % 4;
+    if (kind == 0)
+        parse_path(scenario, "rate=1G rate=%g bucket=%.0f queue=0 load=%g", rate, bucket,
+                   between(random, 0.1, 0.6));
+    else if (kind == 1)
+        parse_path(scenario, "rate=1G rate=%g bucket=%.0f queue=0 loss=%g", rate, bucket,
+                   log_between(random, 0.003, 0.03));
+    else if (kind == 2)
+        parse_path(scenario, "rate=1G rate=%g bucket=%.0f queue=0 rate=600M wifi=0.1", rate,
+                   bucket);
+    else
+        parse_path(scenario, "rate=1G rate=600M wifi=0.1 rate=%g bucket=%.0f queue=0", rate,
+                   bucket);
+}
+
 /* Between a policer and a shaper: most of a train is dropped, and the rest waits for tokens. */
 static void shaped_short_queue(struct abw_scenario *scenario, struct random *random)
 {
@@ -374,8 +402,10 @@ static const struct abw_family families[] = {
     {"noisy-timestamps", noisy_timestamps},
     {"shaped", shaped},
     {"policed", policed},
+    {"policed-unclear", policed_unclear},
     {"shaped-short-queue", shaped_short_queue},
     {"fast", fast},
+    {"fast-shallow", fast_shallow},
     {"40G", fast_40},
     {"100G", fast_100},
     {"100G-faster-hosts", fast_100_faster_hosts},

@@ -41,6 +41,7 @@ static const struct scenario {
     {"noisy-timestamps", 24, 0.05, 0.50, 0.05, 0, BATCHED | VARIABLE_RATE},
     {"shaped", 20, 0.03, 0.35, 0.01, SHAPER, VARIABLE_RATE},
     {"policed", 30, 0.03, 0.12, 0.03, SHAPER, 0},
+    {"policed-unclear", 30, 0.05, 0.60, 0.05, SHAPER, VARIABLE_RATE},
     {"fast", 20, 0.03, 0.12, 0.05, BATCHED, 0},
     {"100G-faster-hosts", 6, 0.03, 0.06, 0.05, BATCHED, 0},
     {"jumbo", 12, 0.03, 0.10, 0.08, 0, BATCHED},
@@ -271,6 +272,19 @@ START_TEST(a_shaper_with_a_short_queue_is_not_read_as_the_wire)
     ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.05);
 }
 
+/* The gap in which it runs out is the same in every train, like a faster link's packet time. */
+START_TEST(a_bucket_of_two_packets_and_a_half_does_not_raise_the_capacity)
+{
+    struct run run = run_member("shaped", 1048);
+    ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.02);
+}
+
+START_TEST(a_fast_switch_with_a_small_buffer_is_no_policer)
+{
+    struct run run = run_member("fast-shallow", _i ? (uint64_t)_i : 1078);
+    ck_assert(isnan(run.got.bucket_bytes));
+}
+
 START_TEST(pairs_go_on_as_trains_on_a_link_that_sends_in_grants)
 {
     struct run run = run_path("rate=1G rate=20M grant=2ms queue=200ms rtt=40ms", PAIRS);
@@ -294,7 +308,7 @@ START_TEST(hosts_that_keep_pausing_do_not_make_an_idle_path_look_loaded)
 START_TEST(a_train_that_a_pause_held_whole_gives_no_false_lower_bound)
 {
     struct abw_scenario scenario =
-        abw_family_member(abw_family_find("paused-pairs"), _i ? 1005 : 1095);
+        abw_family_member(abw_family_find("paused-pairs"), _i ? 1005 : 1114);
     scenario.hosts.pause = 3 * MILLISECOND;
     scenario.hosts.pause_share = 1;
     struct run run = run_scenario(&scenario);
@@ -379,6 +393,8 @@ START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_fast_switch_with_a_small_buffer_is_no_policer, 0, 30);
+    tcase_add_test(tests, a_bucket_of_two_packets_and_a_half_does_not_raise_the_capacity);
     tcase_add_loop_test(tests, a_shaper_with_a_short_queue_is_not_read_as_the_wire, 1, 31);
     tcase_add_loop_test(tests, each_family_is_measured_within_its_tolerance, 0,
                         COUNT_OF(scenarios));

@@ -10,9 +10,6 @@ enum {
     FEWEST_LIMITED = 8,
     FEWEST_PACKETS = 4,   /* that a bucket holds */
     MOST_DEFICITS = 1024, /* a sample of them gives their quantiles */
-    /* The bytes that show the rate must be this many times what the deficits scatter by, which
-     * bounds the rate's error to the inverse. */
-    LEVERAGE = 8,
     REFINEMENTS = 2,
 };
 
@@ -123,7 +120,7 @@ static double try_rate(const struct bucket_event *events, size_t count, size_t l
 
 struct token_bucket token_bucket_fit(const struct bucket_event *events, size_t count)
 {
-    struct token_bucket best = {false, NAN, NAN, 1.0 / LEVERAGE};
+    struct token_bucket best = {false, NAN, NAN, 1.0 / BUCKET_LEVERAGE};
     size_t limited = 0;
     double packet = 0;
     for (size_t i = 0; i < count; i++) {
@@ -201,7 +198,7 @@ struct token_bucket token_bucket_fit_bursts(const struct bucket_event *events, s
      * allows; a faster link's queue fits best at that link's own rate. */
     int fourfold = best + 2 * STEPS_TO_DOUBLE;
     if (fourfold >= steps || fits[fourfold].low < fits[best].low / 2 ||
-        scatter[best] > fits[best].high / LEVERAGE)
+        scatter[best] > fits[best].high / BUCKET_LEVERAGE)
         return none;
     int furthest = 1;
     for (int i = 0; i < steps; i++)

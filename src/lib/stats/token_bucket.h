@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The bytes that show the rate must be this many times what the deficits scatter by, which bounds
+ * the rate's error to the inverse. */
+enum { BUCKET_LEVERAGE = 8 };
+
 struct bucket_event {
     double time;  /* seconds, behind the bucket; they never fall */
     float bytes;  /* that passed; 0 for a packet that was dropped */

@@ -47,10 +47,11 @@ static void note_shaper(json_t *record, const struct abw_facts *facts)
     struct phrase sustained = rate_phrase(result->capacity_bps);
     struct phrase bucket = size_phrase(result->bucket_bytes);
     if (result->policed)
-        record_add_finding(record, FINDING_POLICER, facts->direction,
-                           "A policer drops what exceeds %s, after a burst of %s. The figures are "
-                           "those of the sustained rate.",
-                           sustained.text, bucket.text);
+        record_add_finding(
+            record, FINDING_POLICER, facts->direction,
+            "A policer drops what exceeds %s%s, after a burst of %s. The figures are what it "
+            "passed of the probes; any other traffic through it is not seen.",
+            result->settled ? "" : "roughly ", sustained.text, bucket.text);
     else if (isnan(result->peak_bps))
         record_add_finding(record, FINDING_SHAPER, facts->direction,
                            "A token bucket of %s or more limits the path to %s.", bucket.text,

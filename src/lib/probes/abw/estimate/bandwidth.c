@@ -204,7 +204,7 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
     evidence->capacity = capacity_estimate(samples, &evidence->dispersion);
     evidence->send_bps = 8 * (double)samples->packet_size / evidence->dispersion.send_gap;
     analysis->shaper = shaper_detect(samples);
-    analysis->limiter = limiter_find(samples, &evidence->capacity);
+    analysis->limiter = limiter_find(samples, &evidence->dispersion, &evidence->capacity);
     analysis->bottleneck = classify(analysis, samples);
     analysis->bandwidth = (struct bandwidth){
         .capacity_bps = NAN,
@@ -221,10 +221,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         .peak_bps = NAN,
     };
     const struct token_bucket *bucket = &analysis->limiter.bucket;
-    bool replayed =
-        bucket->found && (analysis->limiter.policed || samples->bursts_held ||
-                          analysis->bottleneck == BOTTLENECK_FIXED_RATE ||
-                          (analysis->bottleneck == BOTTLENECK_VARIABLE && analysis->limiter.drops));
+    bool replayed = bucket->found && (analysis->limiter.policed || samples->bursts_held ||
+                                      analysis->bottleneck != BOTTLENECK_SHAPER);
     if (!replayed && analysis->bottleneck != BOTTLENECK_FIXED_RATE)
         analyse_backlog(analysis, samples);
     else if (!replayed && isfinite(evidence->capacity.bps))
@@ -246,7 +244,7 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
         analysis->bandwidth.settled = false;
     /* A full queue still delivers what is available, so less was a limiter's doing, of any rate. */
     if (isnan(analysis->bandwidth.bucket_bytes) &&
-        analysis->bandwidth.low_bps > analysis->limiter.delivered_bps) {
+        analysis->bandwidth.low_bps > analysis->limiter.cut.delivered_bps) {
         analysis->bandwidth.low_bps = 0;
         analysis->bandwidth.settled = false;
     }

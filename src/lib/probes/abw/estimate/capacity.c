@@ -50,7 +50,10 @@ static void add_train(struct gaps *gaps, const struct curve *curve, double mean_
     }
     for (size_t i = 0; i < curve->count; i++) {
         const struct point *point = &curve->points[i];
-        if (i > 0 && point->position == point[-1].position + 1)
+        /* A small bucket runs out within the gap behind its burst, which may then be any length. */
+        bool after_burst =
+            i > 1 && MOST_STRETCH * MOST_STRETCH * arrival_gap(curve, i - 1) < mean_gap;
+        if (i > 0 && point->position == point[-1].position + 1 && !after_burst)
             series_add(i == 1 ? &gaps->first : &gaps->later, arrival_gap(curve, i));
         if (i < POSITIONS && point->position == i && starts_evenly)
             gaps->minimum_delays[i] =

@@ -5,25 +5,21 @@
 
 #include <stdlib.h>
 
-enum { MOST_OVERFLOWS = 256, SHORTEST_HEAD = 4 };
+enum { MOST_PACES = 256 };
 
-/* Times the rate that passed: enough to keep a bucket empty, with a third still passing. */
-static const double TRIAL_OVERLOAD = 3;
-/* Of a train. Random loss and a brief overflow take less. */
-static const double HEAVY_LOSS = 0.2;
-/* Of a rate: what pacing and the error of the capacity leave open. */
-static const double NEARLY = 0.9;
-
+/* A link in front of the bucket shapes what it meets, and one behind it what the receiver sees. So
+ * the packets are listed by both clocks. */
 struct events {
-    struct bucket_event *list;
+    struct bucket_event *arriving, *leaving;
     size_t count;
     double minimum_delay, last_sent;
     double queue; /* seconds that the latest packet waited */
     double waited_bits, waited_time;
-    size_t dropped, dropped_unqueued, waited;
-    /* The rate across each gap in which a full queue dropped packets. */
-    double overflow_bps[MOST_OVERFLOWS];
-    size_t overflows;
+    double *drop_queues; /* that, at each drop */
+    size_t dropped, waited;
+    /* The rate across each such wait, and each gap in which a full queue dropped packets. */
+    double paces_bps[MOST_PACES];
+    size_t paces;
 };
 
 /* Cross traffic can stretch a few gaps, but an empty bucket stretches them all. */
@@ -46,7 +42,8 @@ static void add_train(struct events *events, const struct train_samples *samples
         double sent = nanos_to_seconds(packets[k].sent - samples->origin.sent);
         events->minimum_delay += LARGEST_SKEW * fabs(sent - events->last_sent);
         events->last_sent = sent;
-        double previous = events->count ? events->list[events->count - 1].time : -INFINITY;
+        double previous = events->count ? events->arriving[events->count - 1].time : -INFINITY;
+        double left = events->count ? events->leaving[events->count - 1].time : -INFINITY;
         double time = arrived ? nanos_to_seconds(packets[k].arrived - samples->origin.arrived)
                               : sent + events->minimum_delay;
         events->minimum_delay = fmin(events->minimum_delay, time - sent);
@@ -54,61 +51,27 @@ static void add_train(struct events *events, const struct train_samples *samples
                      time - previous > longest_gap + TIMESTAMP_NOISE;
         in_a_row = waits ? in_a_row + stride : arrived ? 0 : in_a_row;
         bool limited = waits && in_a_row > ENOUGH_STEPS / 2;
-        events->list[events->count++] = (struct bucket_event){
-            fmax(time, previous), arrived ? (float)bits / 8 : 0, !arrived || limited};
-        events->queue = arrived ? time - sent - events->minimum_delay : events->queue;
-        events->dropped += !arrived;
-        events->dropped_unqueued += !arrived && events->queue < LONGEST_COALESCING;
+        float bytes = arrived ? (float)bits / 8 : 0;
+        events->leaving[events->count] = (struct bucket_event){fmax(sent, left), bytes, !arrived};
+        events->arriving[events->count++] =
+            (struct bucket_event){fmax(time, previous), bytes, !arrived || limited};
+        if (!arrived) {
+            events->drop_queues[events->dropped++] = events->queue;
+            continue;
+        }
+        events->queue = time - sent - events->minimum_delay;
         if (limited) {
             events->waited++;
             events->waited_bits += bits;
             events->waited_time += time - previous;
         }
-        if (!arrived)
-            continue;
-        bool overflowed = isfinite(last_arrival) && packets[k - 1].arrived == NO_TIME &&
-                          !loss_is_unclear && events->queue >= LONGEST_COALESCING;
-        if (overflowed && events->overflows < MOST_OVERFLOWS)
-            events->overflow_bps[events->overflows++] = bits / (time - last_arrival);
+        /* A packet that has just got into a full queue waits for a packet's time at least. */
+        double gap = time - last_arrival;
+        bool overflowed =
+            events->queue >= gap / 2 && packets[k - 1].arrived == NO_TIME && !loss_is_unclear;
+        if ((overflowed || (limited && isfinite(gap))) && events->paces < MOST_PACES)
+            events->paces_bps[events->paces++] = bits / gap;
         last_arrival = time;
-    }
-}
-
-/* From the first arrival, until the last or until the end of a tail that was lost whole. */
-static double delivered_bps(const struct curve *curve)
-{
-    size_t last = curve->count - 1;
-    double time = fmax(curve->points[last].arrived - curve->points[0].arrived,
-                       mean_send_gap(curve, 0, last) * (double)(curve->train->count - 1));
-    return train_bits(curve->train) * (double)curve->count / time;
-}
-
-static double trial_bps(const struct curve *curve, size_t head)
-{
-    double gap = fmax(mean_arrival_gap(curve, 0, head / 2), nanos_to_seconds(curve->train->gap));
-    double passed = (double)(curve->count - head + 1) / (double)(curve->train->count - head);
-    /* Behind a shaper, the head ends in packets that waited for tokens. */
-    if (arrival_gap(curve, head - 1) > MOST_STRETCH * gap)
-        passed = gap / arrival_gap(curve, head - 1);
-    return train_bits(curve->train) / gap * fmin(TRIAL_OVERLOAD * passed, 1);
-}
-
-static void find_cut_trains(struct limiter *limiter, const struct train_samples *samples)
-{
-    struct curve curve;
-    for (struct curve_walk walk = curve_walk(samples, FULL_SIZED_KINDS);
-         curve_next(&walk, &curve);) {
-        size_t head = 0;
-        while (head < curve.count && curve.points[head].position == head)
-            head++;
-        if ((double)curve.lost <= HEAVY_LOSS * (double)curve.train->count || head < 2)
-            continue;
-        if (curve.lost >= ENOUGH_STEPS)
-            limiter->delivered_bps = fmin(limiter->delivered_bps, delivered_bps(&curve));
-        if (head < SHORTEST_HEAD)
-            continue;
-        limiter->trial_bps = fmin(limiter->trial_bps, trial_bps(&curve, head));
-        limiter->head = MAX(limiter->head, head);
     }
 }
 
@@ -117,32 +80,73 @@ static bool is_near(double bps, const struct token_bucket *bucket)
     return bps > NEARLY * NEARLY * bucket->rate_bps && bps * NEARLY * NEARLY < bucket->rate_bps;
 }
 
-struct limiter limiter_find(const struct train_samples *samples, const struct capacity *capacity)
+/* A link's queue that overflows under load delivers unevenly, and a shaper's at the bucket's rate.
+ * One that drops nothing is left to shaper.h, unless it holds bursts whole. */
+static bool is_shaper(struct events *events, const struct token_bucket *bucket, bool bursts_held)
 {
-    struct limiter limiter = {.trial_bps = INFINITY, .delivered_bps = INFINITY};
-    struct events events = {.list = calloc(samples->packet_count + 1, sizeof *events.list)};
-    for (size_t i = 0; events.list && i < samples->train_count; i++)
+    if (bursts_held)
+        return is_near(events->waited_bits / events->waited_time, bucket);
+    return MIN(events->paces, events->dropped) >= ENOUGH_STEPS &&
+           is_near(quantile(events->paces_bps, events->paces, 0.25), bucket) &&
+           is_near(quantile(events->paces_bps, events->paces, 0.75), bucket);
+}
+
+/* By the sender's clock any full queue fits, but that delays by all that it holds. And a queue in
+ * front of the bucket blurs the times as scatter does. */
+static struct token_bucket fit_send_times(const struct events *events, double queue,
+                                          double packet_bytes)
+{
+    struct token_bucket bucket = token_bucket_fit(events->leaving, events->count);
+    double queued_bytes = queue * bucket.rate_bps / 8;
+    bucket.error *= 1 + queued_bytes / packet_bytes;
+    bucket.found &=
+        queued_bytes < bucket.bytes / BUCKET_LEVERAGE && bucket.error < 1.0 / BUCKET_LEVERAGE;
+    return bucket;
+}
+
+static void fit_bucket(struct limiter *limiter, struct events *events,
+                       const struct train_samples *samples, double step, double capacity_bps)
+{
+    struct token_bucket *bucket = &limiter->bucket;
+    *bucket = token_bucket_fit(events->arriving, events->count);
+    bool slower = bucket->rate_bps < NEARLY * NEARLY * capacity_bps;
+    /* Trains that outrun a link in front of a policer meet a queue too: the shorter ones count. */
+    double queue = quantile(events->drop_queues, events->dropped, 0.25);
+    /* A fast link's full queue is brief too, but holds a good part of what seems to be the bucket.
+     * So may the sender's own, in front of a policer that cuts trains to a fraction of its rate. */
+    bool holds_bucket = (queue - step) * capacity_bps / 8 > bucket->bytes / (2 * MOST_STRETCH);
+    bool cuts = limiter->cut.head && bucket->rate_bps < capacity_bps / (2 * MOST_STRETCH);
+    limiter->policed = slower && queue < LONGEST_COALESCING && (cuts || !holds_bucket);
+    if (limiter->policed ||
+        ((slower || !samples->bursts_held) && is_shaper(events, bucket, samples->bursts_held)))
+        return;
+    *bucket = fit_send_times(events, queue, (double)samples->packet_size);
+    /* Other traffic in the bucket, or random loss beside it, spoils any replay. */
+    double head_bytes = (double)(limiter->cut.head * samples->packet_size);
+    double usual_queue = quantile(events->drop_queues, events->dropped, 0.5);
+    if (!bucket->found && isfinite(limiter->cut.tail_bps) &&
+        usual_queue * capacity_bps / 8 < head_bytes / BUCKET_LEVERAGE)
+        *bucket = (struct token_bucket){true, limiter->cut.tail_bps, head_bytes, .error = 1};
+    limiter->policed = bucket->found;
+}
+
+struct limiter limiter_find(const struct train_samples *samples,
+                            const struct dispersion *dispersion, const struct capacity *capacity)
+{
+    struct limiter limiter = {.cut = cut_trains_find(samples, dispersion->step, capacity->bps)};
+    size_t most = samples->packet_count + 1;
+    struct events events = {.arriving = calloc(most, sizeof *events.arriving),
+                            .leaving = calloc(most, sizeof *events.leaving),
+                            .drop_queues = calloc(most, sizeof *events.drop_queues)};
+    bool has_room = events.arriving && events.leaving && events.drop_queues;
+    for (size_t i = 0; has_room && i < samples->train_count; i++)
         add_train(&events, samples, i, capacity->bps);
-    struct token_bucket *bucket = &limiter.bucket;
-    *bucket = token_bucket_fit(events.list, events.count);
-    free(events.list);
+    fit_bucket(&limiter, &events, samples, dispersion->step, capacity->bps);
     limiter.waited_bps = events.waited_bits / events.waited_time;
-    /* A link's queue that overflows goes on delivering at the link's rate, or under load at an
-     * uneven one. A shaper's lets packets go at the bucket's own. One that drops nothing leaves
-     * long tails, which shaper.h reads and confirms, unless they are of whole bursts. */
-    bool slower = bucket->rate_bps < NEARLY * NEARLY * capacity->bps;
-    bool shapes =
-        samples->bursts_held
-            ? slower && is_near(limiter.waited_bps, bucket)
-            : events.overflows >= ENOUGH_STEPS &&
-                  is_near(quantile(events.overflow_bps, events.overflows, 0.25), bucket) &&
-                  is_near(quantile(events.overflow_bps, events.overflows, 0.75), bucket);
-    bool seldom_waits = events.waited < ENOUGH_STEPS;
-    limiter.policed = 2 * events.dropped_unqueued > events.dropped || (seldom_waits && !shapes);
-    limiter.drops = limiter.policed || seldom_waits || events.dropped > events.waited;
-    bucket->found &=
-        limiter.policed ? slower && 4 * events.dropped_unqueued > events.dropped : shapes;
-    find_cut_trains(&limiter, samples);
+    limiter.drops = events.waited < ENOUGH_STEPS || events.dropped > events.waited;
+    free(events.arriving);
+    free(events.leaving);
+    free(events.drop_queues);
     return limiter;
 }
 

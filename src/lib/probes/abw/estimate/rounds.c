@@ -64,6 +64,8 @@ size_t plan_budget_bytes(const struct train_plan *plan)
     const struct analysis *analysis = &plan->analysis;
     /* The capacity is not known exactly, and the budget must not be passed. */
     double surely_bps = fmin(analysis->evidence.capacity.bps, analysis->bandwidth.capacity_bps);
+    /* A link under load still delivers a part of its capacity, but a policer may pass far less. */
+    surely_bps = fmin(surely_bps, 2 * MOST_STRETCH * analysis->limiter.cut.delivered_bps);
     surely_bps = plan->host_limited_bps > surely_bps ? plan->host_limited_bps : surely_bps;
     double bytes = fmax(PLAN_LEAST_BUDGET, surely_bps / 8 * nanos_to_seconds(PLAN_BUDGET_TIME));
     if (limits->pairs)
@@ -166,7 +168,7 @@ void plan_ramp(struct train_plan *plan, const struct train_samples *samples)
         order.pause = TRAIN_SPACING;
         bool faster = burst_packets(plan, &order) > 1 && !seen->offloaded;
         bool shown = longest > FIRST_TRAIN && seen->steps >= ENOUGH_STEPS && !seen->limit;
-        bool longer = !shown && !plan->analysis.limiter.head && order.count >= 1.5 * longest;
+        bool longer = !shown && !plan->analysis.limiter.cut.head && order.count >= 1.5 * longest;
         /* One train that met a pause of the sender must not pass for its limit. */
         if (!faster && !longer && !(seen->limit && seen->trains == 1))
             return;
@@ -376,8 +378,11 @@ void plan_bucket(struct train_plan *plan, const struct train_samples *samples)
 void plan_policer(struct train_plan *plan, const struct train_samples *samples)
 {
     const struct limiter *limiter = &plan->analysis.limiter;
-    double gap = packet_bits(plan) / limiter->trial_bps;
-    double count = fmin(2 * (double)limiter->head + BUCKET_TRAIN / 2.0, LONGEST_TRAIN / gap);
+    double fitted_bps = limiter->bucket.found ? limiter->bucket.rate_bps : NAN;
+    double head = fmax((double)limiter->cut.head,
+                       limiter->policed ? limiter->bucket.bytes / (double)packet_size(plan) : 0);
+    double gap = packet_bits(plan) / fmin(limiter->cut.trial_bps, TRIAL_OVERLOAD * fitted_bps);
+    double count = fmin(2 * head + BUCKET_TRAIN / 2.0, LONGEST_TRAIN / gap);
     add_train(plan, samples, (struct order){TRAIN_PACED, count, gap, TRAIN_SPACING, 0});
 }
 

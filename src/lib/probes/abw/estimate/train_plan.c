@@ -129,10 +129,12 @@ static bool plan_round(struct train_plan *plan, const struct train_samples *samp
         try_stage(plan, samples, STAGE_BUCKET))
         return true;
     const struct limiter *limiter = &analysis->limiter;
-    bool exact = limiter->bucket.found && limiter->bucket.error < NARROW_RANGE / 2;
-    if (limiter->head && !exact && rounds[STAGE_POLICER] < MOST_POLICER_ROUNDS && limiter->drops &&
-        analysis->bottleneck != BOTTLENECK_SHAPER && analysis->bottleneck != BOTTLENECK_VARIABLE &&
-        try_stage(plan, samples, STAGE_POLICER))
+    bool suspected = limiter->drops && (isfinite(limiter->cut.trial_bps) || limiter->policed);
+    /* A queue that overflowed twice alike can fit a bucket, but passes a trial whole. */
+    bool exact = rounds[STAGE_POLICER] > 0 && limiter->bucket.found &&
+                 limiter->bucket.error < NARROW_RANGE / 2;
+    if (suspected && !exact && rounds[STAGE_POLICER] < MOST_POLICER_ROUNDS &&
+        analysis->bottleneck != BOTTLENECK_SHAPER && try_stage(plan, samples, STAGE_POLICER))
         return true;
     if (analysis->bottleneck == BOTTLENECK_LIMITER)
         return false;
@@ -201,8 +203,8 @@ bool train_plan_next(struct train_plan *plan, const struct train_samples *sample
     analyse_trains(&plan->analysis, samples, EFFORT_ROUGH);
     /* A host that slows down takes back none of the budget that its faster trains have spent. */
     const struct analysis *analysis = &plan->analysis;
-    bool by_host = analysis->bandwidth.limit && !samples->bursts_held && !analysis->limiter.head &&
-                   analysis->shaper.verdict == SHAPER_NONE;
+    bool by_host = analysis->bandwidth.limit && !samples->bursts_held &&
+                   !analysis->limiter.cut.head && analysis->shaper.verdict == SHAPER_NONE;
     plan->host_limited_bps =
         by_host ? fmax(plan->host_limited_bps, analysis->bandwidth.capacity_bps) : 0;
     plan->round.count = 0;
