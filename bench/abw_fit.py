@@ -27,7 +27,7 @@ SIGNIFICANCE = 2
 
 # The families in which each finding is true.
 RIGHT_IN = {
-    "shaper": {"shaped", "policed", "grants"},
+    "shaper": {"shaped", "shaped-short-queue", "policed", "policed-unclear", "grants"},
     "variable_rate": {"wifi", "wifi-behind-wire", "grants", "cellular"},
     "host_limited": {"slow-hosts", "40G", "100G", "jumbo"},
 }

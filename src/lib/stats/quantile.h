@@ -1,6 +1,7 @@
 /* Order statistics of a sample held in memory. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 
 void sort_ascending(double *values, size_t count);
@@ -18,3 +19,9 @@ struct centre {
 struct centre centre_of(double *values, size_t count);
 
 #define NORMAL_95TH_PERCENTILE 1.645
+
+/* The share of a standard normal distribution below `z`. */
+static inline double normal_below(double z)
+{
+    return erfc(-z / M_SQRT2) / 2;
+}

@@ -90,20 +90,19 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     double available = posterior_available_bps(posterior, 0.5);
     double variation = posterior_variation_bps(posterior, 0.5);
     set_variation(result, variation);
-    /* The model is only near the truth, and less so the more cross traffic there is. Bursts outlast
-     * the pauses between trains, so some of the variation stays however many trains there are. */
-    double lasting = fitted.lasting_variation * posterior_variation_bps(posterior, 0.95);
     /* Lone packets have sampled the load all through the run, with the margin of error of a share.
      * Where the estimate rests on the trains instead, it may be off by its distance from theirs
      * too. */
     double sampled = capacity * NORMAL_95TH_PERCENTILE / (2 * sqrt(evidence->waits.effective));
     if (!evidence_shows_bursts(evidence))
         sampled += fabs(available - evidence->waits.idle_share * capacity);
-    lasting = fmin(lasting, sampled);
-    double unmodelled = hypot(lasting, FRAMING_ERROR * capacity +
-                                           fitted.load_error * fmax(capacity - available, 0));
-    double below = hypot(available - posterior_available_bps(posterior, 0.05), unmodelled);
-    double above = hypot(posterior_available_bps(posterior, 0.95) - available, unmodelled);
+    double low = posterior_lasting_available_bps(posterior, 0.05, sampled);
+    double high = posterior_lasting_available_bps(posterior, 0.95, sampled);
+    /* The model is only near the truth, and less so the more cross traffic there is. */
+    double unmodelled =
+        FRAMING_ERROR * capacity + fitted.load_error * fmax(capacity - available, 0);
+    double below = hypot(available - low, unmodelled);
+    double above = hypot(high - available, unmodelled);
     set_available(result, available, below, result->hosts_paused ? INFINITY : above,
                   fmax(result->capacity_high_bps, (1 + FRAMING_ERROR) * capacity));
     /* A link that is always busy, and yet gives trains all of a lower rate, is serving in turns. */

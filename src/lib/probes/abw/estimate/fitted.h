@@ -44,10 +44,10 @@
     X(burst_wait, 1.3, "many-sources blocks windows full-link") \
     /* Of a train's weight under bursts, which make its delay far from normal. */ \
     X(bursty_train_share, 0.4, "many-sources blocks windows bursty") \
-    /* What the range allows for beyond the model: shares of the cross traffic, and of the most \
-     * that the variation between trains may be. */ \
+    /* What the range allows for beyond the model: shares of the cross traffic, and of the \
+     * variation between trains. */ \
     X(load_error, 0.06, "lossy two-links many-sources bursty") \
-    X(lasting_variation, 0.55, "bursty many-sources") \
+    X(lasting_variation, 1, "bursty many-sources") \
     /* Times its margin of error: a smaller utilisation of a varying link was not seen. */ \
     X(load_significance, 1.3, "wifi wifi-behind-wire cellular") \
     /* Of the time of a train: a link that spends more in long steps of several packets has no fixed rate. */ \

@@ -1,6 +1,7 @@
 #include "probes/abw/estimate/load_model.h"
 
 #include "probes/abw/estimate/fitted.h"
+#include "stats/quantile.h"
 
 /* The sender is one of three places that can pause, with a virtual switch and the receiver. */
 static const double PAUSING_PLACES = 3;
@@ -17,11 +18,6 @@ static double square(double value)
 static double normal_density(double z)
 {
     return exp(-z * z / 2) / sqrt(2 * M_PI);
-}
-
-static double normal_below(double z)
-{
-    return erfc(-z / M_SQRT2) / 2;
 }
 
 static double utilisation(const struct link_load *link)

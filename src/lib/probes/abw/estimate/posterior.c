@@ -19,7 +19,7 @@ enum coordinate {
     UNMET,
     DIMENSIONS
 };
-enum { CHAINS = 4 };
+enum { CHAINS = 4, BISECTIONS = 14 };
 
 static const struct sampling {
     int start_tries, warm_up_steps, steps_per_draw;
@@ -216,6 +216,25 @@ double posterior_capacity_bps(const struct posterior *posterior, double share)
 double posterior_variation_bps(const struct posterior *posterior, double share)
 {
     return member_quantile(posterior, offsetof(struct load, variation_bps), share);
+}
+
+double posterior_lasting_available_bps(const struct posterior *posterior, double share,
+                                       double most_bps)
+{
+    double low = 0;
+    double high = MOST_STRETCH * posterior_capacity_bps(posterior, 1);
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+        double below = 0;
+        for (const struct load *draw = posterior->draws; draw < posterior->draws + POSTERIOR_DRAWS;
+             draw++) {
+            double margin = fmin(fitted.lasting_variation * draw->variation_bps, most_bps) + 1;
+            below += normal_below((middle - draw->tight.available_bps) / margin *
+                                  NORMAL_95TH_PERCENTILE);
+        }
+        *(below < share * POSTERIOR_DRAWS ? &low : &high) = middle;
+    }
+    return low;
 }
 
 double posterior_gain(const struct posterior *posterior, const struct evidence *evidence,
