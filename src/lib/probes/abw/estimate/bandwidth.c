@@ -90,14 +90,8 @@ static void analyse_fixed_rate(struct analysis *analysis, const struct train_sam
     double available = posterior_available_bps(posterior, 0.5);
     double variation = posterior_variation_bps(posterior, 0.5);
     set_variation(result, variation);
-    /* Lone packets have sampled the load all through the run, with the margin of error of a share.
-     * Where the estimate rests on the trains instead, it may be off by its distance from theirs
-     * too. */
-    double sampled = capacity * NORMAL_95TH_PERCENTILE / (2 * sqrt(evidence->waits.effective));
-    if (!evidence_shows_bursts(evidence))
-        sampled += fabs(available - evidence->waits.idle_share * capacity);
-    double low = posterior_lasting_available_bps(posterior, 0.05, sampled);
-    double high = posterior_lasting_available_bps(posterior, 0.95, sampled);
+    double low = posterior_lasting_available_bps(posterior, evidence, 0.05);
+    double high = posterior_lasting_available_bps(posterior, evidence, 0.95);
     /* The model is only near the truth, and less so the more cross traffic there is. */
     double unmodelled =
         FRAMING_ERROR * capacity + fitted.load_error * fmax(capacity - available, 0);

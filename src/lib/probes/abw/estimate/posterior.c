@@ -218,8 +218,23 @@ double posterior_variation_bps(const struct posterior *posterior, double share)
     return member_quantile(posterior, offsetof(struct load, variation_bps), share);
 }
 
-double posterior_lasting_available_bps(const struct posterior *posterior, double share,
-                                       double most_bps)
+/* Lone packets have sampled the load all through the run, with the margin of error of a share. */
+static double sampling_margin_bps(const struct load *load, const struct evidence *evidence)
+{
+    const struct waits *waits = &evidence->waits;
+    double scale = load->tight.capacity_bps * NORMAL_95TH_PERCENTILE / 2;
+    /* On a faster link their share says little of what is available, but a load that stays high or
+     * low for long would still have made it differ within the run by more than chance. */
+    if (load->tight.capacity_bps > load->narrow.capacity_bps)
+        return scale * sqrt(1 / waits->effective - 1 / waits->count);
+    /* Where the estimate rests on the trains, it may be off by its distance from theirs too. */
+    double distance =
+        fabs(load->tight.available_bps - waits->idle_share * load->tight.capacity_bps);
+    return scale / sqrt(waits->effective) + (evidence_shows_bursts(evidence) ? 0 : distance);
+}
+
+double posterior_lasting_available_bps(const struct posterior *posterior,
+                                       const struct evidence *evidence, double share)
 {
     double low = 0;
     double high = MOST_STRETCH * posterior_capacity_bps(posterior, 1);
@@ -228,7 +243,9 @@ double posterior_lasting_available_bps(const struct posterior *posterior, double
         double below = 0;
         for (const struct load *draw = posterior->draws; draw < posterior->draws + POSTERIOR_DRAWS;
              draw++) {
-            double margin = fmin(fitted.lasting_variation * draw->variation_bps, most_bps) + 1;
+            double margin = fmin(fitted.lasting_variation * draw->variation_bps,
+                                 sampling_margin_bps(draw, evidence)) +
+                            1;
             below += normal_below((middle - draw->tight.available_bps) / margin *
                                   NORMAL_95TH_PERCENTILE);
         }

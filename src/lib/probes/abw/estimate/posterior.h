@@ -25,10 +25,9 @@ double posterior_capacity_bps(const struct posterior *posterior, double share);
 double posterior_variation_bps(const struct posterior *posterior, double share);
 
 /* The same of what is available over a longer time than the trains sampled. Bursts outlast the
- * pauses between trains, so a share of each draw's own variation stays however many there are, but
- * at most a margin of error of `most_bps`. */
-double posterior_lasting_available_bps(const struct posterior *posterior, double share,
-                                       double most_bps);
+ * pauses between trains, so a share of each draw's own variation stays however many there are. */
+double posterior_lasting_available_bps(const struct posterior *posterior,
+                                       const struct evidence *evidence, double share);
 
 /* By how much `trains` such trains should reduce the variances of the available bandwidth and the
  * capacity together. */
