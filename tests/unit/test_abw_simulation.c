@@ -285,6 +285,15 @@ START_TEST(a_fast_switch_with_a_small_buffer_is_no_policer)
     ck_assert(isnan(run.got.bucket_bytes));
 }
 
+START_TEST(a_bucket_that_cannot_be_confirmed_stays_in_the_range)
+{
+    struct run run = run_path(_i ? "rate=1G rate=20M bucket=4K queue=0 rtt=20ms"
+                                 : "rate=1G rate=50M bucket=256K peak=100M queue=50ms rtt=20ms",
+                              ADAPTIVE);
+    ck_assert(!run.got.settled && run.got.held_to_bps > 0);
+    ck_assert(!(run.got.low_bps > 1.01 * run.available));
+}
+
 START_TEST(pairs_go_on_as_trains_on_a_link_that_sends_in_grants)
 {
     struct run run = run_path("rate=1G rate=20M grant=2ms queue=200ms rtt=40ms", PAIRS);
@@ -393,6 +402,7 @@ START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_bucket_that_cannot_be_confirmed_stays_in_the_range, 0, 2);
     tcase_add_loop_test(tests, a_fast_switch_with_a_small_buffer_is_no_policer, 0, 30);
     tcase_add_test(tests, a_bucket_of_two_packets_and_a_half_does_not_raise_the_capacity);
     tcase_add_loop_test(tests, a_shaper_with_a_short_queue_is_not_read_as_the_wire, 1, 31);

@@ -140,6 +140,16 @@ static void note_unsettled(json_t *record, const struct abw_facts *facts)
                            facts->receiver);
         return;
     }
+    if (result->held_to_bps > 0) {
+        finding = record_add_finding(
+            record, FINDING_NOT_SETTLED, facts->direction,
+            "A train got through at only %s. Loss or a burst of cross traffic can do that, but so "
+            "can a policer or shaper, and the capacity above is then only that of the link in "
+            "front of it.",
+            rate_phrase(result->held_to_bps).text);
+        finding_set_remedy(finding, "Run sonde check, or allow a larger --budget.");
+        return;
+    }
     if (isnan(result->available_bps))
         finding = record_add_finding(record, FINDING_NOT_SETTLED, facts->direction,
                                      "Loss or host pauses affected every paced train, so the "

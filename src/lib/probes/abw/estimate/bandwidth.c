@@ -164,6 +164,25 @@ static void analyse_limiter(struct analysis *analysis)
     result->peak_bps = evidence->dispersion.limit ? NAN : evidence->capacity.bps;
 }
 
+/* Signs of a bucket that could not be confirmed, for want of budget or of a fit. */
+static void allow_for_limiter(struct analysis *analysis)
+{
+    struct bandwidth *result = &analysis->bandwidth;
+    if (analysis->shaper.verdict == SHAPER_SUSPECTED) {
+        result->settled = false;
+        if (result->low_bps > analysis->shaper.sustained_bps)
+            result->low_bps = result->held_to_bps = analysis->shaper.sustained_bps;
+    }
+    /* A full queue still delivers what is available, so less was a limiter's doing, of any rate. */
+    double claimed_bps =
+        isnan(result->low_bps) ? result->capacity_bps / MOST_STRETCH : result->low_bps;
+    if (isnan(result->bucket_bytes) && claimed_bps > analysis->limiter.cut.delivered_bps) {
+        result->held_to_bps = analysis->limiter.cut.delivered_bps;
+        result->low_bps = isnan(result->low_bps) ? NAN : 0;
+        result->settled = false;
+    }
+}
+
 static enum bottleneck classify(const struct analysis *analysis,
                                 const struct train_samples *samples)
 {
@@ -212,6 +231,7 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
                     : NAN,
         .bucket_bytes = NAN,
         .peak_bps = NAN,
+        .held_to_bps = NAN,
     };
     const struct token_bucket *bucket = &analysis->limiter.bucket;
     bool replayed = bucket->found && (analysis->limiter.policed || samples->bursts_held ||
@@ -232,15 +252,8 @@ void analyse_trains(struct analysis *analysis, const struct train_samples *sampl
             .bucket = {true, analysis->limiter.waited_bps, BURST_MAX_BYTES, .error = 1}};
     if (replayed || misread || unmet)
         analyse_limiter(analysis);
-    /* A slowdown that there was no budget to look at again may be a shaper. */
-    else if (analysis->shaper.verdict == SHAPER_SUSPECTED)
-        analysis->bandwidth.settled = false;
-    /* A full queue still delivers what is available, so less was a limiter's doing, of any rate. */
-    if (isnan(analysis->bandwidth.bucket_bytes) &&
-        analysis->bandwidth.low_bps > analysis->limiter.cut.delivered_bps) {
-        analysis->bandwidth.low_bps = 0;
-        analysis->bandwidth.settled = false;
-    }
+    else
+        allow_for_limiter(analysis);
     /* The trains that a host limited can arrive a little faster than they left. */
     double offered_bps =
         fmin(analysis->bandwidth.capacity_bps,

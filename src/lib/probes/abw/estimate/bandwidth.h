@@ -17,6 +17,7 @@ struct bandwidth {
     double step;               /* seconds between batches, aggregates or grants, if there are any */
     double bucket_bytes;       /* at least, if there is a shaper */
     double peak_bps;           /* at which that bucket passed, if it was seen */
+    double held_to_bps;        /* by what may be a bucket, which was not confirmed */
     double tested_burst_bytes; /* a larger bucket would not have been seen */
     bool policed;              /* the bucket drops what it cannot pass */
     enum host_limit limit;     /* with one, the capacity is a lower bound */
