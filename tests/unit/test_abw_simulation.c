@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <sonde/sonde.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SEEDS = 60 };
@@ -294,6 +295,21 @@ START_TEST(a_bucket_that_cannot_be_confirmed_stays_in_the_range)
     ck_assert(!(run.got.low_bps > 1.01 * run.available));
 }
 
+/* As tbf does to those that are longer than its queue. One lost burst may be chance. */
+START_TEST(bursts_that_are_dropped_whole_end_the_offload)
+{
+    enum { BURST = 32, COUNT = 4 * BURST };
+    struct train_round round = {.count = 1};
+    round.trains[0] = (struct train){.count = COUNT, .size = 1500, .burst = BURST};
+    struct packet_times times[COUNT];
+    for (nanos i = 0; i < COUNT; i++)
+        times[i] = (struct packet_times){SECOND + i, i / BURST < _i ? NO_TIME : SECOND + i};
+    struct train_samples *samples = calloc(1, sizeof *samples);
+    samples_add(samples, &round, times);
+    ck_assert_int_eq(samples->bursts_held, _i > 2);
+    free(samples);
+}
+
 START_TEST(pairs_go_on_as_trains_on_a_link_that_sends_in_grants)
 {
     struct run run = run_path("rate=1G rate=20M grant=2ms queue=200ms rtt=40ms", PAIRS);
@@ -402,6 +418,7 @@ START_TEST(a_path_that_delivers_nothing_gives_nothing_and_ends)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, bursts_that_are_dropped_whole_end_the_offload, 0, 5);
     tcase_add_loop_test(tests, a_bucket_that_cannot_be_confirmed_stays_in_the_range, 0, 2);
     tcase_add_loop_test(tests, a_fast_switch_with_a_small_buffer_is_no_policer, 0, 30);
     tcase_add_test(tests, a_bucket_of_two_packets_and_a_half_does_not_raise_the_capacity);

@@ -84,8 +84,8 @@ static bool is_near(double bps, const struct token_bucket *bucket)
  * One that drops nothing is left to shaper.h, unless it holds bursts whole. */
 static bool is_shaper(struct events *events, const struct token_bucket *bucket, bool bursts_held)
 {
-    if (bursts_held)
-        return is_near(events->waited_bits / events->waited_time, bucket);
+    if (bursts_held && is_near(events->waited_bits / events->waited_time, bucket))
+        return true;
     return MIN(events->paces, events->dropped) >= ENOUGH_STEPS &&
            is_near(quantile(events->paces_bps, events->paces, 0.25), bucket) &&
            is_near(quantile(events->paces_bps, events->paces, 0.75), bucket);

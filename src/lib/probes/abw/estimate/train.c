@@ -69,6 +69,20 @@ static bool holds_bursts(const struct train *train, const struct packet_times *p
     return in_a_row >= 2;
 }
 
+/* A link drops packets singly, and a host that drops a burst by chance spares most others. */
+static bool drops_bursts(const struct train *train, const struct packet_times *packets)
+{
+    size_t bursts = train->burst > 1 && !train->socket_dropped ? train->count / train->burst : 0;
+    size_t dropped = 0;
+    for (size_t i = 0; i < bursts; i++) {
+        bool any = false;
+        for (size_t k = i * train->burst; k < (i + 1) * train->burst; k++)
+            any |= packets[k].arrived != NO_TIME || packets[k].sent == NO_TIME;
+        dropped += !any;
+    }
+    return dropped > 1 && 2 * dropped > bursts;
+}
+
 void samples_add(struct train_samples *samples, const struct train_round *round,
                  const struct packet_times *times)
 {
@@ -88,7 +102,8 @@ void samples_add(struct train_samples *samples, const struct train_round *round,
                 samples->origin = packet;
             samples->packet_size = MAX(samples->packet_size, train->size);
         }
-        samples->bursts_held |=
-            holds_bursts(train, &samples->packets[samples->packet_count - train->count]);
+        const struct packet_times *packets =
+            &samples->packets[samples->packet_count - train->count];
+        samples->bursts_held |= holds_bursts(train, packets) || drops_bursts(train, packets);
     }
 }

@@ -60,8 +60,9 @@ struct train_samples {
     size_t bytes, arrived_count;
     size_t packet_size;         /* the largest that arrived, or 0 */
     struct packet_times origin; /* of the first packet that arrived */
-    /* Some queue, such as Linux's tbf, let bursts go whole and far apart. They are then too coarse
-     * to show its bucket, so they are left out, and single packets are fast enough. */
+    /* Some queue, such as Linux's tbf, let bursts go whole and far apart, or dropped them whole.
+     * They are then too coarse to show its bucket, so they are left out, and single packets are
+     * fast enough. */
     bool bursts_held;
 };
 
