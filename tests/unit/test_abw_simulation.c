@@ -295,7 +295,7 @@ START_TEST(a_bucket_that_cannot_be_confirmed_stays_in_the_range)
     ck_assert(!(run.got.low_bps > 1.01 * run.available));
 }
 
-/* As tbf does to those that are longer than its queue. One lost burst may be chance. */
+/* As tbf does to those that are longer than its queue. A few lost bursts may be chance. */
 START_TEST(bursts_that_are_dropped_whole_end_the_offload)
 {
     enum { BURST = 32, COUNT = 4 * BURST };

@@ -365,6 +365,10 @@ static void add_past_bucket(struct train_plan *plan, const struct train_samples 
     double head = 1.25 * credit / fmax(kept, 0.25);
     double tail = clamp(QUEUE_TARGET / gap / (1 - 1 / overload), 2 * SHORTEST_TRAIN,
                         budget_packets(plan) / BACKLOG_TRAINS);
+    /* A queue in software lets each burst go whole, so confirming the knee takes several of those.
+     */
+    if (plan->analysis.evidence.dispersion.offloaded && isinf(overload))
+        tail = fmax(tail, (ENOUGH_STEPS + 2.0) * (double)burst_limit(packet_size(plan)));
     if (packets_left(plan, samples) > head + tail / 2)
         add_train(plan, samples,
                   (struct order){TRAIN_BUCKET, head + tail, gap / overload, pause, 0});

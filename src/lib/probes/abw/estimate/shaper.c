@@ -40,7 +40,7 @@ static bool has_bucket_gaps(const struct curve *curve, const struct knee *knee)
             fmax(knee->head_gap, knee->tail_gap / (2 * MOST_STRETCH)) / MOST_STRETCH)
             gaps[count++] = arrival_gap(curve, i);
     /* No load that fits a link could cause a far slower tail. */
-    return count >= SHORTEST_TAIL &&
+    return count >= (curve->train->burst > 1 ? ENOUGH_STEPS : SHORTEST_TAIL) &&
            (knee->tail_gap > 2 * MOST_STRETCH * knee->head_gap ||
             quantile(gaps, count, 0.1) > sqrt(knee->head_gap * knee->tail_gap));
 }
@@ -63,6 +63,8 @@ struct knee knee_find(const struct curve *curve)
     };
     knee.credit = point->delivered - head / knee.tail_gap;
     furthest_ahead(curve, at + 1, last, &unevenness);
+    /* A queue in software lets each offloaded burst go whole. */
+    unevenness -= (double)(curve->train->burst - 1) * knee.tail_gap;
     double tail_time = curve->points[last].arrived - point->arrived;
     /* Without a growth of the delay it was the sender that slowed down. */
     double growth = point_delay(&curve->points[last]) - point_delay(point);

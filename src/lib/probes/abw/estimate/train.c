@@ -69,7 +69,7 @@ static bool holds_bursts(const struct train *train, const struct packet_times *p
     return in_a_row >= 2;
 }
 
-/* A link drops packets singly, and a host that drops a burst by chance spares most others. */
+/* A link drops packets singly, a policer spares the first bursts, and chance most of them. */
 static bool drops_bursts(const struct train *train, const struct packet_times *packets)
 {
     size_t bursts = train->burst > 1 && !train->socket_dropped ? train->count / train->burst : 0;
@@ -78,6 +78,8 @@ static bool drops_bursts(const struct train *train, const struct packet_times *p
         bool any = false;
         for (size_t k = i * train->burst; k < (i + 1) * train->burst; k++)
             any |= packets[k].arrived != NO_TIME || packets[k].sent == NO_TIME;
+        if (any && i == 0)
+            return false;
         dropped += !any;
     }
     return dropped > 1 && 2 * dropped > bursts;
