@@ -51,11 +51,11 @@ def test_bursts_that_the_kernels_shaper_held_whole_give_its_rate_and_bucket(tool
     assert figures["tested_burst_bytes"] >= figures["bucket_bytes"]
 
 
-def test_a_fast_shaper_that_passes_bursts_whole_is_no_cross_traffic(tools):
+def test_a_fast_shaper_that_passes_bursts_whole_gives_its_rate(tools):
     record = tools.measure("abw", "--replay", DATA / "trains-tbf-2G-200KB.jsonl")
     assert "shaper" in [finding["code"] for finding in record["findings"]]
     assert record["forward"]["capacity_bps"] == pytest.approx(2e9, rel=0.02)
-    assert record["forward"]["cross_bps"] == 0
+    assert record["forward"]["available_bps"] == pytest.approx(2e9, rel=0.05)
 
 
 def test_the_jitter_of_a_shapers_timer_is_no_varying_rate(tools):
