@@ -267,7 +267,7 @@ START_TEST(a_shaper_with_a_short_queue_is_not_read_as_the_wire)
         abw_family_member(abw_family_find("shaped-short-queue"), (uint64_t)_i);
     struct run run = run_scenario(&scenario);
     ck_assert_double_le(run.got.low_bps, 1.1 * run.available);
-    if (scenario.path.hops[1].bucket < 8 * 1500)
+    if (scenario.path.hops[1].bucket < 12000)
         return;
     ck_assert(run.got.bucket_bytes > 0);
     ck_assert_double_eq_tol(run.got.capacity_bps / run.capacity, 1, 0.05);

@@ -22,6 +22,17 @@ struct events {
     size_t paces;
 };
 
+/* `bits` is 0 for a packet that was dropped. */
+static void add_event(struct events *events, double sent, double arrived, double bits, bool limited)
+{
+    if (events->count) {
+        sent = fmax(sent, events->leaving[events->count - 1].time);
+        arrived = fmax(arrived, events->arriving[events->count - 1].time);
+    }
+    events->leaving[events->count] = (struct bucket_event){sent, (float)bits / 8, bits == 0};
+    events->arriving[events->count++] = (struct bucket_event){arrived, (float)bits / 8, limited};
+}
+
 /* Cross traffic can stretch a few gaps, but an empty bucket stretches them all. */
 static void add_train(struct events *events, const struct train_samples *samples, size_t index,
                       double capacity_bps)
@@ -43,7 +54,6 @@ static void add_train(struct events *events, const struct train_samples *samples
         events->minimum_delay += LARGEST_SKEW * fabs(sent - events->last_sent);
         events->last_sent = sent;
         double previous = events->count ? events->arriving[events->count - 1].time : -INFINITY;
-        double left = events->count ? events->leaving[events->count - 1].time : -INFINITY;
         double time = arrived ? nanos_to_seconds(packets[k].arrived - samples->origin.arrived)
                               : sent + events->minimum_delay;
         events->minimum_delay = fmin(events->minimum_delay, time - sent);
@@ -51,14 +61,12 @@ static void add_train(struct events *events, const struct train_samples *samples
                      time - previous > longest_gap + TIMESTAMP_NOISE;
         in_a_row = waits ? in_a_row + stride : arrived ? 0 : in_a_row;
         bool limited = waits && in_a_row > ENOUGH_STEPS / 2;
-        float bytes = arrived ? (float)bits / 8 : 0;
-        events->leaving[events->count] = (struct bucket_event){fmax(sent, left), bytes, !arrived};
-        events->arriving[events->count++] =
-            (struct bucket_event){fmax(time, previous), bytes, !arrived || limited};
         if (!arrived) {
+            add_event(events, sent, time, 0, true);
             events->drop_queues[events->dropped++] = events->queue;
             continue;
         }
+        add_event(events, sent, time, bits, limited);
         events->queue = time - sent - events->minimum_delay;
         if (limited) {
             events->waited++;
