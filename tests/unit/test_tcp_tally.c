@@ -121,8 +121,19 @@ START_TEST(delay_quantiles_are_within_half_a_percent)
     ck_assert_double_ge(delay_histogram_quantile(&delays, 1), 100);
 }
 
+/* An older kernel gives the window as 0 throughout. */
+START_TEST(a_window_that_closed_before_the_first_reading_counts_as_zero)
+{
+    struct tcp_reading reading = {.bytes_acked = 1000000, .has_peer_window = _i};
+    struct tcp_tally tally;
+    tcp_tally_start(&tally, &reading);
+    tcp_tally_sender(&tally, &reading, SECOND);
+    ck_assert_int_eq(tally.zero_window, _i ? SECOND : 0);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_window_that_closed_before_the_first_reading_counts_as_zero, 0, 2);
     tcase_add_test(tests, a_sender_carries_its_counters_across_2_to_the_32);
     tcase_add_test(tests, a_receiver_counts_what_waits_behind_a_hole_across_2_to_the_32);
     tcase_add_test(tests, a_receiver_does_not_jump_when_holes_fill_in_turn);

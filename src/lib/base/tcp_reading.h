@@ -20,5 +20,5 @@ struct tcp_reading {
     uint32_t retransmits, congestion_marks, segments_in, out_of_order_in;
     bool recovering; /* from a loss or a congestion mark */
     bool at_offered_rate;
-    bool has_limit_times;
+    bool has_limit_times, has_peer_window;
 };

@@ -40,6 +40,7 @@ bool tcp_read(int fd, struct tcp_reading *reading)
         .at_offered_rate =
             info.tcpi_max_pacing_rate && info.tcpi_pacing_rate >= info.tcpi_max_pacing_rate,
         .has_limit_times = length > offsetof(struct tcp_info, tcpi_sndbuf_limited),
+        .has_peer_window = length > offsetof(struct tcp_info, tcpi_snd_wnd),
     };
     return true;
 }

@@ -37,7 +37,7 @@ static uint64_t sacked_bytes(const struct tcp_tally *tally, const struct tcp_rea
 
 static bool waits_for_reader(const struct tcp_reading *reading)
 {
-    return !reading->peer_window && !reading->unacked;
+    return reading->has_peer_window && !reading->peer_window && !reading->unacked;
 }
 
 void tcp_tally_sender(struct tcp_tally *tally, const struct tcp_reading *reading, nanos time)
@@ -57,8 +57,7 @@ void tcp_tally_sender(struct tcp_tally *tally, const struct tcp_reading *reading
         tally->held_until = time + reading->rtt;
     if (reading->at_offered_rate || time <= tally->held_until)
         tally->held += time - tally->time;
-    /* Older kernels give the window as 0 throughout. */
-    if (tally->most_peer_window && waits_for_reader(before) && waits_for_reader(reading) &&
+    if (waits_for_reader(before) && waits_for_reader(reading) &&
         reading->bytes_acked == before->bytes_acked)
         tally->zero_window += time - tally->time;
     tally->most_rtt = MAX(tally->most_rtt, reading->rtt);
