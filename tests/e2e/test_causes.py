@@ -27,8 +27,11 @@ def test_the_cause_comes_first_with_its_hop(tools, lab, name):
 def test_a_router_that_rations_icmp_is_not_blamed(tools, lab):
     lab.routers[2].sysctl({"net.ipv4.icmp_ratelimit": 1000})
     stage(lab, CAUSES["policer"], 2, "reverse", 4)
-    [finding] = tools.measure("check", "-R", "-C", "reno", "far4", on=lab.near)["findings"]
-    assert (finding["code"], finding["hop"], finding["address"]) == ("policer", 3, "192.0.2.9")
+    record = tools.measure("check", "-R", "-C", "reno", "far4", on=lab.near)
+    [finding] = record["findings"]
+    # The second hop clears the first. The third is placed only if some of its probes get through.
+    cleared = finding["hop"] - 1 if "hop" in finding else finding.get("after_hop")
+    assert (finding["code"], cleared) == ("policer", 2), record
 
 
 def test_a_healthy_screen_says_what_was_tested(tools, lab):

@@ -251,6 +251,19 @@ START_TEST(a_router_that_chance_left_in_doubt_is_probed_again)
     free(diagnosis);
 }
 
+START_TEST(a_policer_that_the_trains_could_not_confirm_is_named)
+{
+    struct world world = draw(POLICED, _i);
+    world.bucket = 100e3; /* small enough for trains to empty */
+    json_t *record = probed(&world);
+    json_t *figures = record_figures(record, FORWARD);
+    record_set(figures, METRIC_AVAILABLE_BPS, 2 * world.limit);
+    record_set(figures, METRIC_AVAILABLE_LOW_BPS, 0);
+    diagnose(&world, record);
+    ck_assert_ptr_nonnull(record_finding(record, FINDING_POLICER, FORWARD));
+    json_decref(record);
+}
+
 START_TEST(a_bucket_too_small_to_confirm_is_not_named)
 {
     struct world world = draw(HEALTHY, 0);
@@ -307,6 +320,7 @@ void add_tests(TCase *tests)
                    a_short_queue_that_small_probes_slip_through_is_not_placed_at_the_far_end);
     tcase_add_test(tests, the_other_family_is_tried_in_both_directions_and_the_slower_first);
     tcase_add_loop_test(tests, a_router_that_chance_left_in_doubt_is_probed_again, 0, 4);
+    tcase_add_loop_test(tests, a_policer_that_the_trains_could_not_confirm_is_named, 0, 4);
     tcase_add_test(tests, a_bucket_too_small_to_confirm_is_not_named);
     tcase_add_loop_test(tests, only_the_true_cause_is_named_and_never_at_a_wrong_hop, 0,
                         SEEDS * FAULTS);

@@ -7,6 +7,9 @@
 
 /* Of the offered rate: a survey that delivers less has met a limit, or very heavy loss. */
 static const double HELD_BACK_SHARE = 0.8;
+/* Of the capacity. A full link still gives two thirds to UDP at twice its rate, and the capacity
+ * may read twice too high. */
+static const double LEAST_LINK_SHARE = 1.0 / 3;
 /* Five packets. No experiment can confirm a smaller bucket, which a pause on the path can feign and
  * which is to a transfer what a link is. */
 static const double LEAST_BUCKET_BYTES = 7500;
@@ -46,12 +49,17 @@ struct rate_limit case_rate_limit(const struct path_case *path)
         return (struct rate_limit){isnan(survey->bucket_bps) ? survey->late_bps
                                                              : survey->bucket_bps,
                                    survey->bucket_bytes, survey->late_queue < LEAST_QUEUE, false};
-    /* Above the capacity any link holds UDP back, so only a bucket far below it is news. */
+    /* Above the capacity any link holds UDP back, so only a bucket far below it is news. The range
+     * reaches down to 0 where the trains met one that they could not confirm. */
+    double news_bps = fmax(HELD_BACK_SHARE * case_number(path, METRIC_AVAILABLE_LOW_BPS),
+                           LEAST_LINK_SHARE * case_number(path, METRIC_CAPACITY_BPS));
     const struct arrivals *overload = case_udp(path, EXPERIMENT_OVERLOAD);
-    if (overload &&
-        overload->bucket_bps < HELD_BACK_SHARE * case_number(path, METRIC_AVAILABLE_LOW_BPS))
+    /* The overload may have filled a link's queue in front of a policer, which TCP does not. */
+    if (overload && overload->bucket_bps < news_bps)
         return (struct rate_limit){overload->bucket_bps, overload->bucket_bytes,
-                                   overload->late_queue < LEAST_QUEUE, false};
+                                   overload->late_queue < LEAST_QUEUE ||
+                                       !tcp_met_queue(path->record, path->figures),
+                                   false};
     return (struct rate_limit){NAN, NAN, false, false};
 }
 
