@@ -64,6 +64,15 @@ static nanos send_load(struct survey_sender *sender, nanos now, nanos until)
     return NEVER;
 }
 
+/* Evenly spaced probes can fall in step with a policer's tokens, and then all pass or none does. So
+ * each takes another place in the first half of its slot. */
+static nanos probe_due(const struct survey_sender *sender)
+{
+    double slot = (double)sender->options->probe_gap / (double)sender->options->routers;
+    double place = random_uniform(&(struct random){sender->probes}) / 2;
+    return sender->start + (nanos)ceil(slot * ((double)sender->probes + place));
+}
+
 /* The probes share the first flow's ports, and so its way through any load balancer. One that is
  * late is skipped, so that no router gets them faster than planned. */
 static nanos send_probes(struct survey_sender *sender, nanos now)
@@ -72,7 +81,7 @@ static nanos send_probes(struct survey_sender *sender, nanos now)
     uint64_t routers = (uint64_t)options->routers;
     int fd = links_fd(sender->session, LINK_UDP, 0);
     for (; sender->probes < SURVEY_MOST_PROBE_ROUNDS * routers; sender->probes++) {
-        nanos due = sender->start + options->probe_gap * (nanos)sender->probes / (nanos)routers;
+        nanos due = probe_due(sender);
         if (due > now || due >= sender->end)
             return due < sender->end ? due : NEVER;
         if (now - due > options->probe_gap)
@@ -120,9 +129,9 @@ nanos survey_sender_advance(struct survey_sender *sender)
     nanos burst = now - sender->load_due + nanos_from_seconds(packet_time);
     if (burst > 0)
         send_load(sender, now, now - (nanos)(random_uniform(&sender->random) * (double)burst));
-    nanos probe_due = send_probes(sender, now);
+    nanos next_probe = send_probes(sender, now);
     nanos load_due = send_load(sender, now, now);
-    return MIN(probe_due, load_due);
+    return MIN(next_probe, load_due);
 }
 
 const struct hop_table *survey_sender_table(struct survey_sender *sender)
